@@ -1,0 +1,263 @@
+#include "schema/request.h"
+
+#include "support/nearest.h"
+
+enum { MOST_LIST_ITEMS = 1024 };
+
+#define SLOT(type, request, field) (*(type *)((char *)(request) + (field)->offset))
+#define FOR_EACH_FIELD(field)                                                                                \
+    for (const RequestField *field = request_fields; field < request_fields + request_field_count; field++)
+
+static void reset_field(Request *request, const RequestField *field) {
+    switch (field->type) {
+    case FIELD_TEXT:
+        g_clear_pointer(&SLOT(char *, request, field), g_free);
+        break;
+    case FIELD_LIST:
+        g_clear_pointer(&SLOT(GStrv, request, field), g_strfreev);
+        break;
+    case FIELD_ENUM:
+        SLOT(unsigned, request, field) = 0;
+        break;
+    case FIELD_FLAG:
+        SLOT(bool, request, field) = false;
+        break;
+    case FIELD_NUMBER:
+        SLOT(int64_t, request, field) = 0;
+        break;
+    }
+}
+
+Request *request_new(void) {
+    return g_new0(Request, 1);
+}
+
+Request *request_copy(const Request *request) {
+    Request *copy = g_memdup2(request, sizeof *request);
+    FOR_EACH_FIELD (field) {
+        if (field->type == FIELD_TEXT)
+            SLOT(char *, copy, field) = g_strdup(SLOT(char *, request, field));
+        else if (field->type == FIELD_LIST)
+            SLOT(GStrv, copy, field) = g_strdupv(SLOT(GStrv, request, field));
+    }
+    return copy;
+}
+
+void request_free(Request *request) {
+    if (!request)
+        return;
+    FOR_EACH_FIELD (field)
+        reset_field(request, field);
+    g_free(request);
+}
+
+static Problem *unknown_field(const char *name) {
+    Nearest nearest = {.typed = name};
+    FOR_EACH_FIELD (field)
+        nearest_consider(&nearest, field->name);
+    nearest_consider(&nearest, "ir");
+    nearest_consider(&nearest, "bitcode");
+    nearest_consider(&nearest, "input_sha256");
+    return problem_with_hint(problem_in_field("unknown_field", name, "there is no field '%s'", name),
+                             nearest_hint(&nearest));
+}
+
+static Problem *wrong_value(const RequestField *field) {
+    g_autofree char *range = g_strdup_printf("a whole number from 1 to %" G_GINT64_FORMAT, field->limit);
+    const char *const wanted[] = {[FIELD_TEXT] = "a string",
+                                  [FIELD_ENUM] = "a string",
+                                  [FIELD_FLAG] = "true or false",
+                                  [FIELD_NUMBER] = range,
+                                  [FIELD_LIST] = "a list of strings"};
+    return problem_in_field("invalid_value", field->name, "%s must be %s", field->name, wanted[field->type]);
+}
+
+static Problem *too_long(const RequestField *field) {
+    return problem_in_field("invalid_value", field->name, "%s is longer than %" G_GINT64_FORMAT " bytes",
+                            field->name, field->limit);
+}
+
+static Problem *find_choice(const RequestField *field, const char *value, unsigned *index) {
+    for (unsigned i = 0; field->choices[i]; i++)
+        if (strcmp(field->choices[i], value) == 0) {
+            *index = i;
+            return NULL;
+        }
+    g_autofree char *choices = g_strjoinv(", ", (char **)field->choices);
+    return problem_with_hint(problem_in_field("invalid_value", field->name,
+                                              "%s is '%s', but must be one of: %s", field->name, value,
+                                              choices),
+                             nearest_hint_among(value, field->choices));
+}
+
+/* A query turns the + of "+avx2,+fma" into a space, and LLVM reads a bare name as +name. */
+static char *signed_features(const char *features) {
+    g_auto(GStrv) items = g_strsplit_set(features, ", ", -1);
+    GString *joined = g_string_new(NULL);
+    for (char **item = items; *item; item++)
+        if (**item)
+            g_string_append_printf(joined, "%s%s%s", joined->len ? "," : "", strchr("+-", **item) ? "" : "+",
+                                   *item);
+    return g_string_free(joined, joined->len == 0);
+}
+
+static Problem *set_text(Request *request, const RequestField *field, const char *value) {
+    unsigned index = 0;
+    Problem *problem = field->choices ? find_choice(field, value, &index) : NULL;
+    if (problem)
+        return problem;
+    bool is_features = field->offset == offsetof(Request, features);
+    bool is_default = field->offset == offsetof(Request, name) && strcmp(value, REQUEST_DEFAULT_NAME) == 0;
+    g_autofree char *text = is_features ? signed_features(value) : is_default ? NULL : g_strdup(value);
+    if (text && strlen(text) > (size_t)field->limit)
+        return too_long(field);
+    SLOT(char *, request, field) = g_steal_pointer(&text);
+    return NULL;
+}
+
+static Problem *append_item(Request *request, const RequestField *field, const char *value) {
+    GStrv *list = &SLOT(GStrv, request, field);
+    size_t count = 0, bytes = strlen(value);
+    for (; *list && (*list)[count]; count++)
+        bytes += strlen((*list)[count]);
+    if (bytes > (size_t)field->limit)
+        return too_long(field);
+    if (count == MOST_LIST_ITEMS)
+        return problem_in_field("invalid_value", field->name, "%s has more than %d items", field->name,
+                                MOST_LIST_ITEMS);
+    *list = g_renew(char *, *list, count + 2);
+    (*list)[count] = g_strdup(value);
+    (*list)[count + 1] = NULL;
+    return NULL;
+}
+
+static Problem *set_flag(Request *request, const RequestField *field, const char *value) {
+    bool on = g_strv_contains((const char *[]){"", "1", "true", "True", NULL}, value);
+    if (!on && !g_strv_contains((const char *[]){"0", "false", "False", NULL}, value))
+        return wrong_value(field);
+    SLOT(bool, request, field) = on;
+    return NULL;
+}
+
+static Problem *set_field(Request *request, const RequestField *field, const char *value) {
+    if (!g_utf8_validate(value, -1, NULL))
+        return problem_in_field("invalid_value", field->name, "%s is not valid UTF-8", field->name);
+    if (field->type != FIELD_LIST)
+        reset_field(request, field);
+    if (!*value && field->type != FIELD_FLAG)
+        return NULL;
+    switch (field->type) {
+    case FIELD_TEXT:
+        return set_text(request, field, value);
+    case FIELD_ENUM:
+        return find_choice(field, value, &SLOT(unsigned, request, field));
+    case FIELD_FLAG:
+        return set_flag(request, field, value);
+    case FIELD_LIST:
+        return append_item(request, field, value);
+    case FIELD_NUMBER:
+        break;
+    }
+    bool in_range =
+        g_ascii_string_to_signed(value, 10, 1, field->limit, &SLOT(int64_t, request, field), NULL);
+    return in_range ? NULL : wrong_value(field);
+}
+
+Problem *request_set_from_text(Request *request, const char *name, const char *value) {
+    const RequestField *field = request_field_named(name);
+    return field ? set_field(request, field, value ? value : "") : unknown_field(name);
+}
+
+static Problem *set_from_json_string(Request *request, const RequestField *field, const json_t *value) {
+    if (!json_is_string(value))
+        return wrong_value(field);
+    if (strlen(json_string_value(value)) != json_string_length(value))
+        return problem_in_field("invalid_value", field->name, "%s holds a NUL character", field->name);
+    return set_field(request, field, json_string_value(value));
+}
+
+static Problem *set_from_json(Request *request, const RequestField *field, const json_t *value) {
+    reset_field(request, field);
+    if (json_is_null(value))
+        return NULL;
+    if (field->type == FIELD_TEXT || field->type == FIELD_ENUM)
+        return set_from_json_string(request, field, value);
+    if (field->type == FIELD_LIST && json_is_array(value)) {
+        Problem *problem = NULL;
+        for (size_t i = 0; i < json_array_size(value) && !problem; i++)
+            problem = set_from_json_string(request, field, json_array_get(value, i));
+        return problem;
+    }
+    if ((field->type == FIELD_FLAG && json_is_boolean(value)) ||
+        (field->type == FIELD_NUMBER && json_is_integer(value))) {
+        g_autofree char *text = json_to_text(value);
+        return set_field(request, field, text);
+    }
+    return wrong_value(field);
+}
+
+Problem *request_set_from_json(Request *request, const json_t *object) {
+    if (!json_is_object(object))
+        return problem_new(400, "invalid_json", "the request must be a JSON object");
+    const char *name;
+    json_t *value;
+    json_object_foreach ((json_t *)object, name, value) {
+        const RequestField *field = request_field_named(name);
+        Problem *problem = field ? set_from_json(request, field, value) : unknown_field(name);
+        if (problem)
+            return problem;
+    }
+    return NULL;
+}
+
+/* NULL for a field that has its default. */
+static json_t *field_to_json(const Request *request, const RequestField *field) {
+    switch (field->type) {
+    case FIELD_TEXT:
+        return json_string(SLOT(char *, request, field));
+    case FIELD_ENUM:
+        return SLOT(unsigned, request, field) ? json_string(field->choices[SLOT(unsigned, request, field)])
+                                              : NULL;
+    case FIELD_FLAG:
+        return SLOT(bool, request, field) ? json_true() : NULL;
+    case FIELD_NUMBER:
+        return SLOT(int64_t, request, field) ? json_integer(SLOT(int64_t, request, field)) : NULL;
+    case FIELD_LIST:
+        break;
+    }
+    GStrv items = SLOT(GStrv, request, field);
+    json_t *list = items ? json_array() : NULL;
+    for (; items && *items; items++)
+        json_array_append_new(list, json_string(*items));
+    return list;
+}
+
+static json_t *fields_to_json(const Request *request, bool only_key) {
+    json_t *object = json_object();
+    FOR_EACH_FIELD (field) {
+        json_t *value = only_key && field->why_not_in_key ? NULL : field_to_json(request, field);
+        if (value)
+            json_object_set_new_nocheck(object, field->name, value);
+    }
+    return object;
+}
+
+json_t *request_to_json(const Request *request) {
+    return fields_to_json(request, false);
+}
+
+json_t *request_key_fields(const Request *request) {
+    return fields_to_json(request, true);
+}
+
+const char *request_module_name(const Request *request) {
+    return request->name ? request->name : REQUEST_DEFAULT_NAME;
+}
+
+bool emit_runs_codegen(Emit emit) {
+    return emit != EMIT_IR && emit != EMIT_BITCODE && emit != EMIT_NONE;
+}
+
+bool emit_is_text(Emit emit) {
+    return emit == EMIT_IR || emit == EMIT_ASM || emit == EMIT_PTX;
+}

@@ -1,0 +1,79 @@
+/* What a compile request asks for, apart from the module itself.
+ *
+ * Each field is declared once, in request_fields.c. That table drives the JSON form, query parameters, the
+ * client's flags and the cache key, so no field can miss the key. */
+#pragma once
+
+#include "schema/problem.h"
+
+#include <stdint.h>
+
+/* In each enum the first value is the default, and the order is that of the field's choices. */
+typedef enum { EMIT_IR, EMIT_BITCODE, EMIT_ASM, EMIT_OBJ, EMIT_PTX, EMIT_NONE } Emit;
+typedef enum { CODEGEN_O2, CODEGEN_O0, CODEGEN_O1, CODEGEN_O3 } CodegenLevel;
+typedef enum { CACHE_USE, CACHE_REFRESH, CACHE_BYPASS } CacheMode;
+
+/* All zero is the default request. A text that is not given, or empty, is NULL; so is an empty list. */
+typedef struct {
+    char *name, *llvm, *passes, *triple, *cpu, *features, *data_layout, *aa_pipeline;
+    Emit emit;
+    CodegenLevel codegen_opt_level;
+    char *reloc, *code_model;
+    bool function_sections, data_sections;
+    GStrv llvm_args;
+    char *remarks;
+    bool verify_each;
+    int64_t timeout_ms, memory_mb; /* 0 leaves it to the server */
+    CacheMode cache;
+} Request;
+
+typedef enum {
+    FIELD_TEXT,   /* char *; one of `choices` if there are any */
+    FIELD_ENUM,   /* an index into `choices` */
+    FIELD_FLAG,   /* bool */
+    FIELD_NUMBER, /* int64_t, from 1 to `limit` */
+    FIELD_LIST,   /* GStrv */
+} FieldType;
+
+typedef struct {
+    const char *name;
+    size_t offset;
+    FieldType type;
+    int64_t limit; /* the bytes of a text or of a whole list, or the largest number */
+    const char *const *choices;
+    const char *value_name; /* stands for the value in a usage line */
+    const char *help;
+    const char *why_not_in_key; /* NULL for every field that can change a stored result */
+} RequestField;
+
+extern const RequestField request_fields[];
+extern const size_t request_field_count;
+extern const char *const emit_names[];
+
+#define REQUEST_DEFAULT_NAME "<stdin>"
+
+const RequestField *request_field_named(const char *name);
+
+Request *request_new(void);
+Request *request_copy(const Request *request);
+void request_free(Request *request);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Request, request_free)
+
+/* The setters return NULL, or why the value is refused. */
+
+/* From a query parameter or a flag: a list grows by one item, and a flag without a value is true. */
+Problem *request_set_from_text(Request *request, const char *field,
+                               const char *value) G_GNUC_WARN_UNUSED_RESULT;
+
+/* From the members of a JSON object; null means the default. */
+Problem *request_set_from_json(Request *request, const json_t *object) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The fields that differ from their defaults, in the table's order: equal requests give equal JSON. */
+json_t *request_to_json(const Request *request);
+
+/* The same, less the fields that cannot change a stored result. */
+json_t *request_key_fields(const Request *request);
+
+const char *request_module_name(const Request *request);
+bool emit_runs_codegen(Emit emit);
+bool emit_is_text(Emit emit);

@@ -1,0 +1,60 @@
+/* The table of request fields. Names are kept forever. */
+#include "schema/request.h"
+
+enum { WORD = 256, LINE = 4096, SCRIPT = 64 * 1024, ONE_DAY_MS = 24 * 60 * 60 * 1000, ONE_TIB_MB = 1 << 20 };
+
+const char *const emit_names[] = {"ir", "bitcode", "asm", "obj", "ptx", "none", NULL};
+static const char *const codegen_levels[] = {"2", "0", "1", "3", NULL};
+static const char *const cache_modes[] = {"use", "refresh", "bypass", NULL};
+static const char *const code_models[] = {"tiny", "small", "kernel", "medium", "large", NULL};
+static const char *const reloc_models[] = {"static",    "pic", "dynamic-no-pic", "ropi", "rwpi",
+                                           "ropi-rwpi", NULL};
+
+#define FIELD(member, kind) .name = #member, .offset = offsetof(Request, member), .type = FIELD_##kind
+
+const RequestField request_fields[] = {
+    {FIELD(name, TEXT), .limit = LINE, .value_name = "NAME",
+     .help = "The module's identifier, as a file name is to opt"},
+    {FIELD(llvm, TEXT), .limit = WORD, .value_name = "NAME", .help = "The toolchain to use, such as 22",
+     .why_not_in_key = "the key holds the exact build that the name stands for"},
+    {FIELD(passes, TEXT), .limit = SCRIPT, .value_name = "PIPELINE",
+     .help = "The passes to run, in the syntax of opt -passes"},
+    {FIELD(triple, TEXT), .limit = WORD, .value_name = "TRIPLE", .help = "The target triple, as -mtriple"},
+    {FIELD(cpu, TEXT), .limit = WORD, .value_name = "CPU", .help = "The target CPU or GPU, as -mcpu"},
+    {FIELD(features, TEXT), .limit = LINE, .value_name = "+A,-B", .help = "Target features, as -mattr"},
+    {FIELD(data_layout, TEXT), .limit = LINE, .value_name = "LAYOUT",
+     .help = "The data layout for the passes, as opt -data-layout"},
+    {FIELD(aa_pipeline, TEXT), .limit = LINE, .value_name = "PIPELINE",
+     .help = "The alias analyses, as opt -aa-pipeline"},
+    {FIELD(emit, ENUM), .choices = emit_names, .value_name = "KIND", .help = "The kind of output"},
+    {FIELD(codegen_opt_level, ENUM), .choices = codegen_levels, .value_name = "LEVEL",
+     .help = "The code generator's optimisation level, as llc -O"},
+    {FIELD(reloc, TEXT), .limit = WORD, .choices = reloc_models, .value_name = "MODEL",
+     .help = "The relocation model, as llc -relocation-model"},
+    {FIELD(code_model, TEXT), .limit = WORD, .choices = code_models, .value_name = "MODEL",
+     .help = "The code model, as llc -code-model"},
+    {FIELD(function_sections, FLAG), .help = "Put each function in a section of its own"},
+    {FIELD(data_sections, FLAG), .help = "Put each global in a section of its own"},
+    {FIELD(llvm_args, LIST), .limit = SCRIPT, .value_name = "OPTION",
+     .help = "LLVM's own options, such as -inline-threshold=500"},
+    {FIELD(remarks, TEXT), .limit = LINE, .value_name = "REGEX",
+     .help = "Report the optimisation remarks of the passes that match"},
+    {FIELD(verify_each, FLAG), .help = "Verify the IR after every pass"},
+    {FIELD(timeout_ms, NUMBER), .limit = ONE_DAY_MS, .value_name = "MS",
+     .help = "The job's time limit in milliseconds",
+     .why_not_in_key = "a job that reaches the limit is never stored"},
+    {FIELD(memory_mb, NUMBER), .limit = ONE_TIB_MB, .value_name = "MIB",
+     .help = "The job's memory limit in MiB",
+     .why_not_in_key = "a job that reaches the limit is never stored"},
+    {FIELD(cache, ENUM), .choices = cache_modes, .value_name = "MODE", .help = "How to use the cache",
+     .why_not_in_key = "it says where a result comes from, not what it is"},
+};
+
+const size_t request_field_count = G_N_ELEMENTS(request_fields);
+
+const RequestField *request_field_named(const char *name) {
+    for (size_t i = 0; i < request_field_count; i++)
+        if (strcmp(request_fields[i].name, name) == 0)
+            return &request_fields[i];
+    return NULL;
+}

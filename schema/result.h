@@ -1,0 +1,30 @@
+/* What a job that ran gave. */
+#pragma once
+
+#include "schema/request.h"
+
+typedef enum { STATUS_OK, STATUS_ERROR, STATUS_CRASH, STATUS_TIMEOUT, STATUS_MEMORY, STATUS_COUNT } Status;
+
+extern const char *const status_names[];
+
+typedef struct {
+    Status status;
+    Emit kind;
+    Blob *output; /* only with STATUS_OK; empty for EMIT_NONE */
+
+    /* The reply's members that come from the job, under their names in the API: always "diagnostics",
+     * "reports" and "timings_ms"; "stderr" and "stdout" if anything was printed; "crash" after a failure. */
+    json_t *details;
+} Result;
+
+/* Reference-counted, with an empty object as its details. Only its sole holder may change a result. */
+Result *result_new(Status status, Emit kind);
+Result *result_ref(Result *result);
+void result_unref(Result *result);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Result, result_unref)
+
+/* False for a name that is no status. */
+bool status_from_name(const char *name, Status *status);
+
+/* The compiler failed, rather than the input: such a result has a "crash" and is never cached. */
+bool status_is_failure(Status status);

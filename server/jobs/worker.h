@@ -1,0 +1,42 @@
+/* The daemon's handle on one exact build of a worker: its warm process, and the job processes forked ahead of
+ * need. A warm process that dies is started again. Any thread may call these functions. */
+#pragma once
+
+#include "schema/result.h"
+
+typedef struct Worker Worker;
+
+typedef struct {
+    unsigned spares;  /* job processes to keep ready */
+    bool unsandboxed; /* the operator has asked for jobs without seccomp */
+} WorkerOptions;
+
+Worker *worker_start(const char *name, const char *path, const WorkerOptions *options, GError **error);
+Worker *worker_ref(Worker *worker);
+void worker_unref(Worker *worker);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Worker, worker_unref)
+
+const char *worker_name(const Worker *worker);         /* "22" */
+const char *worker_llvm_version(const Worker *worker); /* "22.1.8" */
+
+/* For the cache key: the exact build of the worker and its LLVM, and its default triple. */
+const char *worker_identity(const Worker *worker);
+
+/* Its entry in the "toolchains" of /v1/info. Borrowed, and read-only. */
+json_t *worker_description(const Worker *worker);
+
+/* Whether the program at the worker's path is another one by now. */
+bool worker_was_replaced(const Worker *worker);
+
+typedef struct {
+    const Request *request; /* with timeout_ms and memory_mb settled */
+    Blob *module;
+    size_t output_limit;
+    int cancel_fd; /* the job is killed once this is readable; -1 for never */
+} JobOrder;
+
+/* Runs one job in a fresh process, and blocks until it has ended. A "crash" in the result lacks only its id.
+ *
+ * NULL, with `problem`, when there is no result: 400 if the job refused the request; 503 "cancelled"; 503
+ * "job_lost" if no process could be had, or it was killed from outside twice over. */
+Result *worker_run(Worker *worker, const JobOrder *order, Problem **problem);
