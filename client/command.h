@@ -1,0 +1,21 @@
+/* The client's commands. Each lives in a file of commands/ and has a row in main.c's table. */
+#pragma once
+
+/* Kept forever. Of several outcomes, the largest is the exit status. */
+typedef enum {
+    OUTCOME_OK = 0,
+    OUTCOME_BAD_INPUT = 1,
+    OUTCOME_REFUSED = 2, /* also a mistake on the command line */
+    OUTCOME_COMPILER_FAILED = 3,
+    OUTCOME_NO_ANSWER = 4,
+} Outcome;
+
+typedef struct {
+    const char *name;
+    const char *operands; /* as in a usage line; NULL if it takes none */
+    const char *summary;
+    const char *examples;
+    Outcome (*run)(char **arguments); /* NULL-terminated, and starting with the command's name */
+} Command;
+
+extern const Command compile_command, info_command, stats_command;

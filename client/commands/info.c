@@ -1,0 +1,147 @@
+/* irmill info: what the server offers. */
+#include "client/options.h"
+#include "client/terminal.h"
+#include "support/nearest.h"
+
+typedef struct {
+    char *llvm, *cpus_of, *features_of;
+    gboolean targets, passes;
+} Wanted;
+
+static void wanted_clear(Wanted *wanted) {
+    g_free(wanted->llvm);
+    g_free(wanted->cpus_of);
+    g_free(wanted->features_of);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Wanted, wanted_clear)
+
+static const char *text_of(const json_t *object, const char *member) {
+    const char *text = json_get_text(object, member);
+    return text ? text : "";
+}
+
+static void print_joined(const json_t *list, const char *separator) {
+    for (size_t i = 0; json_is_string(json_array_get(list, i)); i++)
+        terminal_print(stdout, "%s%s", i ? separator : "", json_string_value(json_array_get(list, i)));
+    if (json_array_size(list))
+        putchar('\n');
+}
+
+/* Finds the object of `list` whose `member` is `name`. */
+static Problem *find(const json_t *list, const char *member, const char *name, const char *what,
+                     const json_t **found) {
+    Nearest nearest = {.typed = name};
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        *found = json_array_get(list, i);
+        if (strcmp(text_of(*found, member), name) == 0)
+            return NULL;
+        nearest_consider(&nearest, text_of(*found, member));
+    }
+    return problem_with_hint(problem_new(0, "usage", "the server has no %s '%s'", what, name),
+                             nearest_hint(&nearest));
+}
+
+static void print_toolchain(const json_t *toolchain, bool is_default) {
+    terminal_print_styled(stdout, STYLE_BOLD, "\nLLVM %s%s\n", text_of(toolchain, "llvm"),
+                          is_default ? " (default)" : "");
+    terminal_print(stdout, "  version   %s\n  triple    %s\n", text_of(toolchain, "llvm_version"),
+                   text_of(toolchain, "default_triple"));
+    printf("  targets   %zu (--targets lists them)\n",
+           json_array_size(json_object_get(toolchain, "targets")));
+    printf("  passes    %zu (--passes lists them)\n", json_array_size(json_object_get(toolchain, "passes")));
+    printf("  emits     ");
+    print_joined(json_object_get(toolchain, "emit"), ", ");
+}
+
+static void print_summary(const json_t *info, const char *only_llvm) {
+    terminal_print(stdout, "irmill %s, node %s\n", text_of(info, "version"), text_of(info, "node"));
+    const json_t *toolchains = json_object_get(info, "toolchains");
+    for (size_t i = 0; i < json_array_size(toolchains); i++) {
+        const json_t *toolchain = json_array_get(toolchains, i);
+        const char *name = text_of(toolchain, "llvm");
+        if (!only_llvm || strcmp(name, only_llvm) == 0)
+            print_toolchain(toolchain, strcmp(name, text_of(info, "default_llvm")) == 0);
+    }
+    terminal_print_styled(stdout, STYLE_BOLD, "\nLimits\n");
+    const char *name;
+    json_t *limit;
+    json_object_foreach (json_object_get(info, "limits"), name, limit) {
+        g_autofree char *value = json_to_text(limit);
+        terminal_print(stdout, "  %-22s %s\n", name, value);
+    }
+}
+
+static void print_targets(const json_t *targets) {
+    for (size_t i = 0; i < json_array_size(targets); i++) {
+        const json_t *target = json_array_get(targets, i);
+        terminal_print(stdout, "%-12s %-32s %s\n", text_of(target, "name"), text_of(target, "triple"),
+                       text_of(target, "description"));
+    }
+}
+
+static void print_passes(const json_t *passes) {
+    for (size_t i = 0; i < json_array_size(passes); i++) {
+        const json_t *pass = json_array_get(passes, i);
+        const char *parameters = text_of(pass, "parameters");
+        terminal_print(stdout, "%-18s %s", text_of(pass, "level"), text_of(pass, "name"));
+        if (*parameters)
+            terminal_print(stdout, "<%s>", parameters);
+        putchar('\n');
+    }
+}
+
+static Problem *show(const json_t *info, const Wanted *wanted, bool as_json) {
+    const json_t *toolchain = NULL, *target = NULL;
+    const char *llvm = wanted->llvm ? wanted->llvm : text_of(info, "default_llvm");
+    const char *target_name = wanted->cpus_of ? wanted->cpus_of : wanted->features_of;
+    Problem *problem = find(json_object_get(info, "toolchains"), "llvm", llvm, "LLVM", &toolchain);
+    if (!problem && target_name)
+        problem = find(json_object_get(toolchain, "targets"), "name", target_name, "target", &target);
+    if (problem)
+        return problem;
+    const json_t *list = target            ? json_object_get(target, wanted->cpus_of ? "cpus" : "features")
+                         : wanted->targets ? json_object_get(toolchain, "targets")
+                         : wanted->passes  ? json_object_get(toolchain, "passes")
+                                           : NULL;
+    if (as_json)
+        options_print_json(list ? list : info);
+    else if (target)
+        print_joined(list, "\n");
+    else if (wanted->targets)
+        print_targets(list);
+    else if (wanted->passes)
+        print_passes(list);
+    else
+        print_summary(info, wanted->llvm);
+    return NULL;
+}
+
+static Outcome run(char **arguments) {
+    g_auto(Wanted) wanted = {0};
+    const GOptionEntry flags[] = {
+        {"llvm", 0, 0, G_OPTION_ARG_FILENAME, &wanted.llvm, "The toolchain to describe, such as 22", "NAME"},
+        {"targets", 0, 0, G_OPTION_ARG_NONE, &wanted.targets, "List the targets", NULL},
+        {"cpus", 0, 0, G_OPTION_ARG_FILENAME, &wanted.cpus_of, "List a target's CPUs", "TARGET"},
+        {"features", 0, 0, G_OPTION_ARG_FILENAME, &wanted.features_of, "List a target's features", "TARGET"},
+        {"passes", 0, 0, G_OPTION_ARG_NONE, &wanted.passes,
+         "List the passes, with their levels and parameters", NULL},
+        {0}};
+    g_auto(Options) options = {0};
+    Outcome outcome;
+    if (!options_parse(&info_command, arguments, flags, NULL, &options, &outcome))
+        return outcome;
+    if (wanted.targets + wanted.passes + !!wanted.cpus_of + !!wanted.features_of > 1)
+        return options_fail(
+            &options, problem_new(0, "usage", "give only one of --targets, --cpus, --features and --passes"));
+    g_autoptr(json_t) info = NULL;
+    Problem *problem = connection_get(options.connection, "/v1/info", &info);
+    problem = problem ? problem : show(info, &wanted, options.json);
+    return problem ? options_fail(&options, problem) : OUTCOME_OK;
+}
+
+const Command info_command = {
+    .name = "info",
+    .summary = "Show the server's LLVM versions, targets, CPUs, passes and limits",
+    .examples = "  irmill info\n  irmill info --cpus nvptx64\n  irmill info --passes | grep loop\n",
+    .run = run,
+};

@@ -1,0 +1,104 @@
+#include "client/files.h"
+
+#include "client/terminal.h"
+#include "support/io.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+enum { LARGEST_INPUT_MIB = 2048, MOST_LINKS = 40 };
+
+bool files_is_standard(const char *path) {
+    return strcmp(path, "-") == 0;
+}
+
+bool files_are_same(const char *a, const char *b) {
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+static Blob *read_all(int fd) {
+    g_autoptr(BlobWriter) writer = blob_writer_new((size_t)LARGEST_INPUT_MIB << 20);
+    char buffer[64 * 1024];
+    for (;;) {
+        ssize_t count = TEMP_FAILURE_RETRY(read(fd, buffer, sizeof buffer));
+        if (count == 0)
+            return blob_writer_finish(g_steal_pointer(&writer));
+        if (count < 0 || !blob_writer_append(writer, buffer, (size_t)count))
+            return NULL;
+    }
+}
+
+Problem *files_read(const char *path, Blob **contents) {
+    int fd = files_is_standard(path) ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    *contents = fd < 0 ? NULL : read_all(fd);
+    Problem *problem =
+        *contents ? NULL : problem_new(0, "unreadable", "cannot read '%s': %s", path, g_strerror(errno));
+    io_close(&fd);
+    return problem;
+}
+
+/* Where a chain of links ends, whether or not a file is there. NULL if it leads through /proc to a
+ * descriptor. */
+static char *follow_links(const char *start) {
+    g_autofree char *path = g_strdup(start);
+    for (int i = 0; i < MOST_LINKS; i++) {
+        g_autofree char *target = g_file_read_link(path, NULL);
+        if (!target)
+            return g_steal_pointer(&path);
+        g_autofree char *folder = g_path_get_dirname(path);
+        struct statfs system;
+        if (statfs(folder, &system) == 0 && system.f_type == PROC_SUPER_MAGIC)
+            break;
+        g_free(path);
+        path = g_path_is_absolute(target) ? g_strdup(target) : g_build_filename(folder, target, NULL);
+    }
+    return NULL;
+}
+
+/* This and the next return 0 or an errno. */
+static int write_and_close(int fd, const Blob *contents) {
+    if (fd < 0)
+        return errno;
+    int error = io_write_all(fd, blob_bytes(contents), blob_size(contents)) ? 0 : errno;
+    return close(fd) != 0 && !error ? errno : error;
+}
+
+/* Not g_file_set_contents, whose fsync takes longer than most compiles. */
+static int replace(const char *path, const struct stat *old, const Blob *contents) {
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *temporary = g_build_filename(folder, ".irmill-XXXXXX", NULL);
+    /* Ctrl-C waits, so that it leaves no temporary file. */
+    sigset_t all, before;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &before);
+    int fd = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, old ? 0600 : 0666);
+    if (fd >= 0 && old)
+        fchmod(fd, old->st_mode & ACCESSPERMS);
+    int error = write_and_close(fd, contents);
+    if (!error && rename(temporary, path) != 0)
+        error = errno;
+    if (error && fd >= 0)
+        unlink(temporary);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return error;
+}
+
+Problem *files_write(const char *path, const Blob *contents) {
+    if (files_is_standard(path)) {
+        terminal_write_data(blob_bytes(contents), blob_size(contents));
+        return NULL; /* main checks stdout for errors */
+    }
+    struct stat old;
+    bool exists = stat(path, &old) == 0;
+    g_autofree char *target = exists && !S_ISREG(old.st_mode) ? NULL : follow_links(path);
+    int error = target ? replace(target, exists ? &old : NULL, contents)
+                       : write_and_close(open(path, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC), contents);
+    return error ? problem_new(0, "unwritable", "cannot write '%s': %s", path, g_strerror(error)) : NULL;
+}

@@ -1,0 +1,81 @@
+#include "client/job.h"
+
+/* Servers and proxies limit the request line, so fields that need more than LONGEST_PATH travel as JSON.
+ * GRACE_MS is allowed on top of the job's own limit, for the queue and the transfers. */
+enum { LONGEST_PATH = 6000, GRACE_MS = 10 * 60 * 1000 };
+
+#define COMPILE_PATH "/v1/compile"
+
+static void append_parameter(GString *path, const char *name, const json_t *value) {
+    g_autofree char *text = json_is_string(value) ? g_strdup(json_string_value(value)) : json_to_text(value);
+    g_string_append_printf(path, "%c%s=", path->len == strlen(COMPILE_PATH) ? '?' : '&', name);
+    g_string_append_uri_escaped(path, text, NULL, false);
+}
+
+static char *path_with_query(json_t *fields) {
+    GString *path = g_string_new(COMPILE_PATH);
+    const char *name;
+    json_t *value;
+    json_object_foreach (fields, name, value) {
+        if (!json_is_array(value))
+            append_parameter(path, name, value);
+        for (size_t i = 0; i < json_array_size(value); i++)
+            append_parameter(path, name, json_array_get(value, i));
+    }
+    return g_string_free(path, false);
+}
+
+static Blob *json_body(json_t *fields, const Blob *module) {
+    if (g_utf8_validate_len(blob_bytes(module), blob_size(module), NULL))
+        json_object_set_new(fields, "ir", json_stringn_nocheck(blob_bytes(module), blob_size(module)));
+    else
+        json_object_set_new(fields, "bitcode", json_base64(blob_bytes(module), blob_size(module)));
+    char *text = json_to_text(fields);
+    return blob_take(text, strlen(text), NULL);
+}
+
+/* The JSON reply is always asked for: the bare one leaves out what the job printed. */
+static Problem *post(Connection *connection, const Request *request, Blob *module, json_t **reply) {
+    g_autoptr(json_t) fields = request_to_json(request);
+    g_autofree char *path = path_with_query(fields);
+    bool raw = strlen(path) <= LONGEST_PATH;
+    g_autoptr(Blob) body = raw ? blob_ref(module) : json_body(fields, module);
+    Call call = {.path = raw ? path : COMPILE_PATH,
+                 .body = body,
+                 .content_type = raw ? "application/octet-stream" : "application/json",
+                 .route = blob_digest(module),
+                 .deadline_ms = request->timeout_ms + GRACE_MS};
+    return connection_call(connection, &call, reply);
+}
+
+/* NULL unless the bytes match their digest. */
+static Blob *verified_output(const json_t *output) {
+    const json_t *text = json_object_get(output, "text");
+    g_autoptr(Blob) bytes = json_is_string(text)
+                                ? blob_copy(json_string_value(text), json_string_length(text))
+                                : json_base64_decode(json_object_get(output, "base64"));
+    bool matches = bytes && g_strcmp0(blob_digest(bytes)->hex, json_get_text(output, "sha256")) == 0;
+    return matches ? g_steal_pointer(&bytes) : NULL;
+}
+
+Problem *job_run(Connection *connection, const Request *request, Blob *module, Result **result) {
+    g_autoptr(json_t) reply = NULL;
+    Problem *problem = post(connection, request, module, &reply);
+    if (problem)
+        return problem;
+    Status status;
+    if (!status_from_name(json_get_text(reply, "status"), &status))
+        return problem_new(0, "no_answer", "the server's reply is not the result of a job");
+    Blob *output = NULL;
+    if (status == STATUS_OK) {
+        output =
+            request->emit == EMIT_NONE ? blob_copy("", 0) : verified_output(json_object_get(reply, "output"));
+        if (!output)
+            return problem_new(0, "no_answer",
+                               "the output was damaged on its way: it does not match its digest");
+    }
+    *result = result_new(status, request->emit);
+    (*result)->output = output;
+    json_object_update((*result)->details, reply);
+    return NULL;
+}

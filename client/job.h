@@ -1,0 +1,9 @@
+/* Has the server compile one module. */
+#pragma once
+
+#include "client/connection.h"
+#include "schema/result.h"
+
+/* The result's details are the whole reply, and its output has been checked against the digest there. */
+Problem *job_run(Connection *connection, const Request *request, Blob *module,
+                 Result **result) G_GNUC_WARN_UNUSED_RESULT;

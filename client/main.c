@@ -1,0 +1,66 @@
+#include "client/connection.h"
+#include "client/report.h"
+#include "client/terminal.h"
+#include "schema/version.h"
+#include "support/nearest.h"
+
+#include <errno.h>
+#include <signal.h>
+
+static const Command *const commands[] = {&compile_command, &info_command, &stats_command};
+
+static void print_usage(FILE *stream) {
+    fputs("Usage: irmill COMMAND [OPTION]...\n\n"
+          "Compiles LLVM IR on an irmill server: the output of opt and llc, sooner.\n\nCommands:\n",
+          stream);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        fprintf(stream, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
+    fputs("\n`irmill COMMAND --help` describes a command, and `irmill --version` names this release.\n"
+          "The server is that of --server or IRMILL_SERVER, else " CONNECTION_DEFAULT_SERVER ".\n\n"
+          "Exit status: 0 success; 1 the input is at fault; 2 usage, or a refused request;\n"
+          "3 the compiler crashed or ran out of time or memory; 4 no answer from the server.\n",
+          stream);
+}
+
+static Outcome run_command(char **arguments) {
+    const char *name = arguments[0];
+    Nearest nearest = {.typed = name};
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        if (strcmp(name, commands[i]->name) == 0)
+            return commands[i]->run(arguments);
+        nearest_consider(&nearest, commands[i]->name);
+    }
+    char *hint = name[0] == '-' ? g_strdup("the command comes first, as in `irmill info --server URL`")
+                                : nearest_hint(&nearest);
+    return report_problem(problem_with_hint(problem_new(0, "usage", "there is no command '%s'", name), hint));
+}
+
+static Outcome dispatch(char **arguments) {
+    if (!arguments[0]) {
+        print_usage(stderr);
+        return OUTCOME_REFUSED;
+    }
+    if (strcmp(arguments[0], "help") == 0 && arguments[1])
+        return run_command((char *[]){arguments[1], "--help", NULL});
+    if (g_strv_contains((const char *[]){"help", "--help", "-h", NULL}, arguments[0]))
+        print_usage(stdout);
+    else if (strcmp(arguments[0], "--version") == 0)
+        puts("irmill " IRMILL_VERSION);
+    else
+        return run_command(arguments);
+    return OUTCOME_OK;
+}
+
+int main(int argc, char **argv) {
+    /* Whole lines, so that the messages of a parallel build do not run into each other. */
+    setvbuf(stderr, NULL, _IOLBF, 0);
+    /* A limit on file size then fails a write like a full disk, and the temporary file is removed. */
+    signal(SIGXFSZ, SIG_IGN);
+    Outcome outcome = dispatch(argv + (argc > 0));
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        Outcome failure = report_problem(
+            problem_new(0, "unwritable", "cannot write standard output: %s", g_strerror(errno)));
+        outcome = MAX(outcome, failure);
+    }
+    return (int)outcome;
+}

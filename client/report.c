@@ -1,0 +1,121 @@
+#include "client/report.h"
+
+#include "client/snippet.h"
+#include "client/terminal.h"
+
+static Style style_of(const char *severity) {
+    if (strcmp(severity, "error") == 0)
+        return STYLE_ERROR;
+    if (strcmp(severity, "warning") == 0)
+        return STYLE_WARNING;
+    return strcmp(severity, "remark") == 0 ? STYLE_REMARK : STYLE_NOTE;
+}
+
+static void print_message(const char *place, const char *severity, const char *message) {
+    terminal_print_styled(stderr, STYLE_BOLD, "%s: ", place);
+    terminal_print_styled(stderr, style_of(severity), "%s: ", severity);
+    terminal_print(stderr, "%s\n", message);
+}
+
+static void print_hint(const char *place, const char *hint) {
+    if (hint)
+        print_message(place, "note", hint);
+}
+
+static Outcome outcome_of(const Problem *problem) {
+    if (problem->http_status >= 500 || problem->http_status == 429 || strcmp(problem->code, "no_answer") == 0)
+        return OUTCOME_NO_ANSWER;
+    return strcmp(problem->code, "unreadable") == 0 ? OUTCOME_BAD_INPUT : OUTCOME_REFUSED;
+}
+
+Outcome report_problem(Problem *problem) {
+    print_message("irmill", "error", problem->message);
+    print_hint("irmill", problem->hint);
+    Outcome outcome = outcome_of(problem);
+    problem_free(problem);
+    return outcome;
+}
+
+static size_t position(const json_t *diagnostic, const char *member) {
+    json_int_t value = json_integer_value(json_object_get(diagnostic, member));
+    return value > 0 ? (size_t)value : 0;
+}
+
+static char *place_of(const char *file, size_t line, size_t column) {
+    if (!line)
+        return g_strdup(file);
+    return column ? g_strdup_printf("%s:%zu:%zu", file, line, column) : g_strdup_printf("%s:%zu", file, line);
+}
+
+/* The function and the pass join the first line, since the verifier's messages go on to quote IR. */
+static char *message_of(const json_t *diagnostic) {
+    const char *function = json_get_text(diagnostic, "function"), *pass = json_get_text(diagnostic, "pass");
+    const char *message = json_get_text(diagnostic, "message");
+    message = message ? message : "";
+    size_t first_line = strcspn(message, "\n");
+    GString *text = g_string_new(NULL);
+    if (function)
+        g_string_append_printf(text, "in function '%s': ", function);
+    g_string_append_len(text, message, (gssize)first_line);
+    if (pass)
+        g_string_append_printf(text, " [%s]", pass);
+    g_string_append(text, message + first_line);
+    return g_strchomp(g_string_free(text, false));
+}
+
+static void print_snippet(const Blob *module, size_t line, size_t column) {
+    size_t caret = 0;
+    g_autofree char *text = snippet_at(module, line, column, &caret);
+    if (!text)
+        return;
+    int margin = fprintf(stderr, "%5zu ", line);
+    fprintf(stderr, "| %s\n%*s| %*s", text, margin, "", (int)caret, "");
+    terminal_print_styled(stderr, STYLE_CARET, "^");
+    fputc('\n', stderr);
+}
+
+static void print_diagnostic(const json_t *diagnostic, const char *name, const Blob *module) {
+    const char *file = json_get_text(diagnostic, "file"), *severity = json_get_text(diagnostic, "severity");
+    size_t line = position(diagnostic, "line"), column = position(diagnostic, "column");
+    g_autofree char *place = place_of(file ? file : name, line, column);
+    g_autofree char *message = message_of(diagnostic);
+    print_message(place, severity ? severity : "note", message);
+    /* Later stages take their places from debug information, which speaks of other files. */
+    if (column && g_strcmp0(json_get_text(diagnostic, "stage"), "parse") == 0)
+        print_snippet(module, line, column);
+    print_hint(place, json_get_text(diagnostic, "hint"));
+}
+
+static void print_crash(const Result *result, const char *name) {
+    static const char *const headlines[] = {[STATUS_CRASH] = "the compiler crashed",
+                                            [STATUS_TIMEOUT] = "the job ran out of time",
+                                            [STATUS_MEMORY] = "the job ran out of memory"};
+    static const char *const hints[] = {
+        [STATUS_TIMEOUT] = "--timeout-ms raises the limit", [STATUS_MEMORY] = "--memory-mb raises the limit"};
+    static const char *const facts[] = {"message", "signal", "stage", "pass", "function", "signature", "id"};
+    const json_t *crash = json_object_get(result->details, "crash"), *stack = json_object_get(crash, "stack");
+    print_message(name, "error", headlines[result->status]);
+    for (size_t i = 0; i < G_N_ELEMENTS(facts); i++) {
+        const char *value = json_get_text(crash, facts[i]);
+        if (value)
+            terminal_print(stderr, "  %-10s %s\n", facts[i], value);
+    }
+    for (size_t i = 0; json_is_string(json_array_get(stack, i)); i++)
+        terminal_print(stderr, "  %-10s #%-2zu %s\n", i ? "" : "stack", i,
+                       json_string_value(json_array_get(stack, i)));
+    const char *hint = json_get_text(crash, "hint");
+    print_hint(name, hint ? hint : hints[result->status]);
+}
+
+Outcome report_result(const Result *result, const char *name, const Blob *module) {
+    const char *printed = json_get_text(result->details, "stderr");
+    if (printed && *printed)
+        terminal_print(stderr, "%s%s", printed, g_str_has_suffix(printed, "\n") ? "" : "\n");
+    const json_t *diagnostics = json_object_get(result->details, "diagnostics");
+    for (size_t i = 0; i < json_array_size(diagnostics); i++)
+        print_diagnostic(json_array_get(diagnostics, i), name, module);
+    if (!status_is_failure(result->status))
+        return result->status == STATUS_OK ? OUTCOME_OK : OUTCOME_BAD_INPUT;
+    print_crash(result, name);
+    return OUTCOME_COMPILER_FAILED;
+}
