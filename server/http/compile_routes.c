@@ -1,0 +1,89 @@
+/* POST /v1/compile: memory, then the database, then a job. */
+#include "server/http/entry_reply.h"
+#include "server/http/routes.h"
+#include "server/http/task_body.h"
+#include "server/metrics.h"
+
+typedef struct {
+    Task task;
+    Waiter waiter;
+} Compilation;
+
+static void free_compilation(void *state) {
+    Compilation *compilation = state;
+    task_clear(&compilation->task);
+    g_free(compilation);
+}
+
+/* One build may be offered under two names, and the reply gives the one that was asked for. */
+static Entry *as_named_by(Entry *entry, const Task *task) {
+    const char *llvm = worker_name(task->worker);
+    return g_str_equal(entry->llvm, llvm) ? entry_ref(entry)
+                                          : entry_new(&entry->id, llvm, entry->llvm_version, entry->result);
+}
+
+static bool answer_from_cache(Exchange *exchange, const Task *task,
+                              Entry *(*find)(Cache *, const EntryId *)) {
+    g_autoptr(Entry) stored =
+        task->request->cache == CACHE_USE ? find(exchange_service(exchange)->cache, &task->id) : NULL;
+    if (!stored)
+        return false;
+    metrics_count_lookup(true);
+    g_autoptr(Entry) entry = as_named_by(stored, task);
+    reply_with_entry(exchange, entry, true);
+    return true;
+}
+
+static void on_job_over(void *exchange, Entry *entry, const Problem *problem) {
+    if (entry)
+        reply_with_entry(exchange, entry, false);
+    else
+        exchange_refuse(exchange, problem_copy(problem));
+}
+
+static void on_hangup(Exchange *exchange) {
+    Compilation *compilation = exchange_state(exchange);
+    if (scheduler_withdraw(exchange_service(exchange)->scheduler, &compilation->waiter))
+        exchange_refuse(exchange,
+                        problem_new(503, "cancelled", "the client closed its side of the connection"));
+}
+
+static void look_up_or_run(Exchange *exchange) {
+    Compilation *compilation = exchange_state(exchange);
+    const Task *task = &compilation->task;
+    if (answer_from_cache(exchange, task, cache_get))
+        return;
+    if (!task->module) {
+        exchange_refuse(exchange, problem_with_hint(
+                                      problem_new(404, "not_cached", "no stored result answers this request"),
+                                      g_strdup("send the module itself")));
+        return;
+    }
+    if (task->request->cache == CACHE_USE)
+        metrics_count_lookup(false);
+    compilation->waiter = (Waiter){.notify = on_job_over, .data = exchange};
+    scheduler_submit(exchange_service(exchange)->scheduler, task, &compilation->waiter);
+    exchange_on_hangup(exchange, on_hangup);
+}
+
+static void read_and_answer(Exchange *exchange) {
+    Compilation *compilation = g_new0(Compilation, 1);
+    exchange_set_state(exchange, compilation, free_compilation);
+    Problem *problem = task_body_read(exchange, &compilation->task);
+    if (problem)
+        exchange_refuse(exchange, problem);
+    else if (!answer_from_cache(exchange, &compilation->task, cache_peek))
+        exchange_defer(exchange, look_up_or_run);
+}
+
+void handle_compile(Exchange *exchange) {
+    if (task_body_is_json(exchange) && blob_size(exchange_body(exchange)) > MOST_UNDEFERRED_BYTES)
+        exchange_defer(exchange, read_and_answer);
+    else
+        read_and_answer(exchange);
+}
+
+size_t compile_body_limit(const Exchange *exchange) {
+    const Settings *settings = exchange_service(exchange)->settings;
+    return (size_t)(task_body_is_json(exchange) ? settings->max_json_size : settings->max_body_size);
+}

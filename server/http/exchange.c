@@ -1,0 +1,177 @@
+#include "server/http/internal.h"
+
+#define RETRY_AFTER_S "1"
+
+Exchange *exchange_new(HttpServer *server, struct MHD_Connection *connection, const char *target) {
+    Exchange *exchange = g_atomic_rc_box_new0(Exchange);
+    exchange->server = server;
+    exchange->connection = connection;
+    exchange->peer = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+    exchange->started_at = g_get_monotonic_time();
+    exchange->target = g_strdup(target);
+    exchange->headers = g_ptr_array_new();
+    return exchange;
+}
+
+static void clear_exchange(void *box) {
+    Exchange *exchange = box;
+    exchange_set_state(exchange, NULL, NULL);
+    exchange->server->body_bytes -= (int64_t)exchange->charged;
+    for (guint i = 1; i < exchange->headers->len; i += 2)
+        g_free(exchange->headers->pdata[i]);
+    g_ptr_array_unref(exchange->headers);
+    route_match_clear(&exchange->match);
+    problem_free(exchange->refusal);
+    blob_writer_free(exchange->writer);
+    blob_unref(exchange->body);
+    blob_unref(exchange->reply);
+    g_free(exchange->method);
+    g_free(exchange->target);
+}
+
+void exchange_unref(Exchange *exchange) {
+    g_atomic_rc_box_release_full(exchange, clear_exchange);
+}
+
+const Service *exchange_service(const Exchange *exchange) {
+    return exchange->server->service;
+}
+
+const char *exchange_namespace(G_GNUC_UNUSED const Exchange *exchange) {
+    return "default";
+}
+
+const char *exchange_parameter(const Exchange *exchange, const char *name) {
+    return route_match_parameter(&exchange->match, name);
+}
+
+const char *exchange_header(const Exchange *exchange, const char *name) {
+    return MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, name);
+}
+
+bool exchange_header_names_type(const Exchange *exchange, const char *name, const char *type) {
+    size_t length = strlen(type);
+    for (const char *item = exchange_header(exchange, name); item; item = strchr(item, ',')) {
+        item += strspn(item, ", \t");
+        if (strcspn(item, ",; \t") == length && g_ascii_strncasecmp(item, type, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+typedef struct {
+    QueryVisitor *visit;
+    void *data;
+    Problem *problem;
+} QueryWalk;
+
+static enum MHD_Result visit_parameter(void *data, G_GNUC_UNUSED enum MHD_ValueKind kind, const char *name,
+                                       size_t name_size, const char *value, size_t value_size) {
+    QueryWalk *walk = data;
+    if (strlen(name) != name_size || (value && strlen(value) != value_size))
+        walk->problem = problem_in_field("invalid_value", name, "%s holds a NUL character", name);
+    else if (*name || value)
+        walk->problem = walk->visit(walk->data, name, value);
+    return walk->problem ? MHD_NO : MHD_YES;
+}
+
+Problem *exchange_visit_query(const Exchange *exchange, QueryVisitor *visit, void *data) {
+    QueryWalk walk = {.visit = visit, .data = data};
+    MHD_get_connection_values_n(exchange->connection, MHD_GET_ARGUMENT_KIND, visit_parameter, &walk);
+    return walk.problem;
+}
+
+Blob *exchange_body(const Exchange *exchange) {
+    return exchange->body;
+}
+
+void exchange_set_state(Exchange *exchange, void *state, GDestroyNotify free_state) {
+    if (exchange->free_state)
+        exchange->free_state(exchange->state);
+    exchange->state = state;
+    exchange->free_state = free_state;
+}
+
+void *exchange_state(const Exchange *exchange) {
+    return exchange->state;
+}
+
+void exchange_run_step(void *exchange, G_GNUC_UNUSED void *unused) {
+    ((Exchange *)exchange)->step(exchange);
+    exchange_unref(exchange);
+}
+
+void exchange_defer(Exchange *exchange, Handler *step) {
+    HttpServer *server = exchange->server;
+    if (exchange->phase == PHASE_DEFERRED) {
+        step(exchange);
+        return;
+    }
+    /* Counted before the check, so that a stopping server either sees this connection or is seen by it. */
+    server->suspended++;
+    if (server->stopping) {
+        server->suspended--;
+        exchange_refuse(exchange, problem_shutting_down());
+        return;
+    }
+    exchange->phase = PHASE_DEFERRED;
+    exchange->step = step;
+    MHD_suspend_connection(exchange->connection);
+    g_thread_pool_push(server->helpers, g_atomic_rc_box_acquire(exchange), NULL);
+}
+
+static void report_hangup(void *exchange) {
+    ((Exchange *)exchange)->hung_up(exchange);
+    exchange_unref(exchange);
+}
+
+void exchange_on_hangup(Exchange *exchange, Handler *hung_up) {
+    exchange->hung_up = hung_up;
+    if (!watchdog_watch(exchange->server->watchdog, &exchange->watch, exchange->peer, report_hangup,
+                        g_atomic_rc_box_acquire(exchange)))
+        exchange_unref(exchange);
+}
+
+void exchange_note(Exchange *exchange, const char *word) {
+    exchange->note = word;
+}
+
+void exchange_add_header(Exchange *exchange, const char *name, const char *value) {
+    g_ptr_array_add(exchange->headers, (char *)name);
+    g_ptr_array_add(exchange->headers, g_strdup(value));
+}
+
+void exchange_reply(Exchange *exchange, unsigned status, const char *type, Blob *body) {
+    if (type)
+        exchange_add_header(exchange, "Content-Type", type);
+    exchange->status = status;
+    exchange->reply = body ? blob_ref(body) : blob_copy("", 0);
+    if (exchange->phase != PHASE_DEFERRED)
+        return;
+    struct MHD_Connection *connection = exchange->connection;
+    if (watchdog_unwatch(exchange->server->watchdog, &exchange->watch))
+        exchange_unref(exchange);
+    MHD_resume_connection(connection);
+}
+
+void exchange_reply_text(Exchange *exchange, unsigned status, const char *type, char *text) {
+    g_autoptr(Blob) body = blob_take(text, strlen(text), NULL);
+    exchange_reply(exchange, status, type, body);
+}
+
+void exchange_reply_json(Exchange *exchange, unsigned status, json_t *json) {
+    g_autofree char *text = json_to_text(json);
+    json_decref(json);
+    exchange_reply_text(exchange, status, "application/json", g_strconcat(text, "\n", NULL));
+}
+
+void exchange_refuse(Exchange *exchange, Problem *problem) {
+    if (problem->http_status == MHD_HTTP_TOO_MANY_REQUESTS ||
+        problem->http_status == MHD_HTTP_SERVICE_UNAVAILABLE)
+        exchange_add_header(exchange, "Retry-After", RETRY_AFTER_S);
+    if (problem != exchange->refusal)
+        problem_free(exchange->refusal);
+    exchange->refusal = problem;
+    exchange_note(exchange, problem->code);
+    exchange_reply_json(exchange, problem->http_status, problem_to_json(problem));
+}

@@ -1,0 +1,58 @@
+/* One request and its reply, as a handler sees them.
+ *
+ * A handler runs on a thread that serves many connections, so it must be quick. It either replies, or defers
+ * to a step that may block. A deferred exchange stays alive until it is replied to, which must happen exactly
+ * once, from any thread. Do not use an exchange after replying or deferring. */
+#pragma once
+
+#include "server/service.h"
+
+typedef struct Exchange Exchange;
+typedef void Handler(Exchange *exchange);
+
+/* Parsing or encoding more bytes than this is too slow for a handler. */
+enum { MOST_UNDEFERRED_BYTES = 32 * 1024 };
+
+const Service *exchange_service(const Exchange *exchange);
+const char *exchange_namespace(const Exchange *exchange);
+
+/* The path's segment that stands for {name} in the route's pattern. */
+const char *exchange_parameter(const Exchange *exchange, const char *name);
+
+/* NULL if the request has no such header. */
+const char *exchange_header(const Exchange *exchange, const char *name);
+
+/* Whether the header, such as Accept or Content-Type, names that media type. */
+bool exchange_header_names_type(const Exchange *exchange, const char *name, const char *type);
+
+/* Visits the query's parameters in order, until one is refused. `value` is NULL where there is no '='. */
+typedef Problem *QueryVisitor(void *data, const char *name, const char *value);
+Problem *exchange_visit_query(const Exchange *exchange, QueryVisitor *visit, void *data);
+
+/* Borrowed. NULL only for a route that takes no body. */
+Blob *exchange_body(const Exchange *exchange);
+
+/* What a handler hands on to its later steps. It is freed with the exchange, or when other state is set. */
+void exchange_set_state(Exchange *exchange, void *state, GDestroyNotify free_state);
+void *exchange_state(const Exchange *exchange);
+
+/* Goes on with `step` on a helper thread; at once, if the exchange is deferred already. The step may leave
+ * the reply to another thread, and may call exchange_on_hangup until it returns. */
+void exchange_defer(Exchange *exchange, Handler *step);
+
+/* Calls `hung_up`, on any thread, if the client goes away before the reply. It may race with the reply. */
+void exchange_on_hangup(Exchange *exchange, Handler *hung_up);
+
+/* A word for the request's line in the log. It must outlive the exchange. */
+void exchange_note(Exchange *exchange, const char *word);
+
+/* Adds a header to the reply to come. `name` is a constant. */
+void exchange_add_header(Exchange *exchange, const char *name, const char *value);
+
+/* Takes a reference to `body`, and sends it without a copy. It and `type` are NULL for an empty reply. */
+void exchange_reply(Exchange *exchange, unsigned status, const char *type, Blob *body);
+
+/* Each takes its last argument. */
+void exchange_reply_text(Exchange *exchange, unsigned status, const char *type, char *text);
+void exchange_reply_json(Exchange *exchange, unsigned status, json_t *json);
+void exchange_refuse(Exchange *exchange, Problem *problem);

@@ -1,0 +1,63 @@
+/* What the files that drive libmicrohttpd share. Handlers use exchange.h alone. */
+#pragma once
+
+#include "server/http/routes.h"
+#include "server/http/server.h"
+#include "server/http/watchdog.h"
+
+#include <microhttpd.h>
+#include <stdatomic.h>
+
+struct HttpServer {
+    const Service *service;
+    const Listener *listener;
+    struct MHD_Daemon *daemon;
+    Watchdog *watchdog;
+    GThreadPool *helpers;
+    _Atomic int64_t body_bytes;       /* held by all exchanges */
+    _Atomic int suspended, answering; /* connections that wait for a reply; that send one */
+    _Atomic bool stopping;
+};
+
+typedef enum { PHASE_HEADERS, PHASE_BODY, PHASE_HANDLER, PHASE_DEFERRED, PHASE_SENDING } Phase;
+
+/* Reference-counted. The connection holds a reference until the request is over. */
+struct Exchange {
+    HttpServer *server;
+    struct MHD_Connection *connection;
+    Peer *peer;
+    Phase phase; /* only the connection's thread changes it */
+    int64_t started_at;
+    char *method, *target; /* as they were sent */
+
+    RouteMatch match;
+    Problem *refusal; /* found before the handler; sent once the client listens */
+    size_t body_limit, received, charged;
+    BlobWriter *writer;
+    Blob *body;
+
+    void *state;
+    GDestroyNotify free_state;
+    Handler *step, *hung_up;
+    HangupWatch watch;
+
+    GPtrArray *headers; /* names and values in turn */
+    const char *note;
+    unsigned status;
+    Blob *reply;
+};
+
+Exchange *exchange_new(HttpServer *server, struct MHD_Connection *connection, const char *target);
+void exchange_unref(Exchange *exchange);
+
+/* The function of the pool of helpers. */
+void exchange_run_step(void *exchange, void *unused);
+
+/* intake.c: what happens to a request before its handler. A fault goes to exchange->refusal. */
+
+/* Checks and routes the request. False if the client should be refused without reading its body. */
+bool intake_begin(Exchange *exchange);
+
+/* False if the connection should be closed. */
+bool intake_receive(Exchange *exchange, const char *bytes, size_t size);
+void intake_finish(Exchange *exchange);

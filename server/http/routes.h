@@ -1,0 +1,32 @@
+/* The table of routes, and how a request finds its own. The handlers are in the *_routes.c files. */
+#pragma once
+
+#include "server/http/exchange.h"
+
+typedef struct {
+    const char *method;  /* GET also answers HEAD */
+    const char *pattern; /* a segment in braces is a parameter */
+    Handler *handler;
+    size_t (*body_limit)(const Exchange *exchange); /* sees the headers; NULL if the route takes no body */
+} Route;
+
+typedef struct {
+    const Route *route; /* NULL if the path has no route for this method */
+    char *methods;      /* then the methods that it has, for the Allow header */
+    GStrv segments;     /* the decoded path, without its /nodes/NAME */
+} RouteMatch;
+
+/* `target` is still percent-encoded. NULL if some route has its path, and else the refusal. */
+Problem *route_find(const char *node, const char *method, const char *target, RouteMatch *match);
+const char *route_match_parameter(const RouteMatch *match, const char *name);
+void route_match_clear(RouteMatch *match);
+
+/* compile_routes.c */
+Handler handle_compile;
+size_t compile_body_limit(const Exchange *exchange);
+
+/* result_routes.c */
+Handler handle_get_result, handle_get_output, handle_delete_result;
+
+/* status_routes.c */
+Handler handle_info, handle_stats, handle_health, handle_metrics, handle_openapi;

@@ -1,0 +1,198 @@
+/* Leads each request through its phases, in the order in which libmicrohttpd calls back. */
+#include "server/error.h"
+#include "server/http/internal.h"
+#include "server/http/origin.h"
+#include "server/log.h"
+#include "server/metrics.h"
+
+#include <netdb.h>
+
+enum {
+    CONNECTION_MEMORY = 128 * 1024, /* bounds the request line and the headers */
+    SLOWEST_BYTES_PER_S = 16 * 1024,
+    MOST_HTTP_THREADS = 8,
+    FEWEST_HELPERS = 4,
+    LAST_REPLIES_US = 10 * G_USEC_PER_SEC,
+};
+
+static int64_t after_ms(int64_t milliseconds) {
+    return g_get_monotonic_time() + milliseconds * G_TIME_SPAN_MILLISECOND;
+}
+
+static int64_t client_deadline(const HttpServer *server) {
+    return after_ms(server->service->settings->client_timeout_ms);
+}
+
+static int64_t time_earned_by(size_t bytes) {
+    return (int64_t)bytes * G_USEC_PER_SEC / SLOWEST_BYTES_PER_S;
+}
+
+static void on_connection(void *data, struct MHD_Connection *connection, void **peer,
+                          enum MHD_ConnectionNotificationCode event) {
+    HttpServer *server = data;
+    if (event == MHD_CONNECTION_NOTIFY_STARTED) {
+        int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+        *peer = watchdog_add_peer(server->watchdog, fd, client_deadline(server));
+    } else {
+        watchdog_remove_peer(server->watchdog, *peer);
+    }
+}
+
+/* The one callback that sees the target before it is decoded. */
+static void *on_request_line(void *server, const char *target, struct MHD_Connection *connection) {
+    Exchange *exchange = exchange_new(server, connection, target ? target : "");
+    exchange->peer->deadline = client_deadline(server);
+    return exchange;
+}
+
+static void enter_phase(Exchange *exchange, Phase phase) {
+    HttpServer *server = exchange->server;
+    if (phase == PHASE_SENDING)
+        server->answering++;
+    if (exchange->phase == PHASE_DEFERRED)
+        server->suspended--;
+    if (exchange->phase == PHASE_SENDING)
+        server->answering--;
+    exchange->phase = phase;
+}
+
+static enum MHD_Result send_reply(Exchange *exchange) {
+    enter_phase(exchange, PHASE_SENDING);
+    size_t size = blob_size(exchange->reply);
+    exchange->peer->deadline = client_deadline(exchange->server) + time_earned_by(size);
+    /* The exchange holds the bytes until the request is over. */
+    struct MHD_Response *response =
+        MHD_create_response_from_buffer(size, (char *)blob_bytes(exchange->reply), MHD_RESPMEM_PERSISTENT);
+    if (!response)
+        return MHD_NO;
+    for (guint i = 0; i < exchange->headers->len; i += 2)
+        MHD_add_response_header(response, exchange->headers->pdata[i], exchange->headers->pdata[i + 1]);
+    MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+    if (exchange->server->stopping)
+        MHD_add_response_header(response, "Connection", "close");
+    enum MHD_Result queued = MHD_queue_response(exchange->connection, exchange->status, response);
+    MHD_destroy_response(response);
+    metrics_count_reply(exchange->status);
+    return queued;
+}
+
+static enum MHD_Result answer(Exchange *exchange) {
+    enter_phase(exchange, PHASE_HANDLER);
+    exchange->peer->deadline = NO_DEADLINE;
+    intake_finish(exchange);
+    if (exchange->refusal)
+        exchange_refuse(exchange, exchange->refusal);
+    else if (exchange->match.route)
+        exchange->match.route->handler(exchange);
+    else
+        origin_answer_options(exchange, exchange->match.methods);
+    return exchange->phase == PHASE_DEFERRED ? MHD_YES : send_reply(exchange);
+}
+
+static enum MHD_Result receive(Exchange *exchange, const char *bytes, size_t *size) {
+    /* A fast start does not pay for a later stall. */
+    int64_t earned = exchange->peer->deadline + time_earned_by(*size),
+            latest = client_deadline(exchange->server);
+    exchange->peer->deadline = MIN(earned, latest);
+    bool goes_on = intake_receive(exchange, bytes, *size);
+    *size = 0;
+    return goes_on ? MHD_YES : MHD_NO;
+}
+
+static enum MHD_Result on_progress(G_GNUC_UNUSED void *server,
+                                   G_GNUC_UNUSED struct MHD_Connection *connection,
+                                   G_GNUC_UNUSED const char *path, const char *method,
+                                   G_GNUC_UNUSED const char *version, const char *bytes, size_t *size,
+                                   void **context) {
+    Exchange *exchange = *context;
+    switch (exchange->phase) {
+    case PHASE_HEADERS:
+        exchange->method = g_strdup(method);
+        enter_phase(exchange, PHASE_BODY);
+        /* A reply in this first call closes the connection. */
+        return intake_begin(exchange) ? MHD_YES : answer(exchange);
+    case PHASE_BODY:
+        return *size ? receive(exchange, bytes, size) : answer(exchange);
+    case PHASE_DEFERRED:
+        return send_reply(exchange);
+    default:
+        return MHD_NO;
+    }
+}
+
+static void log_request(const Exchange *exchange, bool completed) {
+    char client[NI_MAXHOST] = "unix";
+    const struct sockaddr *address =
+        MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
+    if (exchange->server->listener->host)
+        getnameinfo(address, sizeof(struct sockaddr_in6), client, sizeof client, NULL, 0, NI_NUMERICHOST);
+    log_line("%s %.16s %.512s %u %zu %zu %.2fms %s%s", client, exchange->method ? exchange->method : "-",
+             exchange->target, exchange->status, exchange->received,
+             exchange->reply ? blob_size(exchange->reply) : 0,
+             (double)(g_get_monotonic_time() - exchange->started_at) / 1000,
+             exchange->note ? exchange->note : "-", completed ? "" : " aborted");
+}
+
+static void on_request_over(void *data, G_GNUC_UNUSED struct MHD_Connection *connection, void **context,
+                            enum MHD_RequestTerminationCode reason) {
+    HttpServer *server = data;
+    Exchange *exchange = g_steal_pointer(context);
+    if (!exchange)
+        return;
+    log_request(exchange, reason == MHD_REQUEST_TERMINATED_COMPLETED_OK);
+    exchange->peer->deadline = after_ms(server->service->settings->idle_timeout_ms);
+    enter_phase(exchange, PHASE_HEADERS);
+    exchange_unref(exchange);
+}
+
+static struct MHD_Daemon *start_daemon(HttpServer *server, int fd) {
+    const Settings *settings = server->service->settings;
+    unsigned threads = CLAMP(g_get_num_processors(), 2, MOST_HTTP_THREADS);
+    /* The watchdog cannot see a reply's progress, so this is what ends one that is no longer read. */
+    unsigned stalled_s = (unsigned)(MAX(settings->idle_timeout_ms, settings->client_timeout_ms) / 1000 + 1);
+    // clang-format off
+    return MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL,
+                            on_progress, server,
+                            MHD_OPTION_LISTEN_SOCKET, fd,
+                            MHD_OPTION_THREAD_POOL_SIZE, threads,
+                            MHD_OPTION_CONNECTION_LIMIT, (unsigned)settings->max_connections,
+                            MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_MEMORY,
+                            MHD_OPTION_CONNECTION_TIMEOUT, stalled_s,
+                            MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
+                            MHD_OPTION_URI_LOG_CALLBACK, on_request_line, server,
+                            MHD_OPTION_NOTIFY_COMPLETED, on_request_over, server,
+                            MHD_OPTION_END);
+    // clang-format on
+}
+
+HttpServer *http_server_start(const Service *service, Listener *listener, GError **error) {
+    HttpServer *server = g_new0(HttpServer, 1);
+    server->service = service;
+    server->listener = listener;
+    server->watchdog = watchdog_start(error);
+    int helpers = MAX(FEWEST_HELPERS, (int)g_get_num_processors());
+    if (server->watchdog)
+        server->helpers = g_thread_pool_new(exchange_run_step, NULL, helpers, true, error);
+    if (server->helpers && !*error && !(server->daemon = start_daemon(server, g_steal_fd(&listener->fd))))
+        fail(error, "cannot start the HTTP server");
+    if (!server->daemon)
+        g_clear_pointer(&server, http_server_stop);
+    return server;
+}
+
+void http_server_refuse_requests(HttpServer *server) {
+    server->stopping = true;
+}
+
+void http_server_stop(HttpServer *server) {
+    http_server_refuse_requests(server);
+    /* libmicrohttpd aborts if it is stopped with a suspended connection. */
+    int64_t deadline = g_get_monotonic_time() + LAST_REPLIES_US;
+    while (server->suspended || (server->answering && g_get_monotonic_time() < deadline))
+        g_usleep(G_TIME_SPAN_MILLISECOND);
+    if (server->helpers)
+        g_thread_pool_free(server->helpers, false, true);
+    g_clear_pointer(&server->daemon, MHD_stop_daemon);
+    g_clear_pointer(&server->watchdog, watchdog_stop);
+    g_free(server);
+}

@@ -1,0 +1,100 @@
+#include "server/http/task_body.h"
+
+#include "server/http/json_body.h"
+#include "server/scheduling/key.h"
+
+typedef struct {
+    Task *task;
+    Digest digest; /* empty unless the request gave one */
+} Reading;
+
+bool task_body_is_json(const Exchange *exchange) {
+    return exchange_header_names_type(exchange, "Content-Type", "application/json");
+}
+
+static Problem *read_digest(Reading *reading, const char *text) {
+    if (text && digest_parse(text, &reading->digest))
+        return NULL;
+    return problem_in_field("invalid_value", "input_sha256", "input_sha256 must be 64 hex digits");
+}
+
+static Problem *read_parameter(void *data, const char *name, const char *value) {
+    Reading *reading = data;
+    if (g_str_equal(name, "input_sha256"))
+        return read_digest(reading, value);
+    if (g_str_equal(name, "ir") || g_str_equal(name, "bitcode"))
+        return problem_in_field("invalid_value", name,
+                                "%s cannot be in the query: send the module as the body", name);
+    return request_set_from_text(reading->task->request, name, value);
+}
+
+static Problem *read_raw(const Exchange *exchange, Reading *reading) {
+    if (exchange_header_names_type(exchange, "Content-Type", "multipart/form-data"))
+        return problem_with_hint(problem_new(415, "unsupported_encoding", "the body is a form, not a module"),
+                                 g_strdup("with curl, use --data-binary @FILE instead of -F"));
+    Problem *problem = exchange_visit_query(exchange, read_parameter, reading);
+    Blob *body = exchange_body(exchange);
+    if (!*reading->digest.hex)
+        reading->task->module = blob_ref(body);
+    else if (!problem && blob_size(body))
+        problem = problem_in_field("conflicting_input", "input_sha256",
+                                   "give a body or input_sha256, but not both");
+    return problem;
+}
+
+static Problem *refuse_parameter(G_GNUC_UNUSED void *data, const char *name,
+                                 G_GNUC_UNUSED const char *value) {
+    return problem_in_field("unexpected_query", name,
+                            "a JSON request has all its fields in the body, but '%s' is in the query", name);
+}
+
+static Problem *read_input(Reading *reading, const char *field, const json_t *value) {
+    if (reading->task->module || *reading->digest.hex)
+        return problem_in_field("conflicting_input", field, "give only one of ir, bitcode and input_sha256");
+    if (g_str_equal(field, "input_sha256"))
+        return read_digest(reading, json_string_value(value));
+    bool is_bitcode = g_str_equal(field, "bitcode");
+    if (json_is_string(value))
+        reading->task->module = is_bitcode ? json_base64_decode(value)
+                                           : blob_copy(json_string_value(value), json_string_length(value));
+    if (reading->task->module)
+        return NULL;
+    return problem_in_field("invalid_value", field, "%s must be a string%s", field,
+                            is_bitcode ? " of base64" : "");
+}
+
+static Problem *read_json(const Exchange *exchange, Reading *reading) {
+    static const char *const inputs[] = {"ir", "bitcode", "input_sha256"};
+    Problem *problem = exchange_visit_query(exchange, refuse_parameter, NULL);
+    g_autoptr(json_t) json = problem ? NULL : json_body_parse(exchange_body(exchange), &problem);
+    for (size_t i = 0; i < G_N_ELEMENTS(inputs) && !problem; i++) {
+        const json_t *value = json_object_get(json, inputs[i]);
+        if (value && !json_is_null(value))
+            problem = read_input(reading, inputs[i], value);
+        json_object_del(json, inputs[i]);
+    }
+    if (!problem)
+        problem = request_set_from_json(reading->task->request, json);
+    if (!problem && !reading->task->module && !*reading->digest.hex)
+        problem =
+            problem_in_field("missing_input", "ir", "the request needs one of ir, bitcode and input_sha256");
+    return problem;
+}
+
+Problem *task_body_read(const Exchange *exchange, Task *task) {
+    const Service *service = exchange_service(exchange);
+    Reading reading = {.task = task};
+    task->request = request_new();
+    Problem *problem =
+        task_body_is_json(exchange) ? read_json(exchange, &reading) : read_raw(exchange, &reading);
+    if (!problem)
+        problem = task_settle_limits(task->request, service->settings);
+    if (!problem)
+        task->worker = toolchains_acquire(service->toolchains, task->request->llvm, &problem);
+    if (!task->worker)
+        return problem;
+    Digest key =
+        key_of(task->module ? blob_digest(task->module) : &reading.digest, task->request, task->worker);
+    task->id = entry_id(exchange_namespace(exchange), &key);
+    return NULL;
+}

@@ -1,0 +1,40 @@
+/* A thread that notices what libmicrohttpd does not: a client that is too slow, though never idle, and one
+ * that hangs up while its connection is suspended. Any thread may call these functions. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct Watchdog Watchdog;
+
+#define NO_DEADLINE INT64_MAX
+
+/* One connection. Its socket is shut down once the monotonic clock passes `deadline`. */
+typedef struct {
+    int fd;
+    _Atomic int64_t deadline;
+    GList link;
+} Peer;
+
+/* Starts as all zero, and serves for one watch. */
+typedef struct {
+    int64_t serial;
+    int fd;
+    void (*hung_up)(void *data);
+    void *data;
+    bool over;
+} HangupWatch;
+
+Watchdog *watchdog_start(GError **error);
+void watchdog_stop(Watchdog *watchdog);
+
+/* Remove a peer before its socket is closed. */
+Peer *watchdog_add_peer(Watchdog *watchdog, int fd, int64_t deadline);
+void watchdog_remove_peer(Watchdog *watchdog, Peer *peer);
+
+/* False, without touching `peer`, if watchdog_unwatch came first. After true, either `hung_up` is called
+ * once, with no lock held, or watchdog_unwatch returns true. */
+bool watchdog_watch(Watchdog *watchdog, HangupWatch *watch, const Peer *peer, void (*hung_up)(void *),
+                    void *data);
+bool watchdog_unwatch(Watchdog *watchdog, HangupWatch *watch);

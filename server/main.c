@@ -1,0 +1,98 @@
+/* irmilld: starts the parts in order, serves until a signal, and stops them in reverse. */
+#include "schema/version.h"
+#include "server/http/json_body.h"
+#include "server/http/server.h"
+#include "server/log.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+enum { EXIT_USAGE = 2 };
+
+/* Before any thread starts, so that all of them inherit the blocked signals. */
+static void prepare_process(sigset_t *stop_signals) {
+    sigemptyset(stop_signals);
+    sigaddset(stop_signals, SIGTERM);
+    sigaddset(stop_signals, SIGINT);
+    pthread_sigmask(SIG_BLOCK, stop_signals, NULL);
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
+
+    /* People's IR is private, and so are the database and the unix socket. */
+    umask(S_IRWXG | S_IRWXO);
+
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    json_body_init();
+}
+
+static bool start_service(Service *service, GError **error) {
+    const Settings *settings = service->settings;
+    service->database = database_open(settings->db, error);
+    if (!service->database)
+        return false;
+    WorkerOptions options = {.spares = (unsigned)settings->workers,
+                             .unsandboxed = settings->unsafe_no_sandbox};
+    service->toolchains = toolchains_start(settings->worker_dir, settings->default_llvm, &options, error);
+    if (!service->toolchains)
+        return false;
+    service->cache = cache_open(service->database, settings->cache_size, settings->hot_cache_size);
+    service->scheduler = scheduler_start(settings, service->cache, error);
+    return service->scheduler != NULL;
+}
+
+static void stop_service(Service *service) {
+    g_clear_pointer(&service->scheduler, scheduler_free);
+    g_clear_pointer(&service->cache, cache_close);
+    g_clear_pointer(&service->toolchains, toolchains_stop);
+    g_clear_pointer(&service->database, database_close);
+}
+
+static void announce(const Service *service, const Listener *listener) {
+    const Settings *settings = service->settings;
+    g_autofree char *names = g_strjoinv(", ", (char **)toolchains_names(service->toolchains));
+    log_line("irmilld " IRMILL_VERSION ": node %s, LLVM %s, %d jobs at once, database %s", settings->node,
+             names, (int)settings->workers, settings->db);
+    if (settings->unsafe_no_sandbox)
+        log_line("warning: jobs have no sandbox, so any request can read and write this user's files");
+    log_line("listening on %s", listener->url);
+}
+
+static bool serve(const Service *service, Listener *listener, const sigset_t *stop_signals, GError **error) {
+    HttpServer *server = http_server_start(service, listener, error);
+    if (!server)
+        return false;
+    announce(service, listener);
+
+    int received = 0;
+    sigwait(stop_signals, &received);
+    pthread_sigmask(SIG_UNBLOCK, stop_signals, NULL);
+    http_server_refuse_requests(server);
+    log_line("stopping once the running jobs have finished; a second signal stops at once");
+    scheduler_drain(service->scheduler);
+    http_server_stop(server);
+    return true;
+}
+
+int main(G_GNUC_UNUSED int argc, char **argv) {
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Settings) settings = settings_read(argv, &error);
+    if (!settings) {
+        (void)fprintf(stderr, "irmilld: %s\nTry 'irmilld --help'.\n", error->message);
+        return EXIT_USAGE;
+    }
+    sigset_t stop_signals;
+    prepare_process(&stop_signals);
+
+    Service service = {.settings = settings, .started_at = g_get_monotonic_time()};
+    g_autoptr(Listener) listener = listener_open(settings->listen, settings->allow_remote, &error);
+    bool served =
+        listener && start_service(&service, &error) && serve(&service, listener, &stop_signals, &error);
+    stop_service(&service);
+    if (!served)
+        (void)fprintf(stderr, "irmilld: %s\n", error->message);
+    return served ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,246 @@
+#include "server/scheduling/scheduler.h"
+
+#include "server/error.h"
+#include "server/lock.h"
+#include "support/io.h"
+
+#include <errno.h>
+#include <sys/eventfd.h>
+
+/* A thread that runs one job at a time. */
+typedef struct {
+    Scheduler *scheduler;
+    GThread *thread;
+    int cancel_fd;
+} Slot;
+
+struct Job {
+    Task task;
+    int64_t queued_at;
+    GPtrArray *waiters;
+    GList link; /* in the queue, until it has a slot */
+    Slot *slot;
+};
+
+struct Scheduler {
+    const Settings *settings;
+    Cache *cache;
+    Slot *slots;
+    int64_t slot_count;
+
+    GMutex lock; /* guards all below, and every job's and waiter's links; taken before the cache's */
+    GCond job_queued;
+    GQueue queue;
+    GHashTable *joinable; /* from Task to Job */
+    SchedulerStats stats;
+    bool draining;
+};
+
+Problem *problem_shutting_down(void) {
+    return problem_new(503, "shutting_down", "the server is shutting down");
+}
+
+static guint hash_task(const void *task) {
+    return entry_id_hash(&((const Task *)task)->id);
+}
+
+/* The limits are not in the key, but a job that reaches one says nothing about a job with another. */
+static gboolean tasks_equal(const void *a, const void *b) {
+    const Task *first = a, *second = b;
+    return entry_id_equal(&first->id, &second->id) && first->worker == second->worker &&
+           first->request->timeout_ms == second->request->timeout_ms &&
+           first->request->memory_mb == second->request->memory_mb;
+}
+
+static void free_job(Job *job) {
+    task_clear(&job->task);
+    g_ptr_array_unref(job->waiters);
+    g_free(job);
+}
+
+/* From here on nobody joins the job or withdraws from it. The lock is held. */
+static void close_job(Scheduler *scheduler, Job *job) {
+    if (g_hash_table_lookup(scheduler->joinable, &job->task) == job)
+        g_hash_table_remove(scheduler->joinable, &job->task);
+    for (guint i = 0; i < job->waiters->len; i++)
+        ((Waiter *)job->waiters->pdata[i])->job = NULL;
+    scheduler->stats.waiters -= job->waiters->len;
+}
+
+static void notify_and_free(Job *job, Entry *entry, const Problem *problem) {
+    for (guint i = 0; i < job->waiters->len; i++) {
+        Waiter *waiter = job->waiters->pdata[i];
+        waiter->notify(waiter->data, entry, problem);
+    }
+    free_job(job);
+}
+
+/* Waits for a job. NULL once the scheduler drains. */
+static Job *take_job(Slot *slot) {
+    Scheduler *scheduler = slot->scheduler;
+    LOCK_UNTIL_RETURN(&scheduler->lock);
+    while (!scheduler->draining && !scheduler->queue.length)
+        g_cond_wait(&scheduler->job_queued, &scheduler->lock);
+    if (scheduler->draining)
+        return NULL;
+    Job *job = g_queue_pop_head_link(&scheduler->queue)->data;
+    job->slot = slot;
+    scheduler->stats.running++;
+    /* The slot's last job may have been cancelled. */
+    eventfd_read(slot->cancel_fd, &(eventfd_t){0});
+    return job;
+}
+
+static void run_job(Scheduler *scheduler, Job *job) {
+    g_autoptr(Problem) problem = NULL;
+    int64_t queued_us = g_get_monotonic_time() - job->queued_at;
+    g_autoptr(Entry) entry =
+        task_run(&job->task, scheduler->settings, queued_us, job->slot->cancel_fd, &problem);
+    /* Before the job closes, so that an equal request always finds one or the other. */
+    if (entry && !status_is_failure(entry->result->status) && job->task.request->cache != CACHE_BYPASS)
+        cache_put(scheduler->cache, entry);
+
+    g_mutex_lock(&scheduler->lock);
+    close_job(scheduler, job);
+    scheduler->stats.running--;
+    if (entry)
+        scheduler->stats.finished[entry->result->status]++;
+    g_mutex_unlock(&scheduler->lock);
+    notify_and_free(job, entry, problem);
+}
+
+static void *run_slot(void *data) {
+    Slot *slot = data;
+    for (Job *job; (job = take_job(slot));)
+        run_job(slot->scheduler, job);
+    return NULL;
+}
+
+static bool start_slot(Scheduler *scheduler, Slot *slot, GError **error) {
+    *slot = (Slot){.scheduler = scheduler, .cancel_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+    if (slot->cancel_fd < 0)
+        return fail(error, "cannot prepare for so many --workers: %s", g_strerror(errno));
+    slot->thread = g_thread_try_new("job slot", run_slot, slot, error);
+    return slot->thread != NULL;
+}
+
+Scheduler *scheduler_start(const Settings *settings, Cache *cache, GError **error) {
+    Scheduler *scheduler = g_new0(Scheduler, 1);
+    scheduler->settings = settings;
+    scheduler->cache = cache;
+    scheduler->slots = g_new0(Slot, settings->workers);
+    scheduler->joinable = g_hash_table_new(hash_task, tasks_equal);
+    g_mutex_init(&scheduler->lock);
+    g_cond_init(&scheduler->job_queued);
+    while (scheduler->slot_count < settings->workers)
+        if (!start_slot(scheduler, &scheduler->slots[scheduler->slot_count++], error)) {
+            scheduler_free(scheduler);
+            return NULL;
+        }
+    return scheduler;
+}
+
+static Job *queue_job(Scheduler *scheduler, const Task *task) {
+    Job *job = g_new(Job, 1);
+    *job = (Job){.task = task_copy(task),
+                 .queued_at = g_get_monotonic_time(),
+                 .waiters = g_ptr_array_new(),
+                 .link.data = job};
+    if (task->request->cache != CACHE_BYPASS)
+        g_hash_table_insert(scheduler->joinable, &job->task, job);
+    g_queue_push_tail_link(&scheduler->queue, &job->link);
+    g_cond_signal(&scheduler->job_queued);
+    return job;
+}
+
+/* The lock is held. */
+static Problem *admit(Scheduler *scheduler, const Task *task, Waiter *waiter) {
+    const Settings *settings = scheduler->settings;
+    if (scheduler->draining)
+        return problem_shutting_down();
+    /* Waiters hold connections, and some must be left for hits and health checks. */
+    if (scheduler->stats.waiters >= settings->max_connections * 3 / 4)
+        return problem_new(503, "overloaded", "too many requests are waiting for jobs");
+    Job *job = task->request->cache == CACHE_BYPASS ? NULL : g_hash_table_lookup(scheduler->joinable, task);
+    if (!job &&
+        scheduler->stats.running + scheduler->queue.length >= settings->workers + settings->queue_size)
+        return problem_new(503, "queue_full", "the queue of %d jobs is full", (int)settings->queue_size);
+    scheduler->stats.shared += job != NULL;
+    scheduler->stats.waiters++;
+    waiter->job = job ? job : queue_job(scheduler, task);
+    g_ptr_array_add(waiter->job->waiters, waiter);
+    return NULL;
+}
+
+void scheduler_submit(Scheduler *scheduler, const Task *task, Waiter *waiter) {
+    g_mutex_lock(&scheduler->lock);
+    /* An equal job may have ended since the caller looked. */
+    g_autoptr(Entry) entry =
+        task->request->cache == CACHE_USE ? cache_peek(scheduler->cache, &task->id) : NULL;
+    g_autoptr(Problem) problem = entry ? NULL : admit(scheduler, task, waiter);
+    g_mutex_unlock(&scheduler->lock);
+    if (entry || problem)
+        waiter->notify(waiter->data, entry, problem);
+}
+
+bool scheduler_withdraw(Scheduler *scheduler, Waiter *waiter) {
+    Job *unstarted = NULL;
+    g_mutex_lock(&scheduler->lock);
+    Job *job = g_steal_pointer(&waiter->job);
+    bool withdrawn = job && g_ptr_array_remove(job->waiters, waiter);
+    scheduler->stats.waiters -= withdrawn;
+    if (withdrawn && !job->waiters->len) {
+        close_job(scheduler, job);
+        scheduler->stats.cancelled++;
+        if (job->slot) {
+            eventfd_write(job->slot->cancel_fd, 1);
+        } else {
+            g_queue_unlink(&scheduler->queue, &job->link);
+            unstarted = job;
+        }
+    }
+    g_mutex_unlock(&scheduler->lock);
+    if (unstarted)
+        free_job(unstarted);
+    return withdrawn;
+}
+
+static Job *close_first_queued(Scheduler *scheduler) {
+    LOCK_UNTIL_RETURN(&scheduler->lock);
+    GList *link = g_queue_pop_head_link(&scheduler->queue);
+    if (link)
+        close_job(scheduler, link->data);
+    return link ? link->data : NULL;
+}
+
+void scheduler_drain(Scheduler *scheduler) {
+    g_mutex_lock(&scheduler->lock);
+    scheduler->draining = true;
+    g_cond_broadcast(&scheduler->job_queued);
+    g_mutex_unlock(&scheduler->lock);
+
+    g_autoptr(Problem) problem = problem_shutting_down();
+    for (Job *job; (job = close_first_queued(scheduler));)
+        notify_and_free(job, NULL, problem);
+    for (Slot *slot = scheduler->slots; slot < scheduler->slots + scheduler->slot_count; slot++) {
+        if (slot->thread)
+            g_thread_join(g_steal_pointer(&slot->thread));
+        io_close(&slot->cancel_fd);
+    }
+}
+
+void scheduler_free(Scheduler *scheduler) {
+    scheduler_drain(scheduler);
+    g_hash_table_unref(scheduler->joinable);
+    g_cond_clear(&scheduler->job_queued);
+    g_mutex_clear(&scheduler->lock);
+    g_free(scheduler->slots);
+    g_free(scheduler);
+}
+
+SchedulerStats scheduler_stats(Scheduler *scheduler) {
+    LOCK_UNTIL_RETURN(&scheduler->lock);
+    SchedulerStats stats = scheduler->stats;
+    stats.queued = scheduler->queue.length;
+    return stats;
+}

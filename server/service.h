@@ -1,0 +1,17 @@
+/* The parts of a running daemon, as handlers see them. main() owns them all, and they outlive every request.
+ */
+#pragma once
+
+#include "server/jobs/toolchains.h"
+#include "server/scheduling/scheduler.h"
+#include "server/settings.h"
+#include "server/storage/cache.h"
+
+typedef struct {
+    const Settings *settings;
+    Toolchains *toolchains;
+    Database *database;
+    Cache *cache;
+    Scheduler *scheduler;
+    int64_t started_at; /* on the monotonic clock */
+} Service;

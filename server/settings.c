@@ -1,0 +1,248 @@
+#include "server/settings.h"
+
+#include "schema/version.h"
+#include "server/error.h"
+
+#include <stdio.h>
+
+typedef enum {
+    SETTING_TEXT,   /* char * */
+    SETTING_NUMBER, /* int64_t */
+    SETTING_SIZE,   /* int64_t, written with an optional K, M, G or T */
+    SETTING_FLAG,   /* bool */
+    SETTING_LIST,   /* GStrv */
+} SettingType;
+
+typedef struct {
+    const char *member; /* its flag has hyphens, and its variable capitals */
+    size_t offset;
+    SettingType type;
+    const char *value_name;
+    const char *fallback;    /* the default, as it would be typed */
+    char *(*work_out)(void); /* or else a default that depends on the machine, which `help` describes */
+    int64_t least, most;
+    const char *help;
+} Setting;
+
+static char *default_db(void) {
+    return g_build_filename(g_get_user_state_dir(), "irmill", "irmill.db", NULL);
+}
+
+static char *default_workers(void) {
+    return g_strdup_printf("%u", g_get_num_processors());
+}
+
+static bool holds_a_worker(const char *folder) {
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    for (const char *name; listing && (name = g_dir_read_name(listing));)
+        if (g_str_has_prefix(name, "irmill-worker-"))
+            return true;
+    return false;
+}
+
+static char *default_worker_dir(void) {
+    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *beside = g_path_get_dirname(program ? program : "");
+    g_autofree char *installed = g_canonicalize_filename("../libexec/irmill", program ? beside : NULL);
+    return g_strdup(!holds_a_worker(beside) && holds_a_worker(installed) ? installed : beside);
+}
+
+#define KIB INT64_C(1024)
+#define MIB (KIB * KIB)
+#define TIB (MIB * MIB)
+#define ONE_DAY_MS INT64_C(86400000)
+#define SETTING(name, kind, value)                                                                           \
+    .member = #name, .offset = offsetof(Settings, name), .type = SETTING_##kind, .value_name = (value)
+
+static const Setting table[] = {
+    {SETTING(listen, TEXT, "ADDRESS"), .fallback = "127.0.0.1:7417",
+     .help = "Where to listen: HOST:PORT, [IPV6]:PORT or unix:PATH"},
+    {SETTING(db, TEXT, "FILE"), .work_out = default_db,
+     .help = "The database; by default irmill/irmill.db in the XDG state folder"},
+    {SETTING(node, TEXT, "NAME"), .fallback = "local", .help = "This node's name in URLs and ids"},
+    {SETTING(default_llvm, TEXT, "NAME"),
+     .help = "The toolchain for requests that name none; by default the newest"},
+    {SETTING(worker_dir, TEXT, "FOLDER"), .work_out = default_worker_dir,
+     .help = "Where the workers are; by default beside irmilld, else in ../libexec/irmill"},
+    {SETTING(workers, NUMBER, "N"), .work_out = default_workers, .least = 1, .most = 4096,
+     .help = "Jobs that run at once; by default one per core"},
+    {SETTING(queue_size, NUMBER, "N"), .fallback = "1024", .most = 1000000,
+     .help = "Jobs that may wait for their turn"},
+    {SETTING(cache_size, SIZE, "SIZE"), .fallback = "10G", .most = 64 * TIB,
+     .help = "Compressed results to keep in the database; 0 turns the cache off"},
+    {SETTING(hot_cache_size, SIZE, "SIZE"), .fallback = "128M", .most = TIB,
+     .help = "Memory for results that were lately used"},
+    {SETTING(max_body_size, SIZE, "SIZE"), .fallback = "256M", .least = KIB, .most = 2047 * MIB,
+     .help = "The largest module in the raw form"},
+    {SETTING(max_json_size, SIZE, "SIZE"), .fallback = "64M", .least = KIB, .most = 1024 * MIB,
+     .help = "The largest JSON request"},
+    {SETTING(max_output_size, SIZE, "SIZE"), .fallback = "512M", .least = KIB, .most = 1024 * MIB,
+     .help = "The largest output of a job"},
+    {SETTING(body_budget, SIZE, "SIZE"), .fallback = "2G", .least = KIB, .most = TIB,
+     .help = "Memory for the bodies of all requests in progress"},
+    {SETTING(default_timeout_ms, NUMBER, "MS"), .fallback = "60000", .least = 1, .most = ONE_DAY_MS,
+     .help = "A job's time limit, unless its request sets one"},
+    {SETTING(max_timeout_ms, NUMBER, "MS"), .fallback = "600000", .least = 1, .most = ONE_DAY_MS,
+     .help = "The longest time limit of any job"},
+    {SETTING(default_memory_mb, NUMBER, "MIB"), .fallback = "4096", .least = 1, .most = MIB,
+     .help = "A job's memory limit, unless its request sets one"},
+    {SETTING(max_memory_mb, NUMBER, "MIB"), .fallback = "16384", .least = 1, .most = MIB,
+     .help = "The largest memory limit of any job"},
+    {SETTING(max_connections, NUMBER, "N"), .fallback = "4096", .least = 8, .most = 1000000,
+     .help = "Open connections; three quarters of them may wait for jobs"},
+    {SETTING(client_timeout_ms, NUMBER, "MS"), .fallback = "30000", .least = 100, .most = ONE_DAY_MS,
+     .help = "How far a slow client may fall behind while it sends or reads"},
+    {SETTING(idle_timeout_ms, NUMBER, "MS"), .fallback = "300000", .least = 100, .most = ONE_DAY_MS,
+     .help = "How long a connection is kept between requests"},
+    {SETTING(allow_remote, FLAG, NULL), .help = "Let --listen name an address beyond loopback"},
+    {SETTING(allow_host, LIST, "NAME"),
+     .help = "Also answer to this name in the Host header; may be repeated"},
+    {SETTING(allow_origin, LIST, "ORIGIN"),
+     .help = "Let web pages of this origin use the API; may be repeated"},
+    {SETTING(unsafe_no_sandbox, FLAG, NULL),
+     .help = "Run jobs without seccomp: any request can then read and write this user's files"},
+};
+
+enum { SETTING_COUNT = G_N_ELEMENTS(table), LONGEST_NODE_NAME = 63 };
+
+#define SLOT(type, settings, setting) (*(type *)((char *)(settings) + (setting)->offset))
+
+/* What the command line gave for one setting. */
+typedef struct {
+    GStrv values;
+    gboolean present;
+} Given;
+
+static char *flag_name(const Setting *setting) {
+    return g_strdelimit(g_strdup(setting->member), "_", '-');
+}
+
+static bool parse_flags(char **arguments, Given *given, GError **error) {
+    g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
+    gboolean version = false;
+    GOptionEntry entries[SETTING_COUNT + 2] = {
+        [SETTING_COUNT] = {"version", 0, 0, G_OPTION_ARG_NONE, &version, "Print the version", NULL}};
+    for (size_t i = 0; i < SETTING_COUNT; i++) {
+        const Setting *setting = &table[i];
+        bool is_flag = setting->type == SETTING_FLAG;
+        char *name = flag_name(setting);
+        char *help = setting->fallback ? g_strdup_printf("%s (default: %s)", setting->help, setting->fallback)
+                                       : g_strdup(setting->help);
+        g_ptr_array_add(texts, name);
+        g_ptr_array_add(texts, help);
+        entries[i] = (GOptionEntry){.long_name = name,
+                                    .arg = is_flag ? G_OPTION_ARG_NONE : G_OPTION_ARG_FILENAME_ARRAY,
+                                    .arg_data = is_flag ? (void *)&given[i].present : &given[i].values,
+                                    .description = help,
+                                    .arg_description = setting->value_name};
+    }
+    g_autoptr(GOptionContext) context = g_option_context_new("- the irmill compile service");
+    g_option_context_set_description(
+        context, "A SIZE is in bytes, or ends in K, M, G or T. Each option is also an environment variable:\n"
+                 "--cache-size is IRMILLD_CACHE_SIZE. There a switch is 1 or 0, and a list has commas.");
+    g_option_context_add_main_entries(context, entries, NULL);
+    g_auto(GStrv) rest = g_strdupv(arguments);
+    if (!g_option_context_parse_strv(context, &rest, error))
+        return false;
+    if (version) {
+        puts("irmilld " IRMILL_VERSION);
+        exit(EXIT_SUCCESS);
+    }
+    return !rest[0] || !rest[1] || fail(error, "unexpected argument '%s'", rest[1]);
+}
+
+static bool parse_number(const Setting *setting, const char *text, int64_t *number) {
+    static const char units[] = "KMGT";
+    size_t digits = strspn(text, "0123456789");
+    const char *suffix = text + digits, *unit = *suffix ? strchr(units, g_ascii_toupper(*suffix)) : NULL;
+    if (*suffix && (setting->type != SETTING_SIZE || !unit || suffix[1]))
+        return false;
+    int64_t scale = unit ? KIB << 10 * (unit - units) : 1;
+    g_autofree char *count = g_strndup(text, digits);
+    if (!g_ascii_string_to_signed(count, 10, 0, setting->most / scale, number, NULL))
+        return false;
+    *number *= scale;
+    return *number >= setting->least;
+}
+
+/* `source` is the flag or variable to blame. */
+static bool set_from_text(Settings *settings, const Setting *setting, const char *source, const char *text,
+                          GError **error) {
+    switch (setting->type) {
+    case SETTING_TEXT:
+        SLOT(char *, settings, setting) = g_strdup(text);
+        return !text || *text || fail(error, "%s is empty", source);
+    case SETTING_LIST:
+        SLOT(GStrv, settings, setting) = g_strsplit_set(text ? text : "", ", ", -1);
+        return true;
+    case SETTING_FLAG:
+        SLOT(bool, settings, setting) = text && g_strv_contains((const char *[]){"1", "true", NULL}, text);
+        return !text || g_strv_contains((const char *[]){"0", "1", "false", "true", NULL}, text) ||
+               fail(error, "%s is '%s', but must be 1 or 0", source, text);
+    case SETTING_NUMBER:
+    case SETTING_SIZE:
+        break;
+    }
+    return parse_number(setting, text, &SLOT(int64_t, settings, setting)) ||
+           fail(error, "%s is '%s', but must be from %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT "%s", source,
+                text, setting->least, setting->most,
+                setting->type == SETTING_SIZE ? " bytes, written like 4096, 64M or 10G" : "");
+}
+
+static char *text_of_flag(const Setting *setting, const Given *given) {
+    if (!given->values)
+        return g_strdup(given->present ? "1" : NULL);
+    if (setting->type == SETTING_LIST)
+        return g_strjoinv(",", given->values);
+    return g_strdup(given->values[g_strv_length(given->values) - 1]);
+}
+
+static bool settle(Settings *settings, const Setting *setting, const Given *given, GError **error) {
+    g_autofree char *name = flag_name(setting), *capitals = g_ascii_strup(setting->member, -1);
+    g_autofree char *flag = g_strconcat("--", name, NULL),
+                    *variable = g_strconcat("IRMILLD_", capitals, NULL);
+    g_autofree char *text = text_of_flag(setting, given);
+    const char *inherited = g_getenv(variable);
+    if (!text && inherited && *inherited)
+        return set_from_text(settings, setting, variable, inherited, error);
+    if (!text)
+        text = setting->work_out ? setting->work_out() : g_strdup(setting->fallback);
+    return set_from_text(settings, setting, flag, text, error);
+}
+
+/* A node's name stands in paths and ids unescaped, and an id's first '.' ends it. */
+static bool check_node_name(const char *name, GError **error) {
+    size_t length = strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_");
+    return (!name[length] && length <= LONGEST_NODE_NAME) ||
+           fail(error, "--node is '%s', but must be at most %d letters, digits, '-' and '_'", name,
+                LONGEST_NODE_NAME);
+}
+
+Settings *settings_read(char **arguments, GError **error) {
+    g_autoptr(Settings) settings = g_new0(Settings, 1);
+    Given given[SETTING_COUNT] = {0};
+    bool valid = parse_flags(arguments, given, error);
+    for (size_t i = 0; i < SETTING_COUNT; i++) {
+        valid = valid && settle(settings, &table[i], &given[i], error);
+        g_strfreev(given[i].values);
+    }
+    if (!valid || !check_node_name(settings->node, error))
+        return NULL;
+    settings->default_timeout_ms = MIN(settings->default_timeout_ms, settings->max_timeout_ms);
+    settings->default_memory_mb = MIN(settings->default_memory_mb, settings->max_memory_mb);
+    settings->max_body_size = MIN(settings->max_body_size, settings->body_budget);
+    settings->max_json_size = MIN(settings->max_json_size, settings->body_budget);
+    return g_steal_pointer(&settings);
+}
+
+void settings_free(Settings *settings) {
+    if (!settings)
+        return;
+    for (const Setting *setting = table; setting < table + SETTING_COUNT; setting++) {
+        if (setting->type == SETTING_TEXT)
+            g_free(SLOT(char *, settings, setting));
+        else if (setting->type == SETTING_LIST)
+            g_strfreev(SLOT(GStrv, settings, setting));
+    }
+    g_free(settings);
+}

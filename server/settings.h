@@ -1,0 +1,24 @@
+/* What the operator can set. Each setting is declared once, in the table in settings.c, which drives the
+ * flags, the IRMILLD_* environment variables and --help. Settings do not change once read. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Sizes are in bytes. Only `default_llvm` may be NULL; a list may be empty. */
+typedef struct {
+    char *listen, *db, *node, *default_llvm, *worker_dir;
+    int64_t workers, queue_size;
+    int64_t cache_size, hot_cache_size;
+    int64_t max_body_size, max_json_size, max_output_size, body_budget;
+    int64_t default_timeout_ms, max_timeout_ms, default_memory_mb, max_memory_mb;
+    int64_t max_connections, client_timeout_ms, idle_timeout_ms;
+    bool allow_remote, unsafe_no_sandbox;
+    GStrv allow_host, allow_origin;
+} Settings;
+
+/* A flag wins over the environment. Answers --help and --version itself, and then exits. */
+Settings *settings_read(char **arguments, GError **error);
+void settings_free(Settings *settings);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Settings, settings_free)

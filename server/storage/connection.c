@@ -1,0 +1,89 @@
+#include "server/storage/connection.h"
+
+/* Only a process outside the daemon, such as the sqlite3 shell, can make a connection wait. */
+enum { BUSY_TIMEOUT_MS = 2000 };
+
+struct Connection {
+    sqlite3 *handle;
+    GHashTable *statements; /* by the address of their SQL */
+};
+
+static void finalize(void *statement) {
+    sqlite3_finalize(statement);
+}
+
+Connection *connection_open(const char *path, bool writable, GError **error) {
+    Connection *connection = g_new0(Connection, 1);
+    connection->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
+    int mode = writable ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
+    if (sqlite3_open_v2(path, &connection->handle, mode | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK) {
+        fail(error, "%s", sqlite3_errmsg(connection->handle));
+        connection_close(connection);
+        return NULL;
+    }
+    sqlite3_busy_timeout(connection->handle, BUSY_TIMEOUT_MS);
+    return connection;
+}
+
+void connection_close(Connection *connection) {
+    g_hash_table_unref(connection->statements);
+    sqlite3_close(connection->handle);
+    g_free(connection);
+}
+
+bool connection_run(Connection *connection, const char *script, GError **error) {
+    return sqlite3_exec(connection->handle, script, NULL, NULL, NULL) == SQLITE_OK ||
+           fail(error, "%s", sqlite3_errmsg(connection->handle));
+}
+
+bool connection_get_integer(Connection *connection, const char *sql, int64_t *value, GError **error) {
+    g_auto(Query) query = query_start(connection, sql);
+    *value = query_next_row(&query) ? sqlite3_column_int64(query.statement, 0) : 0;
+    return query_finish(&query, error);
+}
+
+Query query_start(Connection *connection, const char *sql) {
+    Query query = {.handle = connection->handle,
+                   .statement = g_hash_table_lookup(connection->statements, sql)};
+    if (!query.statement) {
+        query.status =
+            sqlite3_prepare_v3(query.handle, sql, -1, SQLITE_PREPARE_PERSISTENT, &query.statement, NULL);
+        if (query.statement)
+            g_hash_table_insert(connection->statements, (char *)sql, query.statement);
+    }
+    return query;
+}
+
+void query_bind_text(Query *query, const char *text) {
+    if (query->status == SQLITE_OK)
+        query->status = sqlite3_bind_text(query->statement, ++query->bound, text, -1, SQLITE_STATIC);
+}
+
+void query_bind_bytes(Query *query, const void *bytes, size_t size) {
+    if (query->status == SQLITE_OK)
+        query->status = sqlite3_bind_blob64(query->statement, ++query->bound, bytes, size, SQLITE_STATIC);
+}
+
+void query_bind_integer(Query *query, int64_t value) {
+    if (query->status == SQLITE_OK)
+        query->status = sqlite3_bind_int64(query->statement, ++query->bound, value);
+}
+
+bool query_next_row(Query *query) {
+    if (query->status == SQLITE_OK || query->status == SQLITE_ROW)
+        query->status = sqlite3_step(query->statement);
+    return query->status == SQLITE_ROW;
+}
+
+bool query_finish(Query *query, GError **error) {
+    while (query_next_row(query))
+        continue;
+    return query->status == SQLITE_DONE || fail(error, "%s", sqlite3_errmsg(query->handle));
+}
+
+void query_clear(Query *query) {
+    if (!query->statement)
+        return;
+    sqlite3_reset(query->statement);
+    sqlite3_clear_bindings(query->statement);
+}

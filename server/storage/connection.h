@@ -1,0 +1,57 @@
+/* How a store reads and writes the database. Any thread may do either; a read never waits for a write. */
+#pragma once
+
+#include "server/error.h"
+#include "server/storage/database.h"
+
+#include <sqlite3.h>
+#include <stdint.h>
+
+typedef struct Connection Connection;
+
+/* Runs on a connection that it has to itself. Returns false, with `error`, on failure. */
+typedef bool DatabaseWork(Connection *connection, void *data, GError **error);
+
+/* Each statement of `work` sees what was committed before it began. */
+bool database_read(Database *database, DatabaseWork *work, void *data, GError **error);
+
+/* One transaction, rolled back if `work` fails. Writers take turns. */
+bool database_write(Database *database, DatabaseWork *work, void *data, GError **error);
+
+/* Gives a bounded number of free pages back to the file system. True if there are more. */
+bool database_shrink(Database *database);
+
+/* A use of a prepared statement. Hold it in a g_auto(Query), since one left open keeps the WAL growing.
+ * A failure at any point is remembered, and query_finish reports it. */
+typedef struct {
+    sqlite3 *handle;
+    sqlite3_stmt *statement; /* read the columns of a row from here */
+    int bound, status;
+} Query;
+
+/* `sql` must be a constant: the connection keeps the statement under its address. */
+Query query_start(Connection *connection, const char *sql);
+
+/* Each binds the next parameter. Texts and bytes are borrowed for the query's life. */
+void query_bind_text(Query *query, const char *text);
+void query_bind_bytes(Query *query, const void *bytes, size_t size);
+void query_bind_integer(Query *query, int64_t value);
+
+/* False after the last row, or a failure. */
+bool query_next_row(Query *query);
+
+/* Runs the statement to its end. */
+bool query_finish(Query *query, GError **error);
+
+void query_clear(Query *query);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Query, query_clear)
+
+/* For a statement without parameters that gives one number. */
+bool connection_get_integer(Connection *connection, const char *sql, int64_t *value, GError **error);
+
+/* Runs any number of statements, without keeping them. */
+bool connection_run(Connection *connection, const char *script, GError **error);
+
+/* For database.c alone. */
+Connection *connection_open(const char *path, bool writable, GError **error);
+void connection_close(Connection *connection);

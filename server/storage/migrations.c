@@ -1,0 +1,36 @@
+#include "server/storage/migrations.h"
+
+#include "server/embed.h"
+
+EMBED_TEXT(migration_001, "schema/migrations/001-results.sql");
+
+static const char *const migrations[] = {migration_001};
+
+enum { APPLICATION_ID = 0x49524d4c /* "IRML" */, SCHEMA_VERSION = G_N_ELEMENTS(migrations) };
+
+bool migrations_check(Connection *connection, GError **error) {
+    int64_t application = 0, version = 0, objects = 0;
+    if (!connection_get_integer(connection, "PRAGMA application_id", &application, error) ||
+        !connection_get_integer(connection, "PRAGMA user_version", &version, error) ||
+        !connection_get_integer(connection, "SELECT count(*) FROM sqlite_schema", &objects, error))
+        return false;
+    bool is_empty = !application && !version && !objects;
+    if (!is_empty && (application != APPLICATION_ID || version < 0))
+        return fail(error, "it belongs to another application");
+    return version <= SCHEMA_VERSION ||
+           fail(error,
+                "it was written by a newer irmill (its schema is version %d, and this release knows %d)",
+                (int)version, SCHEMA_VERSION);
+}
+
+bool migrations_apply(Connection *connection, G_GNUC_UNUSED void *data, GError **error) {
+    int64_t version = 0;
+    bool applied = connection_get_integer(connection, "PRAGMA user_version", &version, error);
+    for (; applied && version < SCHEMA_VERSION; version++) {
+        g_autofree char *stamp = g_strdup_printf("PRAGMA application_id = %d; PRAGMA user_version = %d",
+                                                 APPLICATION_ID, (int)version + 1);
+        applied = connection_run(connection, migrations[version], error) &&
+                  connection_run(connection, stamp, error);
+    }
+    return applied;
+}

@@ -1,0 +1,94 @@
+#include "server/storage/packing.h"
+
+#include <zstd.h>
+
+/* The fastest level, since the writer shares the cores with jobs. */
+enum { COMPRESSION_LEVEL = 1, ROW_OVERHEAD = 256 };
+
+static Blob *compress(const char *bytes, size_t size) {
+    size_t room = ZSTD_compressBound(size);
+    g_autofree char *packed = g_try_malloc(room);
+    if (!packed)
+        return NULL;
+    size_t used = ZSTD_compress(packed, room, bytes, size, COMPRESSION_LEVEL);
+    return ZSTD_isError(used) ? NULL : blob_take(g_realloc(g_steal_pointer(&packed), used), used, NULL);
+}
+
+static Blob *decompress(const Blob *packed, const Digest *digest) {
+    unsigned long long size = ZSTD_getFrameContentSize(blob_bytes(packed), blob_size(packed));
+    g_autofree char *bytes = size < ZSTD_CONTENTSIZE_ERROR ? g_try_malloc(size + 1) : NULL;
+    if (!bytes || ZSTD_decompress(bytes, size, blob_bytes(packed), blob_size(packed)) != size)
+        return NULL;
+    return blob_take(g_steal_pointer(&bytes), size, digest);
+}
+
+/* Over the id too, so that a damaged index cannot lead to another entry's sound bytes. */
+static Digest checksum_of(const PackedEntry *packed) {
+    struct sha256_ctx hash;
+    sha256_init(&hash);
+    sha256_update(&hash, strlen(packed->id.space) + 1, (const uint8_t *)packed->id.space);
+    sha256_update(&hash, DIGEST_DIGITS, (const uint8_t *)packed->id.key.hex);
+    sha256_update(&hash, blob_size(packed->summary), (const uint8_t *)blob_bytes(packed->summary));
+    sha256_update(&hash, blob_size(packed->output), (const uint8_t *)blob_bytes(packed->output));
+    return digest_finish(&hash);
+}
+
+PackedEntry *entry_pack(const Entry *entry) {
+    const Result *result = entry->result;
+    Blob *output = result->output;
+    g_autoptr(json_t) summary =
+        json_pack("{ss ss ss ss ss* sO}", "status", status_names[result->status], "kind",
+                  emit_names[result->kind], "llvm", entry->llvm, "llvm_version", entry->llvm_version,
+                  "output_sha256", output ? blob_digest(output)->hex : NULL, "details", result->details);
+    g_autofree char *text = json_to_text(summary);
+    g_autoptr(PackedEntry) packed = g_new0(PackedEntry, 1);
+    packed->id = entry->id;
+    packed->summary = compress(text, strlen(text));
+    packed->output = output ? compress(blob_bytes(output), blob_size(output)) : compress("", 0);
+    if (!packed->summary || !packed->output)
+        return NULL;
+    packed->checksum = checksum_of(packed);
+    return g_steal_pointer(&packed);
+}
+
+static bool emit_from_name(const char *name, Emit *emit) {
+    for (*emit = 0; emit_names[*emit]; (*emit)++)
+        if (g_str_equal(emit_names[*emit], name))
+            return true;
+    return false;
+}
+
+Entry *entry_unpack(const PackedEntry *packed) {
+    Digest checksum = checksum_of(packed), digest;
+    g_autoptr(Blob) text =
+        g_str_equal(checksum.hex, packed->checksum.hex) ? decompress(packed->summary, NULL) : NULL;
+    g_autoptr(json_t) summary =
+        text ? json_loadb(blob_bytes(text), blob_size(text), JSON_ALLOW_NUL, NULL) : NULL;
+    const char *status = NULL, *kind = NULL, *llvm = NULL, *llvm_version = NULL, *output_sha256 = "";
+    json_t *details = NULL;
+    g_autoptr(Result) result = result_new(STATUS_OK, EMIT_IR);
+    if (json_unpack(summary, "{ss ss ss ss s?s so}", "status", &status, "kind", &kind, "llvm", &llvm,
+                    "llvm_version", &llvm_version, "output_sha256", &output_sha256, "details",
+                    &details) != 0 ||
+        !status_from_name(status, &result->status) || !emit_from_name(kind, &result->kind) ||
+        json_object_update(result->details, details) != 0)
+        return NULL;
+    if (result->status == STATUS_OK) {
+        result->output = digest_parse(output_sha256, &digest) ? decompress(packed->output, &digest) : NULL;
+        if (!result->output)
+            return NULL;
+    }
+    return entry_new(&packed->id, llvm, llvm_version, result);
+}
+
+int64_t packed_entry_size(const PackedEntry *packed) {
+    return (int64_t)(blob_size(packed->summary) + blob_size(packed->output)) + ROW_OVERHEAD;
+}
+
+void packed_entry_free(PackedEntry *packed) {
+    if (!packed)
+        return;
+    blob_unref(packed->summary);
+    blob_unref(packed->output);
+    g_free(packed);
+}

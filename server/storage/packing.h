@@ -1,0 +1,23 @@
+/* An entry as the database holds it: compressed, and checksummed together with its id. */
+#pragma once
+
+#include "server/storage/entry.h"
+
+typedef struct {
+    EntryId id;
+    Digest checksum;
+    Blob *summary; /* all but the output */
+    Blob *output;
+} PackedEntry;
+
+/* NULL if there is no memory to compress it. */
+PackedEntry *entry_pack(const Entry *entry);
+
+/* NULL if it is damaged. */
+Entry *entry_unpack(const PackedEntry *packed);
+
+/* What it counts against the cache's limit. */
+int64_t packed_entry_size(const PackedEntry *packed);
+
+void packed_entry_free(PackedEntry *packed);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PackedEntry, packed_entry_free)

@@ -1,0 +1,91 @@
+#include "server/storage/result_rows.h"
+
+static Query query_by_id(Connection *connection, const char *sql, const EntryId *id) {
+    Query query = query_start(connection, sql);
+    query_bind_text(&query, id->space);
+    query_bind_text(&query, id->key.hex);
+    return query;
+}
+
+static Blob *column_blob(const Query *query, int column) {
+    const void *bytes = sqlite3_column_blob(query->statement, column);
+    return blob_copy(bytes, bytes ? (size_t)sqlite3_column_bytes(query->statement, column) : 0);
+}
+
+static void copy_column(const Query *query, int column, char *text, size_t room) {
+    const char *value = (const char *)sqlite3_column_text(query->statement, column);
+    g_strlcpy(text, value ? value : "", room);
+}
+
+bool result_rows_get(Connection *connection, const EntryId *id, PackedEntry **packed, GError **error) {
+    g_auto(Query) query = query_by_id(connection,
+                                      "SELECT checksum, summary, output FROM results "
+                                      "JOIN result_blobs ON id = blob_id WHERE namespace = ? AND key = ?",
+                                      id);
+    if (query_next_row(&query)) {
+        PackedEntry *row = g_new(PackedEntry, 1);
+        *row = (PackedEntry){.id = *id, .summary = column_blob(&query, 1), .output = column_blob(&query, 2)};
+        copy_column(&query, 0, row->checksum.hex, sizeof row->checksum.hex);
+        *packed = row;
+    }
+    return query_finish(&query, error);
+}
+
+bool result_rows_insert(Connection *connection, const PackedEntry *packed, int64_t used_at, GError **error) {
+    g_auto(Query) blobs =
+        query_start(connection, "INSERT INTO result_blobs (checksum, summary, output) VALUES (?, ?, ?)");
+    query_bind_text(&blobs, packed->checksum.hex);
+    query_bind_bytes(&blobs, blob_bytes(packed->summary), blob_size(packed->summary));
+    query_bind_bytes(&blobs, blob_bytes(packed->output), blob_size(packed->output));
+    if (!query_finish(&blobs, error))
+        return false;
+    g_auto(Query) row = query_by_id(
+        connection, "INSERT INTO results (namespace, key, blob_id, size, used_at) VALUES (?, ?, ?, ?, ?)",
+        &packed->id);
+    query_bind_integer(&row, sqlite3_last_insert_rowid(row.handle));
+    query_bind_integer(&row, packed_entry_size(packed));
+    query_bind_integer(&row, used_at);
+    return query_finish(&row, error);
+}
+
+bool result_rows_delete(Connection *connection, const EntryId *id, bool *found, GError **error) {
+    g_auto(Query) query =
+        query_by_id(connection, "DELETE FROM results WHERE namespace = ? AND key = ? RETURNING 1", id);
+    *found |= query_next_row(&query);
+    return query_finish(&query, error);
+}
+
+bool result_rows_touch(Connection *connection, const EntryId *id, int64_t used_at, GError **error) {
+    g_auto(Query) query =
+        query_by_id(connection, "UPDATE results SET used_at = ?3 WHERE namespace = ?1 AND key = ?2", id);
+    query_bind_integer(&query, used_at);
+    return query_finish(&query, error);
+}
+
+bool result_rows_totals(Connection *connection, ResultTotals *totals, GError **error) {
+    g_auto(Query) query = query_start(connection, "SELECT entries, bytes FROM result_totals");
+    if (query_next_row(&query))
+        *totals = (ResultTotals){sqlite3_column_int64(query.statement, 0),
+                                 sqlite3_column_int64(query.statement, 1)};
+    return query_finish(&query, error);
+}
+
+bool result_rows_evict(Connection *connection, int64_t limit, unsigned most, GArray *evicted,
+                       GError **error) {
+    for (unsigned count = 0; count < most; count++) {
+        g_auto(Query) query = query_start(
+            connection,
+            "DELETE FROM results WHERE (namespace, key) = (SELECT namespace, key FROM results "
+            "WHERE (SELECT bytes FROM result_totals) > ? ORDER BY used_at LIMIT 1) RETURNING namespace, key");
+        query_bind_integer(&query, limit);
+        if (!query_next_row(&query))
+            return query_finish(&query, error);
+        EntryId id;
+        copy_column(&query, 0, id.space, sizeof id.space);
+        copy_column(&query, 1, id.key.hex, sizeof id.key.hex);
+        g_array_append_val(evicted, id);
+        if (!query_finish(&query, error))
+            return false;
+    }
+    return true;
+}
