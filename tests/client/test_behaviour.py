@@ -1,0 +1,175 @@
+"""The client's flags, files and terminal, against a stand-in server that can also misbehave."""
+import hashlib
+import http.server
+import json
+import os
+import pty
+import re
+import socket
+import socketserver
+import subprocess
+import tempfile
+import threading
+import unittest
+from contextlib import suppress
+from pathlib import Path
+
+from harness import BUILD, ROOT, clean_environment
+
+
+def result(text, **members):
+    return {"status": "ok", "output": {"text": text, "sha256": hashlib.sha256(text.encode()).hexdigest()}, **members}
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.server.seen = (self.path, self.headers, self.rfile.read(int(self.headers["Content-Length"])))
+        status, value = self.server.reply
+        self.send_response(status)
+        self.end_headers()
+        self.wfile.write(json.dumps(value).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+class BehaviourTest(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory(prefix="irmill-test-")))
+        self.server = self.serve(socketserver.TCPServer(("127.0.0.1", 0), Handler))
+        self.url = f"http://127.0.0.1:{self.server.server_address[1]}"
+
+    def serve(self, server):
+        self.enterContext(server).reply = (200, result("output\n"))
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        self.addCleanup(server.shutdown)
+        return server
+
+    def bound_socket(self):
+        bound = self.enterContext(socket.socket())
+        bound.bind(("127.0.0.1", 0))
+        return bound, f"http://127.0.0.1:{bound.getsockname()[1]}"
+
+    def expect(self, status, *arguments, out=subprocess.PIPE, err=subprocess.PIPE, before=(), **environment):
+        environment = clean_environment(**{"IRMILL_SERVER": self.url, "TERM": "xterm", "NO_COLOR": "", **environment})
+        command = [*before, BUILD / "irmill", *arguments]
+        done = subprocess.run(
+            command, input=b"module", stdout=out, stderr=err, cwd=self.folder, env=environment, timeout=60
+        )
+        self.assertEqual(done.returncode, status, done.stderr)
+        return done
+
+    def on_terminal(self, status, *arguments, **environment):
+        screen, terminal = pty.openpty()
+        self.expect(status, *arguments, out=terminal, err=terminal, **environment)
+        os.close(terminal)
+        shown = b""
+        with suppress(OSError):  # how a terminal ends
+            while piece := os.read(screen, 4096):
+                shown += piece
+        os.close(screen)
+        return shown.decode()
+
+    def test_flags_become_the_query_and_the_module_goes_raw(self):
+        self.expect(0, "compile", "--llvm-args=-a=1", "--llvm-args", "-b", "--features=+avx2", "--verify-each", "-")
+        path, headers, body = self.server.seen
+        self.assertEqual(path, "/v1/compile?features=%2Bavx2&llvm_args=-a%3D1&llvm_args=-b&verify_each=true")
+        self.assertEqual((body, headers["Irmill-Route"]), (b"module", hashlib.sha256(b"module").hexdigest()))
+
+    def test_the_manual_and_help_list_the_same_commands_and_flags(self):
+        _, *parts = re.split(r"(?m)^## (.*)\n", (ROOT / "docs/client.md").read_text())
+        sections = zip(parts[::2], parts[1::2])
+        flags = {title: set(re.findall(r"(?m)^\| `(?:-\w, )?(--[\w-]+)", text)) for title, text in sections}
+        commands = re.findall(r"(?m)^  (\w+)  ", self.expect(0, "--help").stdout.decode())
+        self.assertEqual(commands, [title.split()[1] for title in flags if title.startswith("irmill ")])
+        for name in commands:
+            listed = set(re.findall(r"(?m)^  (?:-\w, )?(--[\w-]+)", self.expect(0, name, "--help").stdout.decode()))
+            self.assertEqual(listed, flags[f"irmill {name}"] | flags["Flags of every command"], name)
+
+    def test_mistakes_are_named_before_anything_is_sent(self):
+        (self.folder / "a.ll").write_text("precious")
+        for status, arguments, message in (
+            (2, "", "Usage:"),
+            (2, "complie", "did you mean 'compile'?"),
+            (2, "compile --pases=sroa", "did you mean '--passes'?"),
+            (2, "compile --emit ojb", "did you mean 'obj'?"),
+            (2, "compile --timeout-ms 1s", "whole number"),
+            (2, "compile --cpu", "--cpu"),
+            (2, "compile --server unix:", "not a server's address"),
+            (2, "compile a.ll b.ll -o out", "--out-dir"),
+            (2, "compile a.ll b/a.bc --out-dir out", "would both be written to 'out/a.ll'"),
+            (2, "compile a.ll --out-dir .", "overwritten by its own output"),
+            (2, "stats now", "takes only options"),
+            (1, "compile missing.ll", "cannot read 'missing.ll': No such file"),
+            (1, "compile .", "Is a directory"),
+        ):
+            self.assertIn(message, self.expect(status, *arguments.split()).stderr.decode())
+        self.assertFalse(hasattr(self.server, "seen"))
+
+    def test_bad_replies_are_no_answer_and_write_nothing(self):
+        for reply, message in (
+            ((200, {"status": "ok", "output": {"text": "changed", "sha256": "0" * 64}}), b"does not match its digest"),
+            ((200, {}), b"not the result of a job"),
+            ((502, "bad gateway"), b"HTTP 502"),
+            ((503, {"error": {"code": "busy", "message": "the queue is full"}}), b"the queue is full"),
+        ):
+            self.server.reply = reply
+            self.assertIn(message, self.expect(4, "compile", "-o", "out").stderr)
+        self.assertEqual(list(self.folder.iterdir()), [])
+
+    def test_an_absent_or_silent_server_is_no_answer(self):
+        bound, url = self.bound_socket()
+        self.assertIn(b"start a server", self.expect(4, "stats", "--server", url).stderr)
+        bound.listen()
+        self.assertIn(b"timed out", self.expect(4, "stats", "--server", url, "--deadline-ms=50").stderr)
+
+    def test_local_servers_are_reached_without_the_proxy(self):
+        self.serve(socketserver.UnixStreamServer(str(self.folder / "socket"), Handler))
+        _, proxy = self.bound_socket()
+        for server in (self.url + "/", self.url.replace("http://127.0.0.1", "localhost"), "unix:socket"):
+            done = self.expect(0, "compile", "--server", server, http_proxy=proxy, no_proxy="", NO_PROXY="")
+            self.assertEqual(done.stdout, b"output\n")
+
+    def test_links_and_permissions_survive(self):
+        link, target = self.folder / "link", self.folder / "target"
+        link.symlink_to("target")
+        self.expect(0, "compile", "-o", "link")
+        self.assertEqual(target.read_text(), "output\n")
+        target.chmod(0o640)
+        self.expect(0, "compile", "-o", "link")
+        self.assertEqual((link.is_symlink(), target.stat().st_mode & 0o777), (True, 0o640))
+
+    def test_fifos_and_descriptors_are_written_in_place(self):
+        os.mkfifo(self.folder / "fifo")
+        with open(os.open(self.folder / "fifo", os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+            self.expect(0, "compile", "-o", "fifo")
+            self.assertEqual(reader.read(), b"output\n")
+        with (self.folder / "log").open("ab", buffering=0) as log:
+            log.write(b"before\n")
+            self.expect(0, "compile", "-o", "/dev/fd/1", out=log)
+        self.assertEqual((self.folder / "log").read_text(), "before\noutput\n")
+
+    def test_a_failed_write_leaves_the_old_file_and_nothing_else(self):
+        (self.folder / "out").write_text("old")
+        done = self.expect(2, "compile", "-o", "out", before=("prlimit", "--fsize=3"))
+        self.assertIn(b"cannot write 'out'", done.stderr)
+        self.assertEqual([(path.name, path.read_text()) for path in self.folder.iterdir()], [("out", "old")])
+        with open("/dev/full", "wb") as full:
+            self.assertIn(b"No space left", self.expect(2, "compile", out=full).stderr)
+
+    def test_a_jobs_stdout_never_mixes_with_the_output(self):
+        self.server.reply = (200, result("output\n", stdout="printed\n"))
+        done = self.expect(0, "compile")
+        self.assertEqual((done.stdout, done.stderr), (b"output\n", b"printed\n"))
+        self.assertEqual(self.expect(0, "compile", "-o", "out").stdout, b"printed\n")
+
+    def test_a_terminal_gets_colour_but_no_binary_and_no_control_characters(self):
+        text = "\x1b[2J\x9b\r."
+        warning = {"severity": "warning", "message": text, "file": text, "function": text, "hint": text}
+        self.server.reply = (200, result(text, stderr=text, diagnostics=[warning]))
+        self.assertIn("\x1b[1;35mwarning: ", self.on_terminal(0, "compile"))
+        plain = self.on_terminal(0, "compile", NO_COLOR="1")
+        self.assertEqual(plain.count("<U+001B>[2J<U+009B><U+000D>"), 7)
+        self.assertNotIn("\x1b", plain)
+        self.assertEqual(self.expect(0, "compile").stdout, text.encode())
+        self.assertIn("binary", self.on_terminal(2, "compile", "--emit=obj"))

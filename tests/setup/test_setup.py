@@ -1,0 +1,70 @@
+"""The demo, the package script and the test runner itself."""
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+from harness import BUILD, ROOT, clean_environment
+
+
+class SetupTest(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory(prefix="irmill-test-")))
+
+    def execute(self, *command, **environment):
+        environment = clean_environment(**environment)
+        return subprocess.run(command, capture_output=True, text=True, env=environment, timeout=200)
+
+    def test_the_demo_shows_each_step_and_leaves_nothing(self):
+        done = self.execute(ROOT / "tools/demo", BUILD, TMPDIR=str(self.folder))
+        self.assertEqual((done.returncode, done.stderr), (0, ""), done.stdout)
+        for shown in ("ptx_kernel", ".target sm_90", "AMD GPU", '\n"cached":true', "compiler crashed", "1 crash"):
+            self.assertIn(shown, done.stdout)
+        self.assertNotIn("alloca", done.stdout)
+        self.assertEqual(list(self.folder.iterdir()), [])
+
+    def install(self, **stand_ins):
+        """Runs the script on a made-up system that has only these programs and the basic tools."""
+        for tool in ("awk", "dirname", "env", "grep", "sed", "xargs", "echo"):
+            (self.folder / tool).symlink_to(shutil.which(tool))
+        for name, body in stand_ins.items():
+            program = self.folder / name.replace("_", "-")
+            program.write_text(f"#!/bin/sh\n{body}\n")
+            program.chmod(0o755)
+        return self.execute(ROOT / "tools/packages", "install", "lint", PATH=str(self.folder))
+
+    def test_only_missing_packages_are_installed_through_sudo(self):
+        present = "printf 'installed %s\\n' clang-format clang-tidy shellcheck; echo config-files mypy"
+        done = self.install(dpkg_query=present, apt_get="exit 1", id="echo 1000", sudo='echo sudo "$@"')
+        self.assertRegex(done.stdout, r"missing: flake8 mypy\nsudo .* update\nsudo .* install [-a-z ]* flake8 mypy\n$")
+
+    def test_without_sudo_the_command_for_root_is_given(self):
+        done = self.install(dpkg_query="echo installed dash", apt_get="exit 0", id="echo 1000")
+        self.assertEqual(done.returncode, 1)
+        self.assertIn("apt-get install clang-format", done.stderr)
+
+    def test_other_systems_get_the_list(self):
+        done = self.install()
+        self.assertEqual(done.returncode, 0)
+        self.assertIn("clang-format clang-tidy", done.stdout)
+
+    def test_the_runner_counts_every_kind_of_failure(self):
+        case = "import unittest\nclass T(unittest.TestCase):\n"
+        files = {
+            "mixed": case + " def test_a(s): pass\n def test_b(s): s.fail()\n def test_c(s): s.skipTest('')",
+            "broken": "import no_such_module",
+            "dies": case + " def test_a(s): __import__('os')._exit(0)",
+            "empty": "",
+            "hangs": "import time; time.sleep(100)",
+        }
+        (self.folder / "a").mkdir()
+        for name, text in files.items():
+            (self.folder / f"a/test_{name}.py").write_text(text)
+        runner = shutil.copy(ROOT / "tests/run.py", self.folder)
+        done = self.execute(sys.executable, runner, "mixed", "broken", "dies", "empty")
+        self.assertEqual((done.returncode, done.stdout.splitlines()[-1]), (1, "1 passed, 4 failed, 1 skipped"))
+        done = self.execute(sys.executable, runner, "--limit", "0.2", "hangs")
+        self.assertTrue(re.search(r"stopped after 0.2 s\s+0 passed, 1 failed\n$", done.stdout), done.stdout)
