@@ -6,7 +6,7 @@ project_files = $(sort $(patsubst ./%,%,$(shell find . \( -name .git -o -name no
 	-o -path ./build -o -path ./$(BUILD) -o -path ./shared -o -path ./tests/inputs \) -prune -o -type f $(1) -print)))
 scripts_for = $(call project_files,-perm -u+x -exec awk 'NR == 1 { exit !/^\x23!.*$(1)/ }' {} \;)
 
-FORMATTED_FILES = $(call project_files,\( -name '*.[ch]' -o -name '*.cpp' \))
+FORMATTED_FILES = $(call project_files,\( -name '*.[ch]' -o -name '*.[ch]pp' \))
 SHELL_FILES = $(sort $(call project_files,-name '*.sh') $(call scripts_for,sh$$))
 PYTHON_FILES = $(sort $(call project_files,-name '*.py') $(call scripts_for,python))
 TYPED_PYTHON_FILES = $(foreach file,$(PYTHON_FILES),$(if $(filter test_%.py harness.py,$(notdir $(file))),,$(file)))

@@ -1,0 +1,56 @@
+# A worker for each LLVM, linked statically so that its symbol table names every stack frame.
+LLVM_CONFIG_22 ?= $(shell command -v llvm-config-22)
+WORKERS := $(if $(LLVM_CONFIG_22),22)
+
+WORKER_C_SOURCES := $(call sources_in,server/worker passes)
+WORKER_CXX_SOURCES := $(sort $(wildcard server/worker/ext/*.cpp))
+CXXFLAGS ?= -O2
+CXX_RULES := -std=c++17 -fno-exceptions -fno-rtti -D_GNU_SOURCE -I. $(WARNINGS)
+
+# Not position-independent, so that a fork has no relocated pages to copy. The relocations are kept for BOLT.
+# No identical-code folding: it would merge the names that crash signatures are made of.
+WORKER_LDFLAGS := -no-pie -static-libstdc++ -static-libgcc -Wl,--as-needed,--gc-sections,--emit-relocs \
+	-Wl,--build-id=sha1,-z,relro,-z,now,--strip-debug
+
+llvm_config = $(shell $(LLVM_CONFIG_$(1)) $(2))
+llvm_includes = -isystem $(call llvm_config,$(1),--includedir) \
+	$(if $(filter ON,$(call llvm_config,$(1),--assertion-mode)),,-DNDEBUG)
+
+# Debian names Polly's archives without shipping them, and z3 is never called.
+llvm_libs = -L$(call llvm_config,$(1),--libdir) $(filter-out -lPolly% -lLLVMExtensions %libz3.so, \
+	$(call llvm_config,$(1),--link-static --libs --system-libs))
+
+# lld links in seconds where GNU ld takes a minute; any version of it will do.
+FAST_LINKER = $(lastword $(sort $(wildcard /usr/lib/llvm-*/bin/ld.lld)))
+
+define worker_rules
+all: $(BUILD)/irmill-worker-$(1)
+
+$(BUILD)/obj/worker-$(1)/%.o: %.c
+	$$(call announce,CC)
+	$$(Q)$$(CC) $$(C_RULES) $$(HARDENING) $$(GLIB_CFLAGS) $$(call llvm_includes,$(1)) $$(CPPFLAGS) $$(CFLAGS) -MMD -MP -c $$< -o $$@
+
+$(BUILD)/obj/worker-$(1)/%.o: %.cpp
+	$$(call announce,CXX)
+	$$(Q)$$(CXX) $$(CXX_RULES) $$(call llvm_includes,$(1)) $$(CPPFLAGS) $$(CXXFLAGS) -MMD -MP -c $$< -o $$@
+
+$(BUILD)/irmill-worker-$(1): $(patsubst %,$(BUILD)/obj/worker-$(1)/%.o,$(basename \
+		$(WORKER_CXX_SOURCES) $(WORKER_C_SOURCES) $(SHARED_SOURCES)))
+	$$(call announce,LINK)
+	$$(Q)$$(CXX) $$(if $$(FAST_LINKER),-B$$(dir $$(FAST_LINKER)) -fuse-ld=lld) $$(WORKER_LDFLAGS) $$(LDFLAGS) $$^ \
+		$$(call llvm_libs,$(1)) -lseccomp $$(SHARED_LIBS) -o $$@
+endef
+
+$(foreach name,$(WORKERS),$(eval $(call worker_rules,$(name))))
+
+# clang-tidy reads the worker with the headers of the first LLVM; the compiler checks it against the others.
+TIDY_LLVM := $(firstword $(WORKERS))
+tidy-worker: $(patsubst %,$(BUILD)/lint/worker/%.ok,$(WORKER_CXX_SOURCES) $(WORKER_C_SOURCES))
+
+$(BUILD)/lint/worker/%.c.ok: $(BUILD)/obj/worker-$(TIDY_LLVM)/%.o .clang-tidy
+	$(call announce,TIDY)
+	$(Q)clang-tidy --quiet $*.c -- $(C_RULES) $(GLIB_CFLAGS) $(call llvm_includes,$(TIDY_LLVM)) && touch $@
+
+$(BUILD)/lint/worker/%.cpp.ok: $(BUILD)/obj/worker-$(TIDY_LLVM)/%.o .clang-tidy
+	$(call announce,TIDY)
+	$(Q)clang-tidy --quiet $*.cpp -- $(CXX_RULES) $(call llvm_includes,$(TIDY_LLVM)) && touch $@

@@ -1,0 +1,82 @@
+/* How the daemon, a worker and its job processes talk. They come from one build, so structs travel as they
+ * are.
+ *
+ * 1. The daemon sends the worker one byte and four descriptors. The worker forks a process, which takes them
+ * as JOB_STDOUT to JOB_OUTPUT.
+ * 2. That process sends one byte and its own pidfd over the channel, confines itself, and waits.
+ * 3. The daemon sends a JobStart with its attachments as descriptors.
+ * 4. The job sends events, up to EVENT_DONE or EVENT_REFUSAL, or until it closes the channel after a failure.
+ *    Everything it sends from here on is untrusted. */
+#pragma once
+
+#include "support/io.h"
+
+#include <stdint.h>
+
+enum { WORKER_CONTROL = 3 };
+enum { JOB_STDOUT = 1, JOB_STDERR, JOB_CHANNEL, JOB_OUTPUT, JOB_DESCRIPTOR_COUNT = JOB_OUTPUT };
+
+/* Raised with every change to this file, so that a daemon refuses a worker that it cannot understand. */
+enum { JOB_PROTOCOL_VERSION = 1 };
+
+#define WORKER_UNSANDBOXED_FLAG "--unsafe-no-sandbox"
+
+typedef enum { TASK_DESCRIBE, TASK_COMPILE } JobTask;
+
+/* The request is JSON. */
+enum { ATTACHMENT_REQUEST, ATTACHMENT_MODULE, ATTACHMENT_COUNT };
+
+typedef struct {
+    uint64_t task, memory_limit, output_limit;
+    uint64_t attachment_sizes[IO_MAX_DESCRIPTORS];
+} JobStart;
+
+typedef enum {
+    EVENT_DIAGNOSTIC, /* JSON */
+    EVENT_PROGRESS,   /* a JobProgress */
+    EVENT_REFUSAL,    /* a Problem as JSON */
+    EVENT_DONE,       /* the name of the status, ok or error; the output is in JOB_OUTPUT by now */
+
+    /* A failure is told in text pieces, the most important first, because a damaged job may not get far. */
+    EVENT_FAILURE_KIND,
+    EVENT_FAILURE_SIGNAL,
+    EVENT_FAILURE_MESSAGE,
+    EVENT_FAILURE_PASS,
+    EVENT_FAILURE_FUNCTION,
+    EVENT_FAILURE_FRAME,
+} EventType;
+
+typedef struct {
+    uint32_t type, size;
+} EventHeader;
+
+enum { LARGEST_EVENT = 64 * 1024, MOST_FRAMES = 256, MOST_DIAGNOSTICS = 20000 };
+
+typedef enum {
+    STAGE_PARSE,
+    STAGE_VERIFY,
+    STAGE_LINK,
+    STAGE_PASSES,
+    STAGE_CODEGEN,
+    STAGE_OUTPUT,
+    STAGE_COUNT
+} Stage;
+
+typedef struct {
+    uint64_t stage;
+    uint64_t microseconds[STAGE_COUNT]; /* 0 for a stage that did not run */
+} JobProgress;
+
+typedef enum {
+    FAILURE_SIGNAL,
+    FAILURE_STACK_OVERFLOW,
+    FAILURE_FATAL_ERROR,
+    FAILURE_INVALID_IR,
+    FAILURE_EXIT,
+    FAILURE_TIMEOUT,
+    FAILURE_MEMORY,
+    FAILURE_KIND_COUNT
+} FailureKind;
+
+extern const char *const stage_names[STAGE_COUNT];
+extern const char *const failure_kind_names[FAILURE_KIND_COUNT];

@@ -1,0 +1,11 @@
+/* A crash's signature: equal for every input that hits one bug, in every build of a worker.
+ *
+ * It is "s1:KIND:" and a hash of what tells bugs apart: the pass, the fixed words of the message, and the
+ * innermost frames. Stored crashes are grouped by it, so any change to these rules needs a new version. */
+#pragma once
+
+#include "schema/job_protocol.h"
+#include "support/json.h"
+
+/* `crash` is the "crash" of a result. Free the signature with g_free. */
+char *signature_of(FailureKind kind, const json_t *crash);

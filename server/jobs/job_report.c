@@ -1,0 +1,234 @@
+#include "server/jobs/job_report.h"
+
+#include "server/crashes/signature.h"
+
+enum { MOST_PRINTED_BYTES = 4 << 20, MOST_DIAGNOSTIC_BYTES = 8 << 20, LONGEST_FAILURE_TEXT = 4096 };
+
+struct JobReport {
+    GString *unread; /* the start of an event */
+    GString *printed[PRINTED_COUNT];
+    size_t printed_dropped[PRINTED_COUNT];
+    json_t *diagnostics;
+    size_t diagnostic_bytes, diagnostics_dropped;
+    JobProgress progress;
+    bool has_progress, is_done;
+    Status status;
+    Problem *refusal;
+    FailureKind failure_kind; /* FAILURE_KIND_COUNT until there is one */
+    json_t *failure_texts, *stack;
+};
+
+JobReport *job_report_new(void) {
+    JobReport *report = g_new(JobReport, 1);
+    *report = (JobReport){.unread = g_string_new(NULL),
+                          .printed = {g_string_new(NULL), g_string_new(NULL)},
+                          .diagnostics = json_array(),
+                          .failure_kind = FAILURE_KIND_COUNT,
+                          .failure_texts = json_object(),
+                          .stack = json_array()};
+    return report;
+}
+
+void job_report_free(JobReport *report) {
+    if (!report)
+        return;
+    g_string_free(report->unread, true);
+    for (size_t i = 0; i < PRINTED_COUNT; i++)
+        g_string_free(report->printed[i], true);
+    json_decref(report->diagnostics);
+    problem_free(report->refusal);
+    json_decref(report->failure_texts);
+    json_decref(report->stack);
+    g_free(report);
+}
+
+/* Copies the members that a diagnostic may have, if they have the right type. NULL if it is none. */
+static json_t *checked_diagnostic(const json_t *sent) {
+    static const char *const members[] = {"severity", "stage",    "message", "file",        "line",
+                                          "column",   "function", "pass",    "remark_kind", "hint"};
+    const char *severity = json_get_text(sent, "severity");
+    if (!severity ||
+        !g_strv_contains((const char *[]){"error", "warning", "remark", "note", NULL}, severity) ||
+        !json_get_text(sent, "message"))
+        return NULL;
+    json_t *diagnostic = json_object();
+    for (size_t i = 0; i < G_N_ELEMENTS(members); i++) {
+        json_t *value = json_object_get(sent, members[i]);
+        bool is_position = strcmp(members[i], "line") == 0 || strcmp(members[i], "column") == 0;
+        if (is_position ? json_integer_value(value) > 0 : json_is_string(value))
+            json_object_set_nocheck(diagnostic, members[i], value);
+    }
+    return diagnostic;
+}
+
+static bool add_diagnostic(JobReport *report, const char *bytes, size_t size) {
+    g_autoptr(json_t) sent = json_loadb(bytes, size, 0, NULL);
+    g_autoptr(json_t) diagnostic = checked_diagnostic(sent);
+    if (!diagnostic)
+        return false;
+    /* Errors get room of their own, so that remarks cannot crowd them out. */
+    size_t room =
+        (size_t)MOST_DIAGNOSTIC_BYTES * (strcmp(json_get_text(diagnostic, "severity"), "error") ? 1 : 2);
+    if (report->diagnostic_bytes + size > room || json_array_size(report->diagnostics) >= MOST_DIAGNOSTICS) {
+        report->diagnostics_dropped++;
+    } else {
+        report->diagnostic_bytes += size;
+        json_array_append(report->diagnostics, diagnostic);
+    }
+    return true;
+}
+
+static bool set_failure_kind(JobReport *report, const char *name) {
+    for (FailureKind kind = 0; kind < FAILURE_KIND_COUNT; kind++)
+        if (strcmp(name, failure_kind_names[kind]) == 0)
+            report->failure_kind = kind;
+    return report->failure_kind != FAILURE_KIND_COUNT;
+}
+
+static bool add_text_event(JobReport *report, EventType type, char *text) {
+    static const char *const members[] = {[EVENT_FAILURE_SIGNAL] = "signal",
+                                          [EVENT_FAILURE_MESSAGE] = "message",
+                                          [EVENT_FAILURE_PASS] = "pass",
+                                          [EVENT_FAILURE_FUNCTION] = "function"};
+    if (type == EVENT_FAILURE_KIND)
+        return set_failure_kind(report, text);
+    if (type == EVENT_DONE) {
+        report->is_done = status_from_name(text, &report->status) && !status_is_failure(report->status);
+        return false;
+    }
+    if (type == EVENT_FAILURE_FRAME)
+        return json_array_size(report->stack) < MOST_FRAMES &&
+               json_array_append_new(report->stack, json_text(text)) == 0;
+    if (type >= G_N_ELEMENTS(members) || !members[type])
+        return false;
+    json_set_text(report->failure_texts, members[type], g_strchomp(text));
+    return true;
+}
+
+static bool add_event(JobReport *report, EventType type, const char *bytes, size_t size) {
+    if (type == EVENT_DIAGNOSTIC)
+        return add_diagnostic(report, bytes, size);
+    if (type == EVENT_REFUSAL) {
+        g_autoptr(json_t) json = json_loadb(bytes, size, 0, NULL);
+        problem_free(report->refusal);
+        report->refusal = problem_from_json(json, 400);
+        return false;
+    }
+    if (type == EVENT_PROGRESS) {
+        if (size == sizeof report->progress)
+            memcpy(&report->progress, bytes, size);
+        report->has_progress = size == sizeof report->progress && report->progress.stage < STAGE_COUNT;
+        return report->has_progress;
+    }
+    g_autofree char *text = g_strndup(bytes, MIN(size, LONGEST_FAILURE_TEXT));
+    return add_text_event(report, type, text);
+}
+
+bool job_report_add_events(JobReport *report, const char *bytes, size_t size) {
+    GString *unread = g_string_append_len(report->unread, bytes, (gssize)size);
+    size_t used = 0;
+    EventHeader header;
+    while (unread->len - used >= sizeof header) {
+        memcpy(&header, unread->str + used, sizeof header);
+        if (header.size > LARGEST_EVENT)
+            return false;
+        if (unread->len - used < sizeof header + header.size)
+            break;
+        if (!add_event(report, header.type, unread->str + used + sizeof header, header.size))
+            return false;
+        used += sizeof header + header.size;
+    }
+    g_string_erase(unread, 0, (gssize)used);
+    return true;
+}
+
+void job_report_add_printed(JobReport *report, Printed stream, const char *bytes, size_t size) {
+    size_t kept = MIN(size, MOST_PRINTED_BYTES - report->printed[stream]->len);
+    g_string_append_len(report->printed[stream], bytes, (gssize)kept);
+    report->printed_dropped[stream] += size - kept;
+}
+
+const char *job_report_stderr(const JobReport *report) {
+    return report->printed[PRINTED_STDERR]->str;
+}
+
+const Problem *job_report_refusal(const JobReport *report) {
+    return report->refusal;
+}
+
+static char *describe_failure(FailureKind kind, const char *signal, const Request *request) {
+    switch (kind) {
+    case FAILURE_TIMEOUT:
+        return g_strdup_printf("the job did not finish within %" G_GINT64_FORMAT " ms", request->timeout_ms);
+    case FAILURE_MEMORY:
+        return g_strdup_printf("the job needed more than %" G_GINT64_FORMAT " MiB", request->memory_mb);
+    case FAILURE_STACK_OVERFLOW:
+        return g_strdup("the compiler overflowed its stack");
+    case FAILURE_EXIT:
+        return g_strdup("the compiler exited without a result");
+    default:
+        return g_strdup_printf("the compiler died of %s", signal ? signal : "an unknown cause");
+    }
+}
+
+static json_t *crash_json(const JobReport *report, FailureKind kind, const Request *request) {
+    const char *abbreviation = json_get_text(report->failure_texts, "signal");
+    g_autofree char *signal = abbreviation ? g_strconcat("SIG", abbreviation, NULL) : NULL;
+    g_autofree char *description = describe_failure(kind, signal, request);
+    const char *message = json_get_text(report->failure_texts, "message");
+
+    json_t *crash = json_pack("{ssss}", "signature", "", "kind", failure_kind_names[kind]);
+    json_set_text(crash, "signal", signal);
+    json_set_text(crash, "message", message ? message : description);
+    json_set_text(crash, "stage", report->has_progress ? stage_names[report->progress.stage] : NULL);
+    json_set_text(crash, "pass", json_get_text(report->failure_texts, "pass"));
+    json_set_text(crash, "function", json_get_text(report->failure_texts, "function"));
+    json_object_set(crash, "stack", report->stack);
+    g_autofree char *signature = signature_of(kind, crash);
+    json_set_text(crash, "signature", signature);
+    return crash;
+}
+
+static void add_note_of_loss(json_t *diagnostics, size_t dropped, const char *what) {
+    if (dropped)
+        json_array_append_new(diagnostics,
+                              json_pack("{ssssso}", "severity", "note", "stage", "output", "message",
+                                        json_sprintf("%zu more %s were left out", dropped, what)));
+}
+
+static void fill_details(json_t *details, const JobReport *report) {
+    static const char *const streams[] = {[PRINTED_STDOUT] = "stdout", [PRINTED_STDERR] = "stderr"};
+    json_t *diagnostics = json_copy(report->diagnostics), *timings = json_object();
+    json_object_set_new(details, "diagnostics", diagnostics);
+    json_object_set_new(details, "reports", json_object());
+    json_object_set_new(details, "timings_ms", timings);
+    add_note_of_loss(diagnostics, report->diagnostics_dropped, "diagnostics");
+    for (Stage stage = 0; report->has_progress && stage < STAGE_COUNT; stage++)
+        if (report->progress.microseconds[stage])
+            json_object_set_new(timings, stage_names[stage],
+                                json_real((double)report->progress.microseconds[stage] / 1000));
+    for (Printed stream = 0; stream < PRINTED_COUNT; stream++) {
+        const GString *text = report->printed[stream];
+        if (text->len)
+            json_object_set_new(details, streams[stream], json_text_sized(text->str, text->len));
+        add_note_of_loss(diagnostics, report->printed_dropped[stream],
+                         stream == PRINTED_STDOUT ? "bytes of stdout" : "bytes of stderr");
+    }
+}
+
+Result *job_report_result(const JobReport *report, const Request *request, bool timed_out) {
+    FailureKind kind = report->failure_kind;
+    /* Only the daemon's clock makes a timeout; otherwise somebody else sent the signal. */
+    if (kind == FAILURE_KIND_COUNT || kind == FAILURE_TIMEOUT)
+        kind = timed_out ? FAILURE_TIMEOUT : FAILURE_KIND_COUNT;
+    if (!report->is_done && kind == FAILURE_KIND_COUNT)
+        return NULL;
+    Status failure = kind == FAILURE_TIMEOUT  ? STATUS_TIMEOUT
+                     : kind == FAILURE_MEMORY ? STATUS_MEMORY
+                                              : STATUS_CRASH;
+    Result *result = result_new(report->is_done ? report->status : failure, request->emit);
+    fill_details(result->details, report);
+    if (!report->is_done)
+        json_object_set_new(result->details, "crash", crash_json(report, kind, request));
+    return result;
+}

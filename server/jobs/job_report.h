@@ -1,0 +1,27 @@
+/* Gathers what a job sends and prints. A job may have been taken over by its input, so every part is checked
+ * and bounded here, and nothing of it is passed on unread. */
+#pragma once
+
+#include "schema/job_protocol.h"
+#include "schema/result.h"
+
+typedef enum { PRINTED_STDOUT, PRINTED_STDERR, PRINTED_COUNT } Printed;
+
+typedef struct JobReport JobReport;
+
+JobReport *job_report_new(void);
+void job_report_free(JobReport *report);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(JobReport, job_report_free)
+
+/* Takes the next bytes from the channel. False once the report is complete, or the bytes make no sense. */
+bool job_report_add_events(JobReport *report, const char *bytes, size_t size);
+void job_report_add_printed(JobReport *report, Printed stream, const char *bytes, size_t size);
+
+const char *job_report_stderr(const JobReport *report);
+
+/* NULL unless the job refused the request. */
+const Problem *job_report_refusal(const JobReport *report);
+
+/* The result, without its output. NULL if the job neither finished nor reported a failure, and had time left.
+ */
+Result *job_report_result(const JobReport *report, const Request *request, bool timed_out);

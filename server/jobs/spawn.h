@@ -1,0 +1,20 @@
+/* The one place where the daemon starts a program. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+typedef struct {
+    const char *const *arguments;   /* the first is the program's path */
+    const char *const *environment; /* all that the child gets: the daemon's own may hold secrets */
+    int channel;                    /* becomes descriptor 3 */
+} Spawn;
+
+/* The child has /dev/null as stdin and stdout, the daemon's stderr and no other descriptor, default signal
+ * handling, and a session of its own, so that Ctrl-C reaches the daemon alone. -1, with `error`, on failure.
+ */
+pid_t spawn_start(const Spawn *spawn, GError **error);
+
+/* Reaps the child, and kills it first if it does not end in time. Returns how it ended, for g_free. */
+char *spawn_finish(pid_t child, int patience_ms);

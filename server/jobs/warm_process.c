@@ -1,0 +1,149 @@
+#include "server/jobs/warm_process.h"
+
+#include "server/error.h"
+#include "server/jobs/spawn.h"
+#include "server/lock.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    MOST_SPARES = 16,
+    EXIT_PATIENCE_MS = 20000, /* a worker under a profiler writes its profile as it exits */
+    FIRST_RESTART_DELAY_MS = 10,
+    LONGEST_RESTART_DELAY_MS = 2000,
+};
+
+struct WarmProcess {
+    char *path;
+    struct stat program;
+    WorkerOptions options;
+    GThread *keeper;
+    pid_t pid; /* the keeper's; -1 between runs */
+
+    GMutex lock; /* guards the rest */
+    GCond stop_asked;
+    bool stopping;
+    int control; /* only the keeper changes it */
+    GQueue spares;
+};
+
+bool warm_process_was_replaced(const WarmProcess *warm) {
+    const struct stat *then = &warm->program;
+    struct stat now;
+    return stat(warm->path, &now) == 0 &&
+           (now.st_dev != then->st_dev || now.st_ino != then->st_ino || now.st_size != then->st_size ||
+            now.st_mtim.tv_sec != then->st_mtim.tv_sec || now.st_mtim.tv_nsec != then->st_mtim.tv_nsec);
+}
+
+static void order_spares(WarmProcess *warm, unsigned wanted) {
+    JobProcess *spare;
+    while (warm->spares.length < wanted && (spare = job_process_order(warm->control)))
+        g_queue_push_tail(&warm->spares, spare);
+}
+
+/* With the lock held, or before there is a keeper. */
+static bool launch(WarmProcess *warm, GError **error) {
+    int control[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, control) != 0) {
+        fail(error, "cannot make a socket: %s", g_strerror(errno));
+        return false;
+    }
+    const Spawn spawn = {
+        .arguments =
+            (const char *[]){warm->path, warm->options.unsandboxed ? WORKER_UNSANDBOXED_FLAG : NULL, NULL},
+        .environment = (const char *[]){NULL},
+        .channel = control[1]};
+    warm->pid = spawn_start(&spawn, error);
+    io_close(&control[1]);
+    /* Checked after the start, so that no other build can ever run under this one's cache keys. */
+    if (warm->pid > 0 && warm_process_was_replaced(warm)) {
+        fail(error, "%s has been replaced", warm->path);
+        g_free(spawn_finish(warm->pid, 0));
+        warm->pid = -1;
+    }
+    if (warm->pid < 0) {
+        io_close(&control[0]);
+        return false;
+    }
+    warm->control = control[0];
+    order_spares(warm, warm->options.spares);
+    return true;
+}
+
+/* The program never writes to the control socket, so it is readable only when one side has let go of it. */
+static void await_end(WarmProcess *warm) {
+    TEMP_FAILURE_RETRY(poll(&(struct pollfd){.fd = warm->control, .events = POLLIN}, 1, -1));
+    g_mutex_lock(&warm->lock);
+    io_close(&warm->control);
+    g_queue_clear_full(&warm->spares, (GDestroyNotify)job_process_free);
+    bool expected = warm->stopping;
+    g_mutex_unlock(&warm->lock);
+    g_autofree char *how = spawn_finish(warm->pid, EXIT_PATIENCE_MS);
+    warm->pid = -1;
+    if (!expected)
+        g_message("%s %s; starting it again", warm->path, how);
+}
+
+static void *keep_running(void *user) {
+    WarmProcess *warm = user;
+    gint64 delay_ms = FIRST_RESTART_DELAY_MS;
+    for (bool stopping = false; !stopping || warm->pid > 0;) {
+        gint64 began = g_get_monotonic_time();
+        if (warm->pid > 0)
+            await_end(warm);
+        gint64 now = g_get_monotonic_time();
+        bool ran_a_while = now - began > delay_ms * G_TIME_SPAN_MILLISECOND;
+        delay_ms = ran_a_while ? FIRST_RESTART_DELAY_MS : MIN(delay_ms * 2, LONGEST_RESTART_DELAY_MS);
+
+        g_mutex_lock(&warm->lock);
+        while (!warm->stopping &&
+               g_cond_wait_until(&warm->stop_asked, &warm->lock, now + delay_ms * G_TIME_SPAN_MILLISECOND))
+            continue;
+        stopping = warm->stopping;
+        if (!stopping && !warm_process_was_replaced(warm))
+            launch(warm, NULL);
+        g_mutex_unlock(&warm->lock);
+    }
+    return NULL;
+}
+
+WarmProcess *warm_process_start(const char *path, const WorkerOptions *options, GError **error) {
+    WarmProcess *warm = g_new(WarmProcess, 1);
+    *warm = (WarmProcess){.path = g_strdup(path), .options = *options, .pid = -1, .control = -1};
+    warm->options.spares = CLAMP(options->spares, 1, MOST_SPARES);
+    g_mutex_init(&warm->lock);
+    g_cond_init(&warm->stop_asked);
+    stat(path, &warm->program); /* if it is missing, the start says so */
+    if (!launch(warm, error)) {
+        warm_process_stop(warm);
+        return NULL;
+    }
+    warm->keeper = g_thread_new("worker-keeper", keep_running, warm);
+    return warm;
+}
+
+void warm_process_stop(WarmProcess *warm) {
+    g_mutex_lock(&warm->lock);
+    warm->stopping = true;
+    if (warm->control >= 0)
+        shutdown(warm->control, SHUT_RDWR);
+    g_cond_signal(&warm->stop_asked);
+    g_mutex_unlock(&warm->lock);
+    if (warm->keeper)
+        g_thread_join(warm->keeper);
+    g_cond_clear(&warm->stop_asked);
+    g_mutex_clear(&warm->lock);
+    g_free(warm->path);
+    g_free(warm);
+}
+
+JobProcess *warm_process_take(WarmProcess *warm) {
+    LOCK_UNTIL_RETURN(&warm->lock);
+    if (warm->control >= 0)
+        order_spares(warm, warm->options.spares + 1);
+    return g_queue_pop_head(&warm->spares);
+}

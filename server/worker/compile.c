@@ -1,0 +1,116 @@
+#include "server/worker/compile.h"
+
+#include "server/worker/events.h"
+#include "server/worker/hints.h"
+#include "server/worker/options.h"
+#include "server/worker/target.h"
+#include "server/worker/verify.h"
+
+#include <llvm-c/DebugInfo.h>
+
+typedef struct {
+    const Request *request;
+    ExtToolFlags flags;
+    Machines machines;
+    bool runs_opt; /* else the job is llc's alone */
+    LLVMModuleRef module;
+} Compilation;
+
+static void on_diagnostic(const ExtDiagnostic *diagnostic) {
+    bool is_remark = diagnostic->severity == LLVMDSRemark;
+    events_diagnose(diagnostic, is_remark ? NULL : hint_for_backend_error(diagnostic->message));
+}
+
+static void refuse_if_faulty(const char *field, const char *fault) {
+    if (fault)
+        events_refuse(problem_in_field("invalid_value", field, "%s is not valid: %s", field, fault));
+}
+
+static ExtBytes without_byte_order_mark(ExtBytes input) {
+    static const char mark[] = "\xef\xbb\xbf";
+    size_t skipped = strncmp(input.bytes, mark, strlen(mark)) == 0 ? strlen(mark) : 0;
+    return (ExtBytes){input.bytes + skipped, input.size - skipped};
+}
+
+static void parse(Compilation *c, ExtBytes input) {
+    const Request *request = c->request;
+    LLVMContextRef context = LLVMContextCreate();
+    refuse_if_faulty("remarks", ext_context_configure(context, &c->flags, request->remarks, on_diagnostic));
+    refuse_if_faulty("data_layout", request->data_layout ? ext_layout_fault(request->data_layout) : NULL);
+
+    ExtDiagnostic error;
+    c->module =
+        ext_module_parse(context, input, request_module_name(request),
+                         c->runs_opt ? target_layout_as_opt : target_layout_as_llc, &c->machines, &error);
+    if (!c->module) {
+        events_diagnose(&error, hint_for_parse_error(input, error.message));
+        events_stop_after_errors();
+    }
+    if (LLVMGetModuleDebugMetadataVersion(c->module) != LLVMDebugMetadataVersion())
+        ext_module_upgrade_debug_info(c->module);
+    if (c->flags.strip_debug)
+        LLVMStripModuleDebugInfo(c->module);
+    const char *triple = target_triple_override(request, LLVMGetTarget(c->module));
+    if (triple)
+        LLVMSetTarget(c->module, triple);
+}
+
+static ExtPipeline *run_passes(Compilation *c) {
+    const Request *request = c->request;
+    events_enter_stage(STAGE_PASSES);
+    LLVMTargetMachineRef machine = target_machine_for_passes(&c->machines, LLVMGetTarget(c->module));
+    ext_module_apply_flags(c->module);
+    ExtPipeline *pipeline = ext_pipeline_create(c->module, machine, &c->flags, request->verify_each);
+    const char *fault =
+        ext_pipeline_choose_alias_analyses(pipeline, request->aa_pipeline ? request->aa_pipeline : "default");
+    if (fault)
+        events_end_in_error(NULL, "%s", fault);
+    if (!request->passes)
+        return pipeline;
+    fault = ext_pipeline_run(pipeline, request->passes);
+    if (fault)
+        events_end_in_error(hint_for_pipeline_error(fault), "%s", fault);
+    events_stop_after_errors();
+    if (!c->flags.disable_verify)
+        verify_output(c->module);
+    return pipeline;
+}
+
+static ExtBytes generate_code(Compilation *c) {
+    events_enter_stage(STAGE_CODEGEN);
+    LLVMTargetMachineRef machine = target_machine_for_codegen(&c->machines, LLVMGetTarget(c->module));
+    LLVMSetDataLayout(c->module, ext_machine_layout(machine));
+    ext_module_apply_flags(c->module);
+
+    const char *target = LLVMGetTargetName(LLVMGetTargetMachineTarget(machine));
+    bool wants_object = !emit_is_text(c->request->emit);
+    if (wants_object && g_str_has_prefix(target, "nvptx"))
+        events_end_in_error("emit ptx, and give that to ptxas or the CUDA driver",
+                            "NVPTX has no object files");
+    ExtBytes output;
+    if (!ext_machine_emit(machine, c->module, wants_object ? LLVMObjectFile : LLVMAssemblyFile, &c->flags,
+                          &output))
+        events_end_in_error(NULL, "the target %s cannot emit %s", target, emit_names[c->request->emit]);
+    return output;
+}
+
+ExtBytes compile(const Request *request, ExtBytes input) {
+    Compilation c = {.request = request,
+                     .flags = options_apply(request),
+                     .machines = {.request = request, .flags = &c.flags},
+                     .runs_opt = request->passes || !emit_runs_codegen(request->emit)};
+    input = without_byte_order_mark(input);
+    parse(&c, input);
+    events_enter_stage(STAGE_VERIFY);
+    if (!c.flags.disable_verify)
+        verify_input(c.module, input, request_module_name(request));
+
+    ExtPipeline *pipeline = c.runs_opt ? run_passes(&c) : NULL;
+    if (emit_runs_codegen(request->emit))
+        return generate_code(&c);
+    events_enter_stage(STAGE_OUTPUT);
+    if (request->emit == EMIT_NONE)
+        return (ExtBytes){"", 0};
+    return request->emit == EMIT_IR ? ext_pipeline_print_module(pipeline)
+                                    : ext_pipeline_write_bitcode(pipeline);
+}

@@ -1,0 +1,13 @@
+/* What this worker offers. The daemon asks once, in a first job. */
+#pragma once
+
+#include "server/worker/ext/ext.h"
+#include "support/json.h"
+
+/* JSON: the toolchain's entry in /v1/info, less its name, and the version of the job protocol. */
+ExtBytes describe_worker(void);
+
+/* [{"name", "level", "parameters"}] for every pass that a pipeline may name. */
+json_t *describe_passes(void);
+
+json_t *describe_cpus(LLVMTargetRef target, const char *triple);

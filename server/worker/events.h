@@ -1,0 +1,31 @@
+/* What a job tells the daemon, and the ways in which it ends without a failure. */
+#pragma once
+
+#include "schema/job_protocol.h"
+#include "schema/problem.h"
+#include "server/worker/ext/ext.h"
+
+#include <stdnoreturn.h>
+
+/* These are async-signal-safe. A text is cut to the largest event. */
+void events_send(EventType type, const void *bytes, size_t size);
+void events_send_text(EventType type, const char *text);
+void events_send_progress(void);
+
+/* Starts the clock of a stage, and stops that of the one before. */
+void events_enter_stage(Stage stage);
+Stage events_stage(void);
+
+/* `hint` may be NULL. The job goes on after an error, as llc does. */
+void events_diagnose(const ExtDiagnostic *diagnostic, const char *hint);
+
+/* Ends the job with the status `error` if any diagnostic so far was one. */
+void events_stop_after_errors(void);
+
+/* The input is at fault. `hint` may be NULL. */
+noreturn void events_end_in_error(const char *hint, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The request is at fault. */
+noreturn void events_refuse(const Problem *problem);
+
+noreturn void events_end_with_output(ExtBytes output, uint64_t limit);

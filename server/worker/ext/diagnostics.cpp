@@ -1,0 +1,131 @@
+#include "server/worker/ext/internal.hpp"
+
+#include <llvm/IR/DiagnosticHandler.h>
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IR/DiagnosticPrinter.h>
+#include <llvm/IR/Function.h>
+#include <llvm/IR/LLVMContext.h>
+#include <llvm/Support/Regex.h>
+#include <llvm/Support/SourceMgr.h>
+
+#include <optional>
+
+using namespace llvm;
+
+namespace {
+
+// Owns the strings that an ExtDiagnostic points to.
+struct Parts {
+    std::string message, file, function, pass;
+    const char *remarkKind = nullptr;
+    unsigned line = 0, column = 0;
+
+    void locate(const DiagnosticInfoWithLocationBase &info) {
+        function = info.getFunction().getName().str();
+        if (!info.isLocationAvailable())
+            return;
+        StringRef path;
+        info.getLocation(path, line, column);
+        file = path.str();
+    }
+};
+
+Parts partsOfRemark(const DiagnosticInfoOptimizationBase &remark) {
+    Parts parts;
+    parts.locate(remark);
+    parts.message = remark.getMsg();
+    if (const auto hotness = remark.getHotness())
+        parts.message += " (hotness: " + std::to_string(*hotness) + ")";
+    parts.pass = remark.getPassName().str();
+    if (remark.getSeverity() == DS_Remark)
+        parts.remarkKind = remark.isPassed() ? "passed" : remark.isMissed() ? "missed" : "analysis";
+    return parts;
+}
+
+Parts partsOf(const DiagnosticInfo &info) {
+    Parts parts;
+    if (const auto *unsupported = dyn_cast<DiagnosticInfoUnsupported>(&info)) {
+        parts.locate(*unsupported);
+        parts.message = unsupported->getMessage().str();
+    } else if (const auto *assembler = dyn_cast<DiagnosticInfoSrcMgr>(&info)) {
+        const SMDiagnostic &source = assembler->getSMDiag();
+        parts.message = source.getMessage().str();
+        if (source.getLineNo() > 0) {
+            parts.file = source.getFilename().str();
+            parts.line = source.getLineNo();
+            parts.column = source.getColumnNo() + 1;
+            parts.message += "\n" + source.getLineContents().str();
+        }
+    } else {
+        std::string text;
+        raw_string_ostream stream(text);
+        DiagnosticPrinterRawOStream printer(stream);
+        info.print(printer);
+        StringRef message = stream.str();
+        message.consume_front("<unknown>:0:0: ");
+        parts.message = message.rtrim().str();
+    }
+    return parts;
+}
+
+LLVMDiagnosticSeverity severityOf(const DiagnosticInfo &info) {
+    return LLVMGetDiagInfoSeverity(
+        reinterpret_cast<LLVMDiagnosticInfoRef>(const_cast<DiagnosticInfo *>(&info)));
+}
+
+const char *orNull(const std::string &text) {
+    return text.empty() ? nullptr : text.c_str();
+}
+
+struct Handler final : DiagnosticHandler {
+    ExtDiagnosticHandler *report = nullptr;
+    std::optional<Regex> remarks;
+
+    bool selects(StringRef pass) const {
+        return remarks && remarks->match(pass);
+    }
+    bool isAnalysisRemarkEnabled(StringRef pass) const override {
+        // size-info counts every instruction after every pass, so only LLVM's own option turns it on.
+        return (pass != "size-info" && selects(pass)) || DiagnosticHandler::isAnalysisRemarkEnabled(pass);
+    }
+    bool isMissedOptRemarkEnabled(StringRef pass) const override {
+        return selects(pass) || DiagnosticHandler::isMissedOptRemarkEnabled(pass);
+    }
+    bool isPassedOptRemarkEnabled(StringRef pass) const override {
+        return selects(pass) || DiagnosticHandler::isPassedOptRemarkEnabled(pass);
+    }
+    bool isAnyRemarkEnabled() const override {
+        return remarks || DiagnosticHandler::isAnyRemarkEnabled();
+    }
+
+    bool handleDiagnostics(const DiagnosticInfo &info) override {
+        const auto *remark = dyn_cast<DiagnosticInfoOptimizationBase>(&info);
+        if (remark && (!remark->isEnabled() || (remark->isVerbose() && !remark->getHotness())))
+            return true;
+        const Parts parts = remark ? partsOfRemark(*remark) : partsOf(info);
+        const ExtDiagnostic diagnostic = {
+            severityOf(info),   parts.message.c_str(), orNull(parts.file), orNull(parts.function),
+            orNull(parts.pass), parts.remarkKind,      parts.line,         parts.column};
+        report(&diagnostic);
+        return true;
+    }
+};
+
+} // namespace
+
+const char *ext_context_configure(LLVMContextRef reference, const ExtToolFlags *flags, const char *remarks,
+                                  ExtDiagnosticHandler *report) {
+    auto handler = std::make_unique<Handler>();
+    handler->report = report;
+    std::string fault;
+    if (remarks && !handler->remarks.emplace(remarks).isValid(fault))
+        return ext::keep(fault);
+
+    LLVMContext &context = *unwrap(reference);
+    context.setDiagnosticHandler(std::move(handler));
+    context.setDiscardValueNames(flags->discard_value_names);
+    context.setDiagnosticsHotnessRequested(flags->pass_remarks_with_hotness);
+    if (!flags->disable_debug_info_type_map)
+        context.enableDebugTypeODRUniquing();
+    return nullptr;
+}

@@ -1,0 +1,154 @@
+/* What LLVM-C lacks, as C functions. These are bindings: irmill's decisions are made by their callers.
+ *
+ * A job process exits without clean-up, so nothing here needs freeing. Returned strings stay valid until
+ * then; strings passed to a callback last for that call. */
+#pragma once
+
+#include <llvm-c/Core.h>
+#include <llvm-c/TargetMachine.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct {
+    const char *bytes;
+    size_t size;
+} ExtBytes;
+
+typedef void ExtNameVisitor(void *user, const char *name);
+
+/* The options that opt and llc declare themselves, which LLVM's libraries therefore do not know. */
+typedef struct {
+    bool disable_verify, disable_simplify_libcalls, discard_value_names, pass_remarks_with_hotness;
+    bool disable_debug_info_type_map, disable_loop_unrolling, debug_pass_manager, strip_debug;
+    bool preserve_bc_uselistorder, preserve_ll_uselistorder, module_summary, module_hash;
+    bool asm_verbose, show_mc_encoding, preserve_as_comments;
+    const char *binutils_version;
+} ExtToolFlags;
+
+/* ---- The process (process.cpp) ---- */
+
+/* Registers every target, pass and code generation flag. */
+void ext_initialize(void);
+
+/* Neither handler may return. */
+void ext_on_failure(void (*fatal_error)(const char *reason), void (*out_of_memory)(void));
+
+/* Prints what LLVM holds back until it shuts down. */
+void ext_flush(void);
+
+/* Hands the demangled name to `sink` in pieces, without using the heap. False if it is no C++ name. */
+bool ext_demangle(const char *symbol, void (*sink)(const char *piece, size_t size, void *user), void *user);
+
+/* ---- LLVM's registered options (options.cpp) ---- */
+
+typedef struct {
+    bool needs_value;
+    const char *value_name; /* as in its help, such as "filename" */
+} ExtOption;
+
+bool ext_option_find(const char *name, ExtOption *option);
+
+/* `value` may be NULL. On false, the reason is on stderr. The last value of an option wins. */
+bool ext_option_set(const char *name, const char *value);
+void ext_option_each(ExtNameVisitor *visit, void *user);
+
+/* The value of -mcpu, however it was set. */
+const char *ext_option_cpu(void);
+
+/* ---- Diagnostics (diagnostics.cpp) ---- */
+
+/* What is not known is NULL or 0. Lines and columns count from 1. */
+typedef struct {
+    LLVMDiagnosticSeverity severity;
+    const char *message, *file, *function, *pass, *remark_kind;
+    unsigned line, column;
+} ExtDiagnostic;
+
+typedef void ExtDiagnosticHandler(const ExtDiagnostic *diagnostic);
+
+/* The handler gets the remarks that `remarks` (may be NULL) or -pass-remarks* select, and all else.
+ * Returns NULL, or what is wrong with the regular expression. */
+const char *ext_context_configure(LLVMContextRef context, const ExtToolFlags *flags, const char *remarks,
+                                  ExtDiagnosticHandler *handler);
+
+/* ---- Modules (module.cpp) ---- */
+
+/* Given what the module states, returns the layout to parse it with, or NULL to keep its own. */
+typedef const char *ExtLayoutChooser(void *user, const char *triple, const char *layout);
+
+/* Text or bitcode; text must be followed by a NUL. NULL, with `error`, on failure. From LLVM 19 on, debug
+ * info is left for ext_module_upgrade_debug_info, because the parser would abort on an invalid module. */
+LLVMModuleRef ext_module_parse(LLVMContextRef context, ExtBytes input, const char *name,
+                               ExtLayoutChooser *choose_layout, void *user, ExtDiagnostic *error);
+
+/* Drops debug info that is outdated or invalid, with a warning. */
+void ext_module_upgrade_debug_info(LLVMModuleRef module);
+
+/* These return NULL or the verifier's complaints. With `broken_debug_info`, such faults alone only set it. */
+const char *ext_module_verify(LLVMModuleRef module, bool *broken_debug_info);
+const char *ext_function_verify(LLVMValueRef function);
+
+/* NULL, or why this is no data layout. */
+const char *ext_layout_fault(const char *layout);
+
+/* Writes -mcpu, -mattr and the other code generation flags into the functions' attributes. */
+void ext_module_apply_flags(LLVMModuleRef module);
+
+/* ---- Targets (target.cpp) ---- */
+
+const char *ext_triple_normalize(const char *triple);
+
+typedef enum { EXT_ARCH_ABSENT, EXT_ARCH_UNRECOGNIZED, EXT_ARCH_KNOWN } ExtArch;
+ExtArch ext_triple_arch(const char *triple);
+
+/* Finds the target by `*triple`, or by `arch` or -march, which then correct the triple. `arch` may be NULL.
+ * NULL, with `error`, if there is none. */
+LLVMTargetRef ext_target_find(const char *arch, const char **triple, const char **error);
+
+bool ext_target_has_cpu(LLVMTargetRef target, const char *triple, const char *cpu);
+void ext_target_each_cpu(LLVMTargetRef target, const char *triple, ExtNameVisitor *visit, void *user);
+void ext_target_each_feature(LLVMTargetRef target, const char *triple, ExtNameVisitor *visit, void *user);
+
+/* A machine as the code generation flags describe it: llc's with `llc_flags`, and opt's with NULL. */
+LLVMTargetMachineRef ext_machine_create(LLVMTargetRef target, const char *triple, LLVMCodeGenOptLevel level,
+                                        const ExtToolFlags *llc_flags);
+const char *ext_machine_layout(LLVMTargetMachineRef machine);
+
+/* Runs llc's pipeline. False if the target cannot write that type of file. */
+bool ext_machine_emit(LLVMTargetMachineRef machine, LLVMModuleRef module, LLVMCodeGenFileType type,
+                      const ExtToolFlags *flags, ExtBytes *output);
+
+/* ---- Pipelines (pipeline.cpp) ---- */
+
+typedef struct ExtPipeline ExtPipeline;
+
+/* A pass builder and analyses, set up as opt does. `machine` may be NULL. */
+ExtPipeline *ext_pipeline_create(LLVMModuleRef module, LLVMTargetMachineRef machine,
+                                 const ExtToolFlags *flags, bool verify_each);
+
+/* These return NULL, or what is wrong with the text. The analyses must be chosen first. */
+const char *ext_pipeline_choose_alias_analyses(ExtPipeline *pipeline, const char *text);
+const char *ext_pipeline_run(ExtPipeline *pipeline, const char *text);
+
+ExtBytes ext_pipeline_print_module(ExtPipeline *pipeline);
+ExtBytes ext_pipeline_write_bitcode(ExtPipeline *pipeline);
+
+/* What opt -print-passes prints. */
+const char *ext_pass_listing(void);
+
+/* ---- The pass that is running (running_pass.cpp) ---- */
+
+typedef struct {
+    char pass[128], function[512]; /* empty when there is none */
+} ExtRunningPass;
+
+/* Avoids the heap, for use in a signal handler. */
+void ext_running_pass(ExtRunningPass *running);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,80 @@
+#include "server/worker/ext/internal.hpp"
+
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/CodeGen/CommandFlags.h>
+#include <llvm/IR/AutoUpgrade.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/IRReader/IRReader.h>
+#include <llvm/Support/SourceMgr.h>
+
+using namespace llvm;
+
+LLVMModuleRef ext_module_parse(LLVMContextRef context, ExtBytes input, const char *name,
+                               ExtLayoutChooser *choose_layout, void *user, ExtDiagnostic *error) {
+    const MemoryBufferRef buffer(StringRef(input.bytes, input.size), name);
+    SMDiagnostic fault;
+#if LLVM_VERSION_MAJOR < 19
+    auto choose = [&](StringRef triple) -> Optional<std::string> {
+        const char *chosen = choose_layout(user, triple.str().c_str(), "");
+        return chosen ? Optional<std::string>(chosen) : None;
+    };
+    std::unique_ptr<Module> module = parseIR(buffer, fault, *unwrap(context), choose);
+#else
+    auto choose = [&](StringRef triple, StringRef layout) -> std::optional<std::string> {
+        const char *chosen = choose_layout(user, triple.str().c_str(), layout.str().c_str());
+        return chosen ? std::optional<std::string>(chosen) : std::nullopt;
+    };
+    ext_option_set("disable-auto-upgrade-debug-info", "true");
+    std::unique_ptr<Module> module = parseIR(buffer, fault, *unwrap(context), ParserCallbacks(choose));
+    ext_option_set("disable-auto-upgrade-debug-info", "false");
+#endif
+    if (!module) {
+        *error = {};
+        error->severity = LLVMDSError;
+        error->message = ext::keep(fault.getMessage());
+        error->file = name;
+        if (fault.getLineNo() > 0) {
+            error->line = fault.getLineNo();
+            error->column = fault.getColumnNo() + 1;
+        }
+    }
+    return wrap(module.release());
+}
+
+void ext_module_upgrade_debug_info(LLVMModuleRef module) {
+    UpgradeDebugInfo(*unwrap(module));
+}
+
+const char *ext_module_verify(LLVMModuleRef module, bool *broken_debug_info) {
+    std::string text;
+    raw_string_ostream stream(text);
+    return verifyModule(*unwrap(module), &stream, broken_debug_info) ? ext::keep(stream.str()) : nullptr;
+}
+
+const char *ext_function_verify(LLVMValueRef function) {
+    std::string text;
+    raw_string_ostream stream(text);
+    return verifyFunction(*unwrap<Function>(function), &stream) ? ext::keep(stream.str()) : nullptr;
+}
+
+const char *ext_layout_fault(const char *layout) {
+    Expected<DataLayout> parsed = DataLayout::parse(layout);
+    return parsed ? nullptr : ext::keep(toString(parsed.takeError()));
+}
+
+void ext_module_apply_flags(LLVMModuleRef module) {
+    codegen::setFunctionAttributes(codegen::getCPUStr(), codegen::getFeaturesStr(), *unwrap(module));
+}
+
+TargetLibraryInfoImpl ext::libraryInfo(const Module &module, const ExtToolFlags &flags) {
+#if LLVM_VERSION_MAJOR < 22
+    TargetLibraryInfoImpl info((Triple(module.getTargetTriple())));
+#else
+    TargetLibraryInfoImpl info(module.getTargetTriple(), codegen::getVectorLibrary());
+#endif
+    if (flags.disable_simplify_libcalls)
+        info.disableAllFunctions();
+    return info;
+}

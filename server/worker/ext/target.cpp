@@ -1,0 +1,176 @@
+#include "server/worker/ext/internal.hpp"
+
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/CodeGen/CommandFlags.h>
+#include <llvm/CodeGen/MachineModuleInfo.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Module.h>
+#include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Target/TargetLoweringObjectFile.h>
+#include <llvm/Target/TargetMachine.h>
+#if LLVM_VERSION_MAJOR >= 22
+#include <llvm/Analysis/RuntimeLibcallInfo.h>
+#endif
+
+using namespace llvm;
+
+namespace {
+
+#if LLVM_VERSION_MAJOR < 22
+using TripleArgument = StringRef;
+#else
+using TripleArgument = Triple;
+#endif
+
+#if LLVM_VERSION_MAJOR < 19
+using CodeGenOptLevel = CodeGenOpt::Level;
+constexpr CodeGenFileType assemblyFile = CGFT_AssemblyFile, objectFile = CGFT_ObjectFile;
+
+// LLVM 14 keeps these tables private. An explicit instantiation may name private members.
+ArrayRef<SubtargetSubTypeKV> cpusOf(const MCSubtargetInfo &info);
+ArrayRef<SubtargetFeatureKV> featuresOf(const MCSubtargetInfo &info);
+template <auto cpus, auto features> struct Tables {
+    friend ArrayRef<SubtargetSubTypeKV> cpusOf(const MCSubtargetInfo &info) {
+        return info.*cpus;
+    }
+    friend ArrayRef<SubtargetFeatureKV> featuresOf(const MCSubtargetInfo &info) {
+        return info.*features;
+    }
+};
+template struct Tables<&MCSubtargetInfo::ProcDesc, &MCSubtargetInfo::ProcFeatures>;
+#else
+constexpr CodeGenFileType assemblyFile = CodeGenFileType::AssemblyFile,
+                          objectFile = CodeGenFileType::ObjectFile;
+
+ArrayRef<SubtargetSubTypeKV> cpusOf(const MCSubtargetInfo &info) {
+    return info.getAllProcessorDescriptions();
+}
+ArrayRef<SubtargetFeatureKV> featuresOf(const MCSubtargetInfo &info) {
+    return info.getAllProcessorFeatures();
+}
+#endif
+
+const Target &unwrapTarget(LLVMTargetRef target) {
+    return *reinterpret_cast<const Target *>(target);
+}
+
+std::unique_ptr<MCSubtargetInfo> genericSubtarget(LLVMTargetRef target, const char *triple) {
+    return std::unique_ptr<MCSubtargetInfo>(
+        unwrapTarget(target).createMCSubtargetInfo(TripleArgument(triple), "", ""));
+}
+
+void applyLlcFlags(TargetOptions &options, const ExtToolFlags &flags) {
+    options.BinutilsVersion = TargetMachine::parseBinutilsVersion(flags.binutils_version);
+    options.ObjectFilenameForDebug = "-";
+    options.MCOptions.AsmVerbose = flags.asm_verbose;
+    options.MCOptions.ShowMCEncoding = flags.show_mc_encoding;
+    options.MCOptions.PreserveAsmComments = flags.preserve_as_comments;
+#if LLVM_VERSION_MAJOR < 19
+    options.MCOptions.MCUseDwarfDirectory = true;
+#else
+    options.MCOptions.MCUseDwarfDirectory = MCTargetOptions::DefaultDwarfDirectory;
+#endif
+#if LLVM_VERSION_MAJOR >= 22
+    options.VerifyArgABICompliance = false;
+#endif
+}
+
+// What llc changes in a machine once it has read the module.
+void adaptToModule(TargetMachine &machine, [[maybe_unused]] const Module &module) {
+    if (codegen::getFloatABIForCalls() != FloatABI::Default)
+        machine.Options.FloatABIType = codegen::getFloatABIForCalls();
+#if LLVM_VERSION_MAJOR >= 19
+    if (const auto model = module.getCodeModel(); model && !codegen::getExplicitCodeModel())
+        machine.setCodeModel(*model);
+    if (const auto threshold = codegen::getExplicitLargeDataThreshold())
+        machine.setLargeDataThreshold(*threshold);
+#endif
+}
+
+} // namespace
+
+const char *ext_triple_normalize(const char *triple) {
+    return ext::keep(Triple::normalize(triple));
+}
+
+ExtArch ext_triple_arch(const char *text) {
+    const Triple triple(text);
+    if (triple.getArch() != Triple::UnknownArch)
+        return EXT_ARCH_KNOWN;
+    return triple.getArchName().empty() || triple.getArchName() == "unknown" ? EXT_ARCH_ABSENT
+                                                                             : EXT_ARCH_UNRECOGNIZED;
+}
+
+LLVMTargetRef ext_target_find(const char *arch, const char **text, const char **error) {
+    Triple triple(*text);
+    std::string fault;
+    const Target *target = TargetRegistry::lookupTarget(arch ? arch : codegen::getMArch(), triple, fault);
+    *text = ext::keep(triple.str());
+    *error = target ? nullptr : ext::keep(fault);
+    return reinterpret_cast<LLVMTargetRef>(const_cast<Target *>(target));
+}
+
+bool ext_target_has_cpu(LLVMTargetRef target, const char *triple, const char *cpu) {
+    const auto info = genericSubtarget(target, triple);
+    return info && info->isCPUStringValid(cpu);
+}
+
+void ext_target_each_cpu(LLVMTargetRef target, const char *triple, ExtNameVisitor *visit, void *user) {
+    if (const auto info = genericSubtarget(target, triple))
+        for (const SubtargetSubTypeKV &cpu : cpusOf(*info))
+            visit(user, cpu.Key);
+}
+
+void ext_target_each_feature(LLVMTargetRef target, const char *triple, ExtNameVisitor *visit, void *user) {
+    if (const auto info = genericSubtarget(target, triple))
+        for (const SubtargetFeatureKV &feature : featuresOf(*info))
+            visit(user, feature.Key);
+}
+
+LLVMTargetMachineRef ext_machine_create(LLVMTargetRef target, const char *triple, LLVMCodeGenOptLevel level,
+                                        const ExtToolFlags *llc_flags) {
+    TargetOptions options = codegen::InitTargetOptionsFromCodeGenFlags(Triple(triple));
+    if (llc_flags)
+        applyLlcFlags(options, *llc_flags);
+    return reinterpret_cast<LLVMTargetMachineRef>(unwrapTarget(target).createTargetMachine(
+        TripleArgument(triple), codegen::getCPUStr(), codegen::getFeaturesStr(), options,
+        codegen::getExplicitRelocModel(), codegen::getExplicitCodeModel(),
+        static_cast<CodeGenOptLevel>(level)));
+}
+
+const char *ext_machine_layout(LLVMTargetMachineRef machine) {
+    return ext::keep(ext::unwrapMachine(machine)->createDataLayout().getStringRepresentation());
+}
+
+bool ext_machine_emit(LLVMTargetMachineRef reference, LLVMModuleRef moduleReference, LLVMCodeGenFileType type,
+                      const ExtToolFlags *flags, ExtBytes *output) {
+#if LLVM_VERSION_MAJOR < 22
+    auto &machine = static_cast<LLVMTargetMachine &>(*ext::unwrapMachine(reference));
+#else
+    TargetMachine &machine = *ext::unwrapMachine(reference);
+#endif
+    Module &module = *unwrap(moduleReference);
+    adaptToModule(machine, module);
+
+    // Never destroyed: that would only cost time before the process exits.
+    auto &buffer = *new SmallVector<char, 0>;
+    auto &stream = *new raw_svector_ostream(buffer);
+    auto &passes = *new legacy::PassManager;
+    passes.add(new TargetLibraryInfoWrapperPass(ext::libraryInfo(module, *flags)));
+#if LLVM_VERSION_MAJOR >= 22
+    const TargetOptions &options = machine.Options;
+    passes.add(new RuntimeLibraryInfoWrapper(machine.getTargetTriple(), options.ExceptionModel,
+                                             options.FloatABIType, options.EABIVersion,
+                                             options.MCOptions.ABIName, options.VecLib));
+#endif
+    auto *moduleInfo = new MachineModuleInfoWrapperPass(&machine);
+    if (machine.addPassesToEmitFile(passes, stream, nullptr,
+                                    type == LLVMObjectFile ? objectFile : assemblyFile, flags->disable_verify,
+                                    moduleInfo))
+        return false;
+    machine.getObjFileLowering()->Initialize(moduleInfo->getMMI().getContext(), machine);
+    passes.run(module);
+    *output = {buffer.data(), buffer.size()};
+    return true;
+}

@@ -1,0 +1,68 @@
+#include "server/worker/job.h"
+
+#include "server/worker/compile.h"
+#include "server/worker/describe.h"
+#include "server/worker/events.h"
+#include "server/worker/failure.h"
+#include "server/worker/sandbox.h"
+
+#include <err.h>
+#include <sys/mman.h>
+#include <sys/pidfd.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+/* With a pidfd the daemon can signal this process and no other, though it is not the parent. */
+static void introduce_self(void) {
+    Descriptors self = {.fds = {pidfd_open(getpid(), 0)}, .count = 1};
+    if (self.fds[0] < 0)
+        err(1, "cannot open a pidfd");
+    if (!io_send(JOB_CHANNEL, "", 1, &self))
+        _exit(1);
+    io_close_all(&self);
+    prctl(PR_SET_NAME, "irmill-job");
+}
+
+/* LLVM's lexer needs a NUL after the text, so the file is mapped over zero pages that are one byte longer. */
+static ExtBytes map_attachment(int fd, size_t size) {
+    void *bytes = mmap(NULL, size + 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (bytes != MAP_FAILED && size)
+        bytes = mmap(bytes, size, PROT_READ, MAP_PRIVATE | MAP_FIXED, fd, 0);
+    if (bytes == MAP_FAILED)
+        failure_report(FAILURE_MEMORY, NULL);
+    return (ExtBytes){bytes, size};
+}
+
+static const Request *read_request(ExtBytes text) {
+    g_autoptr(json_t) json = json_loadb(text.bytes, text.size, 0, NULL);
+    Request *request = request_new();
+    const Problem *problem = request_set_from_json(request, json);
+    if (problem)
+        events_refuse(problem);
+    return request;
+}
+
+static ExtBytes run_task(const JobStart *start, Descriptors *descriptors) {
+    ExtBytes attachments[IO_MAX_DESCRIPTORS] = {0};
+    for (size_t i = 0; i < descriptors->count; i++)
+        attachments[i] = map_attachment(descriptors->fds[i], start->attachment_sizes[i]);
+    io_close_all(descriptors);
+    if (start->task == TASK_DESCRIBE)
+        return describe_worker();
+    return compile(read_request(attachments[ATTACHMENT_REQUEST]), attachments[ATTACHMENT_MODULE]);
+}
+
+void job_main(pid_t worker, const Descriptors *descriptors) {
+    sandbox_detach(worker, descriptors);
+    introduce_self();
+    failure_watch();
+    sandbox_enter();
+
+    JobStart start;
+    Descriptors attachments;
+    if (io_receive(JOB_CHANNEL, &start, sizeof start, &attachments) != sizeof start)
+        _exit(0);
+    events_enter_stage(STAGE_PARSE);
+    sandbox_limit(start.memory_limit, start.output_limit);
+    events_end_with_output(run_task(&start, &attachments), start.output_limit);
+}

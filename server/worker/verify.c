@@ -1,0 +1,79 @@
+#include "server/worker/verify.h"
+
+#include "server/worker/events.h"
+#include "server/worker/failure.h"
+
+/* Each costs a search through the source. */
+enum { MOST_FUNCTIONS_BLAMED = 20 };
+
+/* The verifier knows no lines. Point at the first instruction that it quotes if the source spells it alike,
+ * else at the function's definition. */
+static void locate(ExtDiagnostic *diagnostic, ExtBytes source) {
+    g_autofree char *plain = g_strdup_printf("@%s(", diagnostic->function);
+    g_autofree char *quoted = g_strdup_printf("@\"%s\"(", diagnostic->function);
+    const char *quote = strstr(diagnostic->message, "\n  ");
+    g_autofree char *instruction = quote ? g_strndup(quote + 3, strcspn(quote + 3, "\n")) : NULL;
+    const char *end = source.bytes + source.size;
+    unsigned number = 1;
+    for (const char *line = source.bytes; line < end; number++) {
+        const char *newline = memchr(line, '\n', (size_t)(end - line));
+        gssize length = (newline ? newline : end) - line;
+        size_t indent = strspn(line, " \t");
+        bool found = diagnostic->line
+                         ? instruction && strncmp(line + indent, instruction, strlen(instruction)) == 0
+                         : strncmp(line + indent, "define ", strlen("define ")) == 0 &&
+                               (g_strstr_len(line, length, plain) || g_strstr_len(line, length, quoted));
+        bool was_inside = diagnostic->line != 0;
+        if (found) {
+            diagnostic->line = number;
+            diagnostic->column = (unsigned)indent + 1;
+        }
+        if (was_inside && (found || line[indent] == '}'))
+            return;
+        line += length + 1;
+    }
+}
+
+/* The module's complaints do not name functions, so each function is verified again by itself. */
+static void explain(LLVMModuleRef module, const char *complaints, ExtBytes source, const char *name) {
+    g_autoptr(GString) unexplained = g_string_new(complaints);
+    size_t blamed = 0, length = 0;
+    for (LLVMValueRef function = LLVMGetFirstFunction(module); function && blamed < MOST_FUNCTIONS_BLAMED;
+         function = LLVMGetNextFunction(function)) {
+        const char *own = LLVMIsDeclaration(function) ? NULL : ext_function_verify(function);
+        if (!own)
+            continue;
+        g_autofree char *message = g_strchomp(g_strdup(own));
+        ExtDiagnostic diagnostic = {.severity = LLVMDSError,
+                                    .message = message,
+                                    .file = name,
+                                    .function = LLVMGetValueName2(function, &length)};
+        locate(&diagnostic, source);
+        events_diagnose(&diagnostic, NULL);
+        g_string_replace(unexplained, own, "", 1);
+        blamed++;
+    }
+    if (*g_strstrip(unexplained->str) || !blamed)
+        events_diagnose(&(ExtDiagnostic){.severity = LLVMDSError, .message = unexplained->str, .file = name},
+                        NULL);
+}
+
+void verify_input(LLVMModuleRef module, ExtBytes source, const char *name) {
+    bool broken_debug_info = false;
+    const char *complaints = ext_module_verify(module, &broken_debug_info);
+    if (complaints) {
+        explain(module, complaints, source, name);
+        events_stop_after_errors();
+    }
+    if (broken_debug_info)
+        ext_module_upgrade_debug_info(module);
+}
+
+void verify_output(LLVMModuleRef module) {
+    const char *complaints = ext_module_verify(module, NULL);
+    if (!complaints)
+        return;
+    events_diagnose(&(ExtDiagnostic){.severity = LLVMDSError, .message = "a pass left invalid IR"},
+                    "set verify_each to learn which one");
+    failure_report(FAILURE_INVALID_IR, complaints);
+}
