@@ -62,12 +62,21 @@ static char *follow_links(const char *start) {
     return NULL;
 }
 
-/* This and the next return 0 or an errno. */
+/* The writers return 0 or an errno. */
 static int write_and_close(int fd, const Blob *contents) {
     if (fd < 0)
         return errno;
     int error = io_write_all(fd, blob_bytes(contents), blob_size(contents)) ? 0 : errno;
     return close(fd) != 0 && !error ? errno : error;
+}
+
+static int write_in_place(const char *path, const Blob *contents) {
+    int fd = open(path, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
+    FILE *terminal = fd >= 0 && isatty(fd) ? fdopen(fd, "a") : NULL;
+    if (!terminal)
+        return write_and_close(fd, contents);
+    terminal_write(terminal, blob_bytes(contents), blob_size(contents));
+    return fclose(terminal) == 0 ? 0 : errno;
 }
 
 /* Not g_file_set_contents, whose fsync takes longer than most compiles. */
@@ -98,7 +107,6 @@ Problem *files_write(const char *path, const Blob *contents) {
     struct stat old;
     bool exists = stat(path, &old) == 0;
     g_autofree char *target = exists && !S_ISREG(old.st_mode) ? NULL : follow_links(path);
-    int error = target ? replace(target, exists ? &old : NULL, contents)
-                       : write_and_close(open(path, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC), contents);
+    int error = target ? replace(target, exists ? &old : NULL, contents) : write_in_place(path, contents);
     return error ? problem_new(0, "unwritable", "cannot write '%s': %s", path, g_strerror(error)) : NULL;
 }

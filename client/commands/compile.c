@@ -33,7 +33,8 @@ static char *destination_of(const Compile *compile, const char *input) {
     if (compile->request->emit == EMIT_NONE)
         return NULL;
     if (!compile->out_dir) {
-        const char *path = compile->output ? compile->output : "-";
+        const char *path =
+            compile->output && strcmp(compile->output, "/dev/stdout") != 0 ? compile->output : "-";
         return files_is_standard(path) && compile->options.json ? NULL : g_strdup(path);
     }
     g_autofree char *stem = g_path_get_basename(files_is_standard(input) ? "stdin" : input);

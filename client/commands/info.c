@@ -20,11 +20,12 @@ static const char *text_of(const json_t *object, const char *member) {
     return text ? text : "";
 }
 
-static void print_joined(const json_t *list, const char *separator) {
+/* An empty list prints nothing. */
+static void print_list(const json_t *list, const char *before, const char *between, const char *after) {
     for (size_t i = 0; json_is_string(json_array_get(list, i)); i++)
-        terminal_print(stdout, "%s%s", i ? separator : "", json_string_value(json_array_get(list, i)));
+        terminal_print(stdout, "%s%s", i ? between : before, json_string_value(json_array_get(list, i)));
     if (json_array_size(list))
-        putchar('\n');
+        fputs(after, stdout);
 }
 
 /* Finds the object of `list` whose `member` is `name`. */
@@ -49,8 +50,7 @@ static void print_toolchain(const json_t *toolchain, bool is_default) {
     printf("  targets   %zu (--targets lists them)\n",
            json_array_size(json_object_get(toolchain, "targets")));
     printf("  passes    %zu (--passes lists them)\n", json_array_size(json_object_get(toolchain, "passes")));
-    printf("  emits     ");
-    print_joined(json_object_get(toolchain, "emit"), ", ");
+    print_list(json_object_get(toolchain, "emit"), "  emits     ", ", ", "\n");
 }
 
 static void print_summary(const json_t *info, const char *only_llvm) {
@@ -82,10 +82,9 @@ static void print_targets(const json_t *targets) {
 static void print_passes(const json_t *passes) {
     for (size_t i = 0; i < json_array_size(passes); i++) {
         const json_t *pass = json_array_get(passes, i);
-        const char *parameters = text_of(pass, "parameters");
-        terminal_print(stdout, "%-18s %s", text_of(pass, "level"), text_of(pass, "name"));
-        if (*parameters)
-            terminal_print(stdout, "<%s>", parameters);
+        const json_t *parameters = json_object_get(pass, "parameters");
+        terminal_print(stdout, "%-10s %s", text_of(pass, "level"), text_of(pass, "name"));
+        print_list(parameters, "<", ";", ">");
         putchar('\n');
     }
 }
@@ -106,7 +105,7 @@ static Problem *show(const json_t *info, const Wanted *wanted, bool as_json) {
     if (as_json)
         options_print_json(list ? list : info);
     else if (target)
-        print_joined(list, "\n");
+        print_list(list, "", "\n", "\n");
     else if (wanted->targets)
         print_targets(list);
     else if (wanted->passes)

@@ -172,4 +172,6 @@ class BehaviourTest(unittest.TestCase):
         self.assertEqual(plain.count("<U+001B>[2J<U+009B><U+000D>"), 7)
         self.assertNotIn("\x1b", plain)
         self.assertEqual(self.expect(0, "compile").stdout, text.encode())
-        self.assertIn("binary", self.on_terminal(2, "compile", "--emit=obj"))
+        self.assertEqual(self.on_terminal(0, "compile", "-o", "/dev/fd/1", NO_COLOR="1"), plain)
+        for output in ("-", "/dev/stdout"):
+            self.assertIn("binary", self.on_terminal(2, "compile", "--emit=obj", "-o", output))
