@@ -2,7 +2,7 @@
 DAEMON_SOURCES := $(filter-out server/main.c server/worker/%,$(call sources_in,server))
 DAEMON_LIBS := -lmicrohttpd -lsqlite3 -lzstd -lm -pthread
 
-all: $(if $(wildcard server/jobs/*.c),$(BUILD)/irmilld)
+all: $(BUILD)/irmilld
 
 $(BUILD)/obj/daemon.a: $(call objects_of,$(DAEMON_SOURCES))
 

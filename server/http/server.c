@@ -124,8 +124,11 @@ static void log_request(const Exchange *exchange, bool completed) {
     char client[NI_MAXHOST] = "unix";
     const struct sockaddr *address =
         MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
-    if (exchange->server->listener->host)
-        getnameinfo(address, sizeof(struct sockaddr_in6), client, sizeof client, NULL, 0, NI_NUMERICHOST);
+    if (exchange->server->listener->host) {
+        socklen_t size =
+            address->sa_family == AF_INET6 ? sizeof(struct sockaddr_in6) : sizeof(struct sockaddr_in);
+        getnameinfo(address, size, client, sizeof client, NULL, 0, NI_NUMERICHOST);
+    }
     log_line("%s %.16s %.512s %u %zu %zu %.2fms %s%s", client, exchange->method ? exchange->method : "-",
              exchange->target, exchange->status, exchange->received,
              exchange->reply ? blob_size(exchange->reply) : 0,
