@@ -65,7 +65,8 @@ static Problem *keep(Exchange *exchange, const char *bytes, size_t size) {
     if (exchange->received > exchange->body_limit)
         return too_large(exchange);
     exchange->charged += size;
-    if ((exchange->server->body_bytes += (int64_t)size) > exchange_service(exchange)->settings->body_budget)
+    int64_t held = atomic_fetch_add(&exchange->server->body_bytes, (int64_t)size) + (int64_t)size;
+    if (held > exchange_service(exchange)->settings->body_budget)
         return problem_new(503, "overloaded", "the server holds too many request bodies");
     return blob_writer_append(exchange->writer, bytes, size) ? NULL : cannot_keep_body();
 }
