@@ -30,6 +30,12 @@ def wait_until(condition, what, seconds=30):
     return value
 
 
+def children_of(pid):
+    """The ids of a process's children, whichever of its threads started them."""
+    listing = subprocess.run(["ps", "-o", "pid=", "--ppid", str(pid)], capture_output=True, check=False).stdout
+    return [int(child) for child in listing.split()]
+
+
 def clean_environment(**extra):
     """The caller's own irmill settings must not reach a test."""
     return {**{name: value for name, value in os.environ.items() if not name.startswith("IRMILL_")}, **extra}

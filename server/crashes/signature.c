@@ -46,14 +46,16 @@ static char *bare_name(const json_t *frame) {
 }
 
 static void add_innermost_frames(GString *facts, const json_t *stack) {
-    for (size_t i = 0, used = 0; i < json_array_size(stack) && used < FRAMES_USED; i++) {
+    g_autoptr(GHashTable) used = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (size_t i = 0; i < json_array_size(stack) && g_hash_table_size(used) < FRAMES_USED; i++) {
         g_autofree char *name = bare_name(json_array_get(stack, i));
-        if (has_any_prefix(name, messengers))
+        /* How deep a recursion went depends on the input. */
+        if (has_any_prefix(name, messengers) || g_hash_table_contains(used, name))
             continue;
         if (has_any_prefix(name, drivers))
             return;
         g_string_append_printf(facts, "%s\n", name);
-        used++;
+        g_hash_table_add(used, g_steal_pointer(&name));
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include "server/error.h"
 #include "server/lock.h"
+#include "server/log.h"
 #include "support/nearest.h"
 
 #define WORKER_PREFIX "irmill-worker-"
@@ -97,11 +98,11 @@ static bool start_replacement(Toolchain *toolchain, const WorkerOptions *options
     g_autoptr(GError) error = NULL;
     Worker *replacement = worker_start(toolchain->name, toolchain->path, options, &error);
     if (!replacement) {
-        g_message("%s", error->message);
+        log_line("%s", error->message);
         toolchain->next_try = g_get_monotonic_time() + REPLACEMENT_RETRY_MS * G_TIME_SPAN_MILLISECOND;
         return false;
     }
-    g_message("%s was replaced; new jobs go to the new program", toolchain->path);
+    log_line("%s was replaced; new jobs go to the new program", toolchain->path);
     worker_unref(toolchain->worker);
     toolchain->worker = replacement;
     return true;

@@ -3,6 +3,7 @@
 #include "server/error.h"
 #include "server/jobs/spawn.h"
 #include "server/lock.h"
+#include "server/log.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -85,7 +86,7 @@ static void await_end(WarmProcess *warm) {
     g_autofree char *how = spawn_finish(warm->pid, EXIT_PATIENCE_MS);
     warm->pid = -1;
     if (!expected)
-        g_message("%s %s; starting it again", warm->path, how);
+        log_line("%s %s; starting it again", warm->path, how);
 }
 
 static void *keep_running(void *user) {

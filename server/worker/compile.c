@@ -98,7 +98,9 @@ ExtBytes compile(const Request *request, ExtBytes input) {
     Compilation c = {.request = request,
                      .flags = options_apply(request),
                      .machines = {.request = request, .flags = &c.flags},
-                     .runs_opt = request->passes || !emit_runs_codegen(request->emit)};
+                     .runs_opt = request->passes || request->data_layout || request->aa_pipeline ||
+                                 !emit_runs_codegen(request->emit)};
+    c.flags.disable_debug_info_type_map |= !c.runs_opt; /* llc has no such map */
     input = without_byte_order_mark(input);
     parse(&c, input);
     events_enter_stage(STAGE_VERIFY);

@@ -160,7 +160,7 @@ bool ext_machine_emit(LLVMTargetMachineRef reference, LLVMModuleRef moduleRefere
     passes.add(new TargetLibraryInfoWrapperPass(ext::libraryInfo(module, *flags)));
 #if LLVM_VERSION_MAJOR >= 22
     const TargetOptions &options = machine.Options;
-    passes.add(new RuntimeLibraryInfoWrapper(machine.getTargetTriple(), options.ExceptionModel,
+    passes.add(new RuntimeLibraryInfoWrapper(module.getTargetTriple(), options.ExceptionModel,
                                              options.FloatABIType, options.EABIVersion,
                                              options.MCOptions.ABIName, options.VecLib));
 #endif
