@@ -1,0 +1,57 @@
+/* Loops and small queries over IR that LLVM-C leaves to its callers. Strings belong to LLVM. */
+#pragma once
+
+#include "passes/llvm_compat.h"
+
+#include <glib.h>
+#include <stdbool.h>
+#include <string.h>
+
+/* The body must not erase or move the current element. */
+#define FOR_EACH_FUNCTION(f, module)                                                                         \
+    for (LLVMValueRef f = LLVMGetFirstFunction(module); f; f = LLVMGetNextFunction(f))
+#define FOR_EACH_BLOCK(b, function)                                                                          \
+    for (LLVMBasicBlockRef b = LLVMGetFirstBasicBlock(function); b; b = LLVMGetNextBasicBlock(b))
+#define FOR_EACH_INSTRUCTION(i, block)                                                                       \
+    for (LLVMValueRef i = LLVMGetFirstInstruction(block); i; i = LLVMGetNextInstruction(i))
+#define FOR_EACH_PHI(i, block)                                                                               \
+    for (LLVMValueRef i = LLVMGetFirstInstruction(block); LLVMIsAPHINode(i); i = LLVMGetNextInstruction(i))
+#define FOR_EACH_USE(u, value) for (LLVMUseRef u = LLVMGetFirstUse(value); u; u = LLVMGetNextUse(u))
+
+/* LLVMBuilderRef for g_autoptr. */
+typedef struct LLVMOpaqueBuilder IrBuilder;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(IrBuilder, LLVMDisposeBuilder)
+
+/* Empty for an unnamed value. */
+static inline const char *ir_name(LLVMValueRef value) {
+    size_t length = 0;
+    const char *name = LLVMGetValueName2(value, &length);
+    return length ? name : "";
+}
+
+static inline LLVMContextRef ir_context(LLVMValueRef value) {
+    return LLVMGetTypeContext(LLVMTypeOf(value));
+}
+
+static inline bool ir_is_call(LLVMValueRef value) {
+    return LLVMIsACallInst(value) || LLVMIsAInvokeInst(value) || LLVMIsACallBrInst(value);
+}
+
+/* 0 for an attribute, such as "naked", that this LLVM does not know. */
+static inline unsigned ir_attribute_kind(const char *name) {
+    return LLVMGetEnumAttributeKindForName(name, strlen(name));
+}
+
+static inline bool ir_has_attribute(LLVMValueRef function, const char *name) {
+    unsigned kind = ir_attribute_kind(name);
+    return kind && LLVMGetEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex, kind);
+}
+
+/* The value of a function's "key"="value" attribute, or NULL. */
+static inline const char *ir_string_attribute(LLVMValueRef function, const char *key) {
+    LLVMAttributeRef attribute =
+        LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, key, (unsigned)strlen(key));
+    unsigned length = 0;
+    const char *value = attribute ? LLVMGetStringAttributeValue(attribute, &length) : NULL;
+    return attribute && !length ? "" : value;
+}
