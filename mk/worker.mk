@@ -1,6 +1,8 @@
 # A worker for each LLVM, linked statically so that its symbol table names every stack frame.
-LLVM_CONFIG_22 ?= $(shell command -v llvm-config-22)
-WORKERS := $(if $(LLVM_CONFIG_22),22)
+# `make WORKERS=22` builds just that one. `make WORKERS=22-asserts LLVM_CONFIG_22-asserts=PATH` builds your own.
+LLVM_VERSIONS := 22 19 14
+$(foreach version,$(LLVM_VERSIONS),$(eval LLVM_CONFIG_$(version) ?= /usr/lib/llvm-$(version)/bin/llvm-config))
+WORKERS ?= $(foreach version,$(LLVM_VERSIONS),$(if $(wildcard $(dir $(LLVM_CONFIG_$(version)))../include/llvm-c/Core.h),$(version)))
 
 WORKER_C_SOURCES := $(call sources_in,server/worker passes)
 WORKER_CXX_SOURCES := $(sort $(wildcard server/worker/ext/*.cpp))

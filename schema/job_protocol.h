@@ -33,6 +33,7 @@ typedef struct {
 
 typedef enum {
     EVENT_DIAGNOSTIC, /* JSON */
+    EVENT_REPORTS,    /* the next piece of one JSON object */
     EVENT_PROGRESS,   /* a JobProgress */
     EVENT_REFUSAL,    /* a Problem as JSON */
     EVENT_DONE,       /* the name of the status, ok or error; the output is in JOB_OUTPUT by now */
@@ -50,7 +51,7 @@ typedef struct {
     uint32_t type, size;
 } EventHeader;
 
-enum { LARGEST_EVENT = 64 * 1024, MOST_FRAMES = 256, MOST_DIAGNOSTICS = 20000 };
+enum { LARGEST_EVENT = 64 * 1024, LARGEST_REPORTS = 32 << 20, MOST_FRAMES = 256, MOST_DIAGNOSTICS = 20000 };
 
 typedef enum {
     STAGE_PARSE,

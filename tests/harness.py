@@ -38,7 +38,7 @@ def children_of(pid):
 
 def clean_environment(**extra):
     """The caller's own irmill settings must not reach a test."""
-    return {**{name: value for name, value in os.environ.items() if not name.startswith("IRMILL_")}, **extra}
+    return {**{name: value for name, value in os.environ.items() if not name.startswith("IRMILL")}, **extra}
 
 
 def stock(*command, stdin=b""):

@@ -8,6 +8,7 @@ struct JobReport {
     GString *unread; /* the start of an event */
     GString *printed[PRINTED_COUNT];
     size_t printed_dropped[PRINTED_COUNT];
+    GString *reports;
     json_t *diagnostics;
     size_t diagnostic_bytes, diagnostics_dropped;
     JobProgress progress;
@@ -22,6 +23,7 @@ JobReport *job_report_new(void) {
     JobReport *report = g_new(JobReport, 1);
     *report = (JobReport){.unread = g_string_new(NULL),
                           .printed = {g_string_new(NULL), g_string_new(NULL)},
+                          .reports = g_string_new(NULL),
                           .diagnostics = json_array(),
                           .failure_kind = FAILURE_KIND_COUNT,
                           .failure_texts = json_object(),
@@ -33,6 +35,7 @@ void job_report_free(JobReport *report) {
     if (!report)
         return;
     g_string_free(report->unread, true);
+    g_string_free(report->reports, true);
     for (size_t i = 0; i < PRINTED_COUNT; i++)
         g_string_free(report->printed[i], true);
     json_decref(report->diagnostics);
@@ -108,6 +111,8 @@ static bool add_text_event(JobReport *report, EventType type, char *text) {
 static bool add_event(JobReport *report, EventType type, const char *bytes, size_t size) {
     if (type == EVENT_DIAGNOSTIC)
         return add_diagnostic(report, bytes, size);
+    if (type == EVENT_REPORTS)
+        return g_string_append_len(report->reports, bytes, (gssize)size)->len <= LARGEST_REPORTS;
     if (type == EVENT_REFUSAL) {
         g_autoptr(json_t) json = json_loadb(bytes, size, 0, NULL);
         problem_free(report->refusal);
@@ -200,7 +205,8 @@ static void fill_details(json_t *details, const JobReport *report) {
     static const char *const streams[] = {[PRINTED_STDOUT] = "stdout", [PRINTED_STDERR] = "stderr"};
     json_t *diagnostics = json_copy(report->diagnostics), *timings = json_object();
     json_object_set_new(details, "diagnostics", diagnostics);
-    json_object_set_new(details, "reports", json_object());
+    g_autoptr(json_t) reports = json_loadb(report->reports->str, report->reports->len, 0, NULL);
+    json_object_set_new(details, "reports", json_is_object(reports) ? json_incref(reports) : json_object());
     json_object_set_new(details, "timings_ms", timings);
     add_note_of_loss(diagnostics, report->diagnostics_dropped, "diagnostics");
     for (Stage stage = 0; report->has_progress && stage < STAGE_COUNT; stage++)

@@ -3,6 +3,7 @@
 #include "server/worker/events.h"
 #include "server/worker/hints.h"
 #include "server/worker/options.h"
+#include "server/worker/own_passes.h"
 #include "server/worker/target.h"
 #include "server/worker/verify.h"
 
@@ -67,6 +68,7 @@ static ExtPipeline *run_passes(Compilation *c) {
         events_end_in_error(NULL, "%s", fault);
     if (!request->passes)
         return pipeline;
+    own_passes_register(pipeline, events_reports());
     fault = ext_pipeline_run(pipeline, request->passes);
     if (fault)
         events_end_in_error(hint_for_pipeline_error(fault), "%s", fault);

@@ -1,8 +1,9 @@
 #include "server/worker/describe.h"
 
+#include "passes/llvm_compat.h"
+#include "passes/registry.h"
 #include "schema/job_protocol.h"
 #include "schema/request.h"
-#include "server/worker/compat.h"
 #include "server/worker/symbols.h"
 
 static void append_name(void *list, const char *name) {
@@ -71,8 +72,20 @@ static json_t *describe_pass(char *entry, const char *level, bool has_parameters
     return json_pack("{ssssso}", "name", entry, "level", level, "parameters", parameters);
 }
 
+static json_t *describe_own_pass(const Pass *pass) {
+    json_t *parameters = json_array();
+    for (size_t i = 0; i < MOST_PASS_PARAMETERS && pass->parameters[i].name; i++) {
+        g_autofree char *usage = pass_parameter_usage(&pass->parameters[i]);
+        append_name(parameters, usage);
+    }
+    return json_pack("{sssssoss}", "name", pass->name, "level", pass->run_on_function ? "function" : "module",
+                     "parameters", parameters, "summary", pass->summary);
+}
+
 json_t *describe_passes(void) {
     json_t *passes = json_array();
+    for (const Pass *const *pass = pass_registry; *pass; pass++)
+        json_array_append_new(passes, describe_own_pass(*pass));
     g_auto(GStrv) lines = g_strsplit(ext_pass_listing(), "\n", -1);
     const char *heading = "";
     for (char **line = lines; *line; line++) {

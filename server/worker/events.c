@@ -88,11 +88,28 @@ void events_diagnose(const ExtDiagnostic *diagnostic, const char *hint) {
         diagnostics_dropped++;
 }
 
+json_t *events_reports(void) {
+    static json_t *reports;
+    return reports ? reports : (reports = json_object());
+}
+
+static void send_reports(void) {
+    g_autofree char *text = json_to_text(events_reports());
+    size_t size = strlen(text);
+    if (size > LARGEST_REPORTS)
+        events_refuse(problem_new(400, "output_too_large", "the reports have %zu bytes, and the limit is %d",
+                                  size, LARGEST_REPORTS));
+    for (size_t sent = 0; sent < size; sent += LARGEST_EVENT)
+        events_send(EVENT_REPORTS, text + sent, size - sent);
+}
+
 static noreturn void end(Status status) {
     if (diagnostics_dropped) {
         g_autofree char *message = g_strdup_printf("%zu more diagnostics were left out", diagnostics_dropped);
         send_diagnostic(&(ExtDiagnostic){.severity = LLVMDSNote, .message = message}, NULL);
     }
+    if (json_object_size(events_reports()))
+        send_reports();
     ext_flush();
     events_send_progress();
     events_send_text(EVENT_DONE, status_names[status]);

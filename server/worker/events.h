@@ -19,6 +19,9 @@ Stage events_stage(void);
 /* `hint` may be NULL. The job goes on after an error, as llc does. */
 void events_diagnose(const ExtDiagnostic *diagnostic, const char *hint);
 
+/* The result's "reports", which are sent when the job ends. */
+json_t *events_reports(void);
+
 /* Ends the job with the status `error` if any diagnostic so far was one. */
 void events_stop_after_errors(void);
 

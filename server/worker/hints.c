@@ -1,6 +1,6 @@
 #include "server/worker/hints.h"
 
-#include "server/worker/compat.h"
+#include "passes/llvm_compat.h"
 #include "server/worker/describe.h"
 #include "support/nearest.h"
 

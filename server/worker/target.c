@@ -1,6 +1,6 @@
 #include "server/worker/target.h"
 
-#include "server/worker/compat.h"
+#include "passes/llvm_compat.h"
 #include "server/worker/events.h"
 #include "server/worker/hints.h"
 #include "server/worker/options.h"

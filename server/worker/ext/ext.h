@@ -130,9 +130,23 @@ typedef struct ExtPipeline ExtPipeline;
 ExtPipeline *ext_pipeline_create(LLVMModuleRef module, LLVMTargetMachineRef machine,
                                  const ExtToolFlags *flags, bool verify_each);
 
+/* A pass written in C. It runs on optnone functions too. */
+typedef struct {
+    const char *name;
+    bool is_function_pass;
+    const void *definition;
+    /* Called for each mention in a pipeline, with the text between < and >. */
+    const void *(*instantiate)(const void *definition, const char *parameters);
+    /* `function` is NULL for a module pass. Returns whether the IR changed. */
+    bool (*run)(const void *instance, LLVMModuleRef module, LLVMValueRef function);
+} ExtPass;
+
+void ext_pipeline_add_pass(ExtPipeline *pipeline, const ExtPass *pass);
+
 /* These return NULL, or what is wrong with the text. The analyses must be chosen first. */
 const char *ext_pipeline_choose_alias_analyses(ExtPipeline *pipeline, const char *text);
 const char *ext_pipeline_run(ExtPipeline *pipeline, const char *text);
+const char *ext_pipeline_run_on_function(ExtPipeline *pipeline, LLVMValueRef function, const char *text);
 
 ExtBytes ext_pipeline_print_module(ExtPipeline *pipeline);
 ExtBytes ext_pipeline_write_bitcode(ExtPipeline *pipeline);

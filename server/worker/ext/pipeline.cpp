@@ -36,6 +36,7 @@ struct ExtPipeline {
     std::optional<StandardInstrumentations> instrumentations;
     std::optional<PassBuilder> builder;
     ModulePassManager passes;
+    const char *text = nullptr; // the pipeline that is being parsed
     std::string output;
 };
 
@@ -61,6 +62,78 @@ void createBuilder(ExtPipeline &pipeline, TargetMachine *machine, bool verifyEac
     pipeline.builder.emplace(machine, tuning, std::nullopt, &pipeline.callbacks);
 #endif
     ext::followPasses(pipeline.callbacks);
+}
+
+// Unlike a PassModel, whose name belongs to its type, this one takes its name from C.
+template <typename Unit> class CPass final : public detail::PassConcept<Unit, AnalysisManager<Unit>> {
+  public:
+    // PassManager::addPass would wrap it in a PassModel, so it goes straight into the protected list.
+    static void addTo(PassManager<Unit> &manager, const ExtPass &pass, StringRef mention) {
+        struct Access : PassManager<Unit> {
+            using PassManager<Unit>::Passes;
+        };
+        (manager.*&Access::Passes).emplace_back(new CPass(pass, mention));
+    }
+
+    PreservedAnalyses run(Unit &unit, AnalysisManager<Unit> &) override {
+        bool changed = false;
+        if constexpr (std::is_same_v<Unit, Function>)
+            changed = pass.run(instance, wrap(unit.getParent()), wrap(&unit));
+        else
+            changed = pass.run(instance, wrap(&unit), nullptr);
+        return changed ? PreservedAnalyses::none() : PreservedAnalyses::all();
+    }
+    void printPipeline(raw_ostream &stream, function_ref<StringRef(StringRef)>) override {
+        stream << mention;
+    }
+    StringRef name() const override {
+        return pass.name;
+    }
+    bool isRequired() const override {
+        return true;
+    }
+
+  private:
+    CPass(const ExtPass &definition, StringRef text) : pass(definition), mention(text.str()) {
+        const StringRef brackets = text.drop_front(std::strlen(pass.name));
+        instance = pass.instantiate(pass.definition, brackets.substr(1, brackets.size() - 2).str().c_str());
+    }
+
+    ExtPass pass;
+    std::string mention;
+    const void *instance;
+};
+
+using Inner = ArrayRef<PassBuilder::PipelineElement>;
+
+bool mentions(StringRef text, Inner inner, const ExtPass &pass) {
+    return inner.empty() && text.consume_front(pass.name) &&
+           (text.empty() || (text.front() == '<' && text.back() == '>'));
+}
+
+// Like LLVM's function passes, ours may stand in a list of a higher level. But the first name sets the level
+// of the whole pipeline, by the first manager that accepts it.
+template <typename Manager, typename Adapt>
+void acceptFunctionPass(ExtPipeline &pipeline, const ExtPass &pass, Adapt adapt) {
+    pipeline.builder->registerPipelineParsingCallback(
+        [&pipeline, pass, adapt](StringRef text, Manager &manager, Inner inner) {
+            if (!mentions(text, inner, pass) || text.data() == pipeline.text)
+                return false;
+            FunctionPassManager functionPasses;
+            CPass<Function>::addTo(functionPasses, pass, text);
+            manager.addPass(adapt(std::move(functionPasses)));
+            return true;
+        });
+}
+
+template <typename Unit> void acceptPass(ExtPipeline &pipeline, const ExtPass &pass) {
+    pipeline.builder->registerPipelineParsingCallback(
+        [pass](StringRef text, PassManager<Unit> &manager, Inner inner) {
+            const bool mentioned = mentions(text, inner, pass);
+            if (mentioned)
+                CPass<Unit>::addTo(manager, pass, text);
+            return mentioned;
+        });
 }
 
 template <typename MakePass> ExtBytes write(ExtPipeline &pipeline, MakePass makePass) {
@@ -113,7 +186,31 @@ const char *ext_pipeline_choose_alias_analyses(ExtPipeline *pipeline, const char
     return nullptr;
 }
 
+void ext_pipeline_add_pass(ExtPipeline *pipeline, const ExtPass *pass) {
+    if (!pass->is_function_pass)
+        return acceptPass<Module>(*pipeline, *pass);
+    acceptPass<Function>(*pipeline, *pass);
+    acceptFunctionPass<ModulePassManager>(*pipeline, *pass, [](FunctionPassManager passes) {
+        return createModuleToFunctionPassAdaptor(std::move(passes));
+    });
+    acceptFunctionPass<CGSCCPassManager>(*pipeline, *pass, [](FunctionPassManager passes) {
+        return createCGSCCToFunctionPassAdaptor(std::move(passes));
+    });
+}
+
+const char *ext_pipeline_run_on_function(ExtPipeline *pipeline, LLVMValueRef reference, const char *text) {
+    Function &function = *unwrap<Function>(reference);
+    FunctionPassManager passes;
+    if (const char *fault = messageOf(pipeline->builder->parsePassPipeline(passes, text)))
+        return fault;
+    // The caller may have changed the function since its analyses were made.
+    pipeline->functionAnalyses.invalidate(function, PreservedAnalyses::none());
+    passes.run(function, pipeline->functionAnalyses);
+    return nullptr;
+}
+
 const char *ext_pipeline_run(ExtPipeline *pipeline, const char *text) {
+    pipeline->text = text;
     if (const char *fault = messageOf(pipeline->builder->parsePassPipeline(pipeline->passes, text)))
         return fault;
     pipeline->passes.run(pipeline->module, pipeline->moduleAnalyses);

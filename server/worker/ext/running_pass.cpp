@@ -3,6 +3,7 @@
 #include "server/worker/ext/internal.hpp"
 #include "server/worker/ext/ir_unit.hpp"
 
+#include <llvm/ADT/SmallString.h>
 #include <llvm/IR/PassInstrumentation.h>
 #include <llvm/Support/PrettyStackTrace.h>
 

@@ -1,0 +1,5 @@
+#include "passes/registry.h"
+
+const Pass *const pass_registry[] = {
+    NULL,
+};
