@@ -5,7 +5,6 @@
 TUNED := $(BUILD)/tuned
 TUNING := $(BUILD)/tune
 TUNED_WORKER := irmill-worker-22
-PROFILE := $(TUNING)/profile.fdata
 UNTUNED_PROGRAMS = irmilld irmill $(filter-out $(TUNED_WORKER),$(WORKERS:%=irmill-worker-%))
 
 # By its real path, beside which it finds its run-time libraries.
@@ -26,11 +25,14 @@ $(TUNING):
 $(TUNING)/$(TUNED_WORKER): $(BUILD)/$(TUNED_WORKER)
 	$(call bolt,-instrument -instrumentation-file=$(abspath $(TUNING))/profile.raw,instrument.log)
 
-$(TUNING)/profile.fdata: $(TUNING)/$(TUNED_WORKER) $(BUILD)/corpus/training/index.tsv tools/tune/train.py | $(BUILD)/irmilld
+ifneq ($(origin PROFILE),command line)
+PROFILE := $(TUNING)/profile.fdata
+$(PROFILE): $(TUNING)/$(TUNED_WORKER) $(BUILD)/corpus/training/index.tsv tools/tune/train.py | $(BUILD)/irmilld
 	$(call announce,TRAIN)
 	$(Q)rm -f $(TUNING)/profile.raw && install $(BUILD)/irmilld $(TUNING)
 	$(Q)$(BENCH_PYTHON) tools/tune/train.py $(TUNING) $(BUILD)/corpus/training
 	$(Q)mv $(TUNING)/profile.raw $@
+endif
 
 $(TUNED)/$(TUNED_WORKER): $(BUILD)/$(TUNED_WORKER) $(PROFILE) | $(TUNING)
 	$(call bolt,-data=$(PROFILE) $(BOLT_LAYOUT),layout.log)
