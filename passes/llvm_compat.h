@@ -6,3 +6,54 @@
 
 /* Whether opt gives a module that has a triple and no data layout the layout of that target. */
 #define OPT_INFERS_DATA_LAYOUT (LLVM_VERSION_MAJOR >= 19)
+
+/* Whether the parser turns !nvvm.annotations into calling conventions and attributes. */
+#define PARSER_UPGRADES_NVVM_ANNOTATIONS (LLVM_VERSION_MAJOR >= 22)
+
+static inline void compat_copy_gep_flags(LLVMValueRef from, LLVMValueRef to) {
+#if LLVM_VERSION_MAJOR >= 19
+    LLVMGEPSetNoWrapFlags(to, LLVMGEPGetNoWrapFlags(from));
+#else
+    LLVMSetIsInBounds(to, LLVMIsInBounds(from));
+#endif
+}
+
+/* An instruction with the opcode and flags of a binary constant expression. Only instructions have getters
+ * for flags, but constants are unique, so making the expression again shows which it has.
+ * LLVM 14 cannot build nuw together with nsw, nor a shift with flags. */
+static inline LLVMValueRef compat_build_binary_like(LLVMBuilderRef builder, LLVMValueRef expression,
+                                                    LLVMValueRef left, LLVMValueRef right) {
+    static const struct {
+        LLVMOpcode opcode;
+        LLVMValueRef (*plain)(LLVMValueRef, LLVMValueRef), (*nuw)(LLVMValueRef, LLVMValueRef),
+            (*nsw)(LLVMValueRef, LLVMValueRef);
+        LLVMValueRef (*build_nuw)(LLVMBuilderRef, LLVMValueRef, LLVMValueRef, const char *),
+            (*build_nsw)(LLVMBuilderRef, LLVMValueRef, LLVMValueRef, const char *);
+    } wrapping[] = {
+        {LLVMAdd, LLVMConstAdd, LLVMConstNUWAdd, LLVMConstNSWAdd, LLVMBuildNUWAdd, LLVMBuildNSWAdd},
+        {LLVMSub, LLVMConstSub, LLVMConstNUWSub, LLVMConstNSWSub, LLVMBuildNUWSub, LLVMBuildNSWSub},
+#if LLVM_VERSION_MAJOR < 22
+        {LLVMMul, LLVMConstMul, LLVMConstNUWMul, LLVMConstNSWMul, LLVMBuildNUWMul, LLVMBuildNSWMul},
+#endif
+    };
+    LLVMOpcode opcode = LLVMGetConstOpcode(expression);
+    LLVMValueRef a = LLVMGetOperand(expression, 0), b = LLVMGetOperand(expression, 1);
+    for (size_t i = 0; i < sizeof wrapping / sizeof *wrapping; i++) {
+        if (wrapping[i].opcode != opcode || expression == wrapping[i].plain(a, b))
+            continue;
+        if (expression == wrapping[i].nuw(a, b))
+            return wrapping[i].build_nuw(builder, left, right, "");
+        LLVMValueRef instruction = wrapping[i].build_nsw(builder, left, right, "");
+#if LLVM_VERSION_MAJOR >= 19
+        LLVMSetNUW(instruction, expression != wrapping[i].nsw(a, b));
+#endif
+        return instruction;
+    }
+#if LLVM_VERSION_MAJOR < 19
+    if (opcode == LLVMSDiv && expression == LLVMConstExactSDiv(a, b))
+        return LLVMBuildExactSDiv(builder, left, right, "");
+    if (opcode == LLVMUDiv && expression == LLVMConstExactUDiv(a, b))
+        return LLVMBuildExactUDiv(builder, left, right, "");
+#endif
+    return LLVMBuildBinOp(builder, opcode, left, right, "");
+}

@@ -3,5 +3,7 @@
 
 #include "passes/pass.h"
 
+extern const Pass check_allocas_pass, expand_constexpr_pass, instrument_entry_pass, list_kernels_pass;
+
 /* NULL-terminated. */
 extern const Pass *const pass_registry[];
