@@ -194,7 +194,7 @@ static gpointer build(Expander *self, LLVMValueRef constant) {
         return constant;
     unsigned count = (unsigned)LLVMGetNumOperands(constant);
     g_assert(count > 0);
-    g_autofree LLVMValueRef *operands = g_new(LLVMValueRef, count);
+    g_autofree LLVMValueRef *operands = g_new0(LLVMValueRef, count);
     for (unsigned i = 0; i < count; i++) {
         LLVMValueRef operand = LLVMGetOperand(constant, i);
         operands[i] = is_compound(operand) ? g_hash_table_lookup(self->built, operand) : operand;

@@ -87,6 +87,12 @@ class Contract(DaemonTest):
                 self.assertEqual(reply.json.get("status"), status)
                 self.assert_conforms("POST /v1/compile", reply)
 
+    def test_kernel_reports_conform(self):
+        for path in (ROOT / "tests" / "passes" / "list-kernels").glob("*.ll"):
+            reply = self.daemon.upload(path.read_bytes(), passes="list-kernels", emit="none")
+            self.assertTrue(reply.json["reports"]["kernels"])
+            self.assert_conforms("POST /v1/compile", reply)
+
     def test_other_replies_conform(self):
         key = self.daemon.compile(new_module())["key"]
         for path in (path for path, item in SCHEMA["paths"].items() if "get" in item):
