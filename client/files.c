@@ -23,25 +23,10 @@ bool files_are_same(const char *a, const char *b) {
            first.st_ino == second.st_ino;
 }
 
-static Blob *read_all(int fd) {
-    g_autoptr(BlobWriter) writer = blob_writer_new((size_t)LARGEST_INPUT_MIB << 20);
-    char buffer[64 * 1024];
-    for (;;) {
-        ssize_t count = TEMP_FAILURE_RETRY(read(fd, buffer, sizeof buffer));
-        if (count == 0)
-            return blob_writer_finish(g_steal_pointer(&writer));
-        if (count < 0 || !blob_writer_append(writer, buffer, (size_t)count))
-            return NULL;
-    }
-}
-
 Problem *files_read(const char *path, Blob **contents) {
-    int fd = files_is_standard(path) ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
-    *contents = fd < 0 ? NULL : read_all(fd);
-    Problem *problem =
-        *contents ? NULL : problem_new(0, "unreadable", "cannot read '%s': %s", path, g_strerror(errno));
-    io_close(&fd);
-    return problem;
+    size_t limit = (size_t)LARGEST_INPUT_MIB << 20;
+    *contents = files_is_standard(path) ? blob_read(STDIN_FILENO, limit) : blob_read_file(path, limit);
+    return *contents ? NULL : problem_new(0, "unreadable", "cannot read '%s': %s", path, g_strerror(errno));
 }
 
 /* Where a chain of links ends, whether or not a file is there. NULL if it leads through /proc to a

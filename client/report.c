@@ -1,5 +1,6 @@
 #include "client/report.h"
 
+#include "client/kernel_table.h"
 #include "client/snippet.h"
 #include "client/terminal.h"
 
@@ -114,6 +115,7 @@ Outcome report_result(const Result *result, const char *name, const Blob *module
     const json_t *diagnostics = json_object_get(result->details, "diagnostics");
     for (size_t i = 0; i < json_array_size(diagnostics); i++)
         print_diagnostic(json_array_get(diagnostics, i), name, module);
+    kernel_table_print(stderr, json_object_get(json_object_get(result->details, "reports"), "kernels"));
     if (!status_is_failure(result->status))
         return result->status == STATUS_OK ? OUTCOME_OK : OUTCOME_BAD_INPUT;
     print_crash(result, name);

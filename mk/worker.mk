@@ -22,6 +22,13 @@ llvm_includes = -isystem $(call llvm_config,$(1),--includedir) \
 llvm_libs = -L$(call llvm_config,$(1),--libdir) $(filter-out -lPolly% -lLLVMExtensions %libz3.so, \
 	$(call llvm_config,$(1),--link-static --libs --system-libs))
 
+# hsaco is offered where that LLVM's lld is installed as a library; ext/lld.cpp says why two functions are wrapped.
+# Its LTO names Polly, and never runs.
+has_lld = $(wildcard $(call llvm_config,$(1),--includedir)/lld/Common/Driver.h)
+LLD_WRAPPED := _ZN4llvm16FileOutputBuffer6createENS_9StringRefEmj _ZN4llvm12MemoryBuffer7getFileERKNS_5TwineEbbb \
+	_ZN4llvm12MemoryBuffer7getFileERKNS_5TwineEbbbSt8optionalINS_5AlignEE
+LLD_LIBS := -llldELF -llldCommon $(LLD_WRAPPED:%=-Wl,--wrap=%) -Wl,--defsym=_Z18getPollyPluginInfov=0
+
 # lld links in seconds where GNU ld takes a minute; any version of it will do.
 FAST_LINKER = $(lastword $(sort $(wildcard /usr/lib/llvm-*/bin/ld.lld)))
 
@@ -34,13 +41,16 @@ $(BUILD)/obj/worker-$(1)/%.o: %.c
 
 $(BUILD)/obj/worker-$(1)/%.o: %.cpp
 	$$(call announce,CXX)
-	$$(Q)$$(CXX) $$(CXX_RULES) $$(call llvm_includes,$(1)) $$(CPPFLAGS) $$(CXXFLAGS) -MMD -MP -c $$< -o $$@
+	$$(Q)$$(CXX) $$(CXX_RULES) $$(call llvm_includes,$(1)) $$(LLD_FLAGS) $$(CPPFLAGS) $$(CXXFLAGS) -MMD -MP -c $$< -o $$@
+
+$(BUILD)/obj/worker-$(1)/server/worker/ext/lld.o: LLD_FLAGS := $(if $(call has_lld,$(1)),-DIRMILL_HAS_LLD)
+$(BUILD)/obj/worker-$(1)/server/worker/ext/lld.o: $(call has_lld,$(1))
 
 $(BUILD)/irmill-worker-$(1): $(patsubst %,$(BUILD)/obj/worker-$(1)/%.o,$(basename \
 		$(WORKER_CXX_SOURCES) $(WORKER_C_SOURCES) $(SHARED_SOURCES)))
 	$$(call announce,LINK)
 	$$(Q)$$(CXX) $$(if $$(FAST_LINKER),-B$$(dir $$(FAST_LINKER)) -fuse-ld=lld) $$(WORKER_LDFLAGS) $$(LDFLAGS) $$^ \
-		$$(call llvm_libs,$(1)) -lseccomp $$(SHARED_LIBS) -o $$@
+		$(if $(call has_lld,$(1)),$$(LLD_LIBS)) $$(call llvm_libs,$(1)) -lseccomp $$(SHARED_LIBS) -o $$@
 endef
 
 $(foreach name,$(WORKERS),$(eval $(call worker_rules,$(name))))
@@ -55,4 +65,4 @@ $(BUILD)/lint/worker/%.c.ok: $(BUILD)/obj/worker-$(TIDY_LLVM)/%.o .clang-tidy
 
 $(BUILD)/lint/worker/%.cpp.ok: $(BUILD)/obj/worker-$(TIDY_LLVM)/%.o .clang-tidy
 	$(call announce,TIDY)
-	$(Q)clang-tidy --quiet $*.cpp -- $(CXX_RULES) $(call llvm_includes,$(TIDY_LLVM)) && touch $@
+	$(Q)clang-tidy --quiet $*.cpp -- $(CXX_RULES) $(if $(call has_lld,$(TIDY_LLVM)),-DIRMILL_HAS_LLD) $(call llvm_includes,$(TIDY_LLVM)) && touch $@

@@ -57,3 +57,7 @@ static inline LLVMValueRef compat_build_binary_like(LLVMBuilderRef builder, LLVM
 #endif
     return LLVMBuildBinOp(builder, opcode, left, right, "");
 }
+
+#define OLDEST_CODE_OBJECT_VERSION (LLVM_VERSION_MAJOR < 19 ? 3 : 4)
+#define NEWEST_CODE_OBJECT_VERSION (LLVM_VERSION_MAJOR < 19 ? 4 : 6)
+#define DEFAULT_CODE_OBJECT_VERSION (LLVM_VERSION_MAJOR < 19 ? 4 : LLVM_VERSION_MAJOR < 22 ? 5 : 6)

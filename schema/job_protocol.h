@@ -23,12 +23,32 @@ enum { JOB_PROTOCOL_VERSION = 1 };
 
 typedef enum { TASK_DESCRIBE, TASK_COMPILE } JobTask;
 
+/* In the order in which they are linked. */
+typedef enum {
+    LIBRARY_LIBCLC_AMDGPU,
+    LIBRARY_LIBCLC_NVPTX,
+    LIBRARY_OCML,
+    LIBRARY_OCKL,
+    LIBRARY_LIBDEVICE,
+    LIBRARY_FILE_COUNT
+} LibraryFile;
+
+typedef struct {
+    const char *library; /* its name in `link` */
+    const char *pattern; /* of the file's name */
+} LibraryFileName;
+
 /* The request is JSON. */
-enum { ATTACHMENT_REQUEST, ATTACHMENT_MODULE, ATTACHMENT_COUNT };
+enum {
+    ATTACHMENT_REQUEST,
+    ATTACHMENT_MODULE,
+    ATTACHMENT_LIBRARIES,
+    ATTACHMENT_COUNT = ATTACHMENT_LIBRARIES + LIBRARY_FILE_COUNT
+};
 
 typedef struct {
     uint64_t task, memory_limit, output_limit;
-    uint64_t attachment_sizes[IO_MAX_DESCRIPTORS];
+    int64_t attachment_sizes[ATTACHMENT_COUNT]; /* -1 for one that is not sent */
 } JobStart;
 
 typedef enum {
@@ -81,3 +101,4 @@ typedef enum {
 
 extern const char *const stage_names[STAGE_COUNT];
 extern const char *const failure_kind_names[FAILURE_KIND_COUNT];
+extern const LibraryFileName library_files[LIBRARY_FILE_COUNT];

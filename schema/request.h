@@ -9,8 +9,9 @@
 #include <stdint.h>
 
 /* In each enum the first value is the default, and the order is that of the field's choices. */
-typedef enum { EMIT_IR, EMIT_BITCODE, EMIT_ASM, EMIT_OBJ, EMIT_PTX, EMIT_NONE } Emit;
+typedef enum { EMIT_IR, EMIT_BITCODE, EMIT_ASM, EMIT_OBJ, EMIT_PTX, EMIT_HSACO, EMIT_NONE } Emit;
 typedef enum { CODEGEN_O2, CODEGEN_O0, CODEGEN_O1, CODEGEN_O3 } CodegenLevel;
+typedef enum { GPU_MATH_PRECISE, GPU_MATH_FAST } GpuMath;
 typedef enum { CACHE_USE, CACHE_REFRESH, CACHE_BYPASS } CacheMode;
 
 /* All zero is the default request. A text that is not given, or empty, is NULL; so is an empty list. */
@@ -20,7 +21,10 @@ typedef struct {
     CodegenLevel codegen_opt_level;
     char *reloc, *code_model;
     bool function_sections, data_sections;
-    GStrv llvm_args;
+    char *ptx_version;
+    int64_t code_object_version;
+    GpuMath gpu_math;
+    GStrv link, llvm_args;
     char *remarks;
     bool verify_each;
     int64_t timeout_ms, memory_mb; /* 0 leaves it to the server */

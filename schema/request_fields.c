@@ -3,8 +3,9 @@
 
 enum { WORD = 256, LINE = 4096, SCRIPT = 64 * 1024, ONE_DAY_MS = 24 * 60 * 60 * 1000, ONE_TIB_MB = 1 << 20 };
 
-const char *const emit_names[] = {"ir", "bitcode", "asm", "obj", "ptx", "none", NULL};
+const char *const emit_names[] = {"ir", "bitcode", "asm", "obj", "ptx", "hsaco", "none", NULL};
 static const char *const codegen_levels[] = {"2", "0", "1", "3", NULL};
+static const char *const gpu_maths[] = {"precise", "fast", NULL};
 static const char *const cache_modes[] = {"use", "refresh", "bypass", NULL};
 static const char *const code_models[] = {"tiny", "small", "kernel", "medium", "large", NULL};
 static const char *const reloc_models[] = {"static",    "pic", "dynamic-no-pic", "ropi", "rwpi",
@@ -35,6 +36,14 @@ const RequestField request_fields[] = {
      .help = "The code model, as llc -code-model"},
     {FIELD(function_sections, FLAG), .help = "Put each function in a section of its own"},
     {FIELD(data_sections, FLAG), .help = "Put each global in a section of its own"},
+    {FIELD(ptx_version, TEXT), .limit = WORD, .value_name = "VERSION",
+     .help = "The PTX version, such as 8.0"},
+    {FIELD(code_object_version, NUMBER), .limit = 99, .value_name = "N",
+     .help = "The AMDGPU code object version"},
+    {FIELD(gpu_math, ENUM), .choices = gpu_maths, .value_name = "MODE",
+     .help = "Whether square roots and division may be approximate"},
+    {FIELD(link, LIST), .limit = WORD, .value_name = "LIBRARY",
+     .help = "Link what is needed of libdevice, rocm or libclc"},
     {FIELD(llvm_args, LIST), .limit = SCRIPT, .value_name = "OPTION",
      .help = "LLVM's own options, such as -inline-threshold=500"},
     {FIELD(remarks, TEXT), .limit = LINE, .value_name = "REGEX",

@@ -32,10 +32,12 @@ static void prepare_process(sigset_t *stop_signals) {
 static bool start_service(Service *service, GError **error) {
     const Settings *settings = service->settings;
     service->database = database_open(settings->db, error);
-    if (!service->database)
+    service->libraries = service->database ? libraries_find(settings, error) : NULL;
+    if (!service->libraries)
         return false;
     WorkerOptions options = {.spares = (unsigned)settings->workers,
-                             .unsandboxed = settings->unsafe_no_sandbox};
+                             .unsandboxed = settings->unsafe_no_sandbox,
+                             .libraries = service->libraries};
     service->toolchains = toolchains_start(settings->worker_dir, settings->default_llvm, &options, error);
     if (!service->toolchains)
         return false;
@@ -48,6 +50,7 @@ static void stop_service(Service *service) {
     g_clear_pointer(&service->scheduler, scheduler_free);
     g_clear_pointer(&service->cache, cache_close);
     g_clear_pointer(&service->toolchains, toolchains_stop);
+    g_clear_pointer(&service->libraries, libraries_free);
     g_clear_pointer(&service->database, database_close);
 }
 

@@ -9,6 +9,7 @@
 
 typedef struct {
     const Settings *settings;
+    Libraries *libraries;
     Toolchains *toolchains;
     Database *database;
     Cache *cache;

@@ -6,9 +6,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Sizes are in bytes. Only `default_llvm` may be NULL; a list may be empty. */
+/* Sizes are in bytes. A text without a default may be NULL; a list may be empty. */
 typedef struct {
     char *listen, *db, *node, *default_llvm, *worker_dir;
+    char *libdevice_dir, *rocm_dir, *libclc_dir;
     int64_t workers, queue_size;
     int64_t cache_size, hot_cache_size;
     int64_t max_body_size, max_json_size, max_output_size, body_budget;

@@ -170,3 +170,20 @@ void blob_writer_free(BlobWriter *writer) {
     io_close(&writer->fd);
     g_free(writer);
 }
+
+Blob *blob_read(int fd, size_t limit) {
+    g_autoptr(BlobWriter) writer = blob_writer_new(limit);
+    char bytes[64 * 1024];
+    ssize_t count;
+    while ((count = TEMP_FAILURE_RETRY(read(fd, bytes, sizeof bytes))) > 0)
+        if (!blob_writer_append(writer, bytes, (size_t)count))
+            return NULL;
+    return count < 0 ? NULL : blob_writer_finish(g_steal_pointer(&writer));
+}
+
+Blob *blob_read_file(const char *path, size_t limit) {
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    Blob *blob = fd < 0 ? NULL : blob_read(fd, limit);
+    io_close(&fd);
+    return blob;
+}

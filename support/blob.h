@@ -17,6 +17,10 @@ Blob *blob_copy(const void *bytes, size_t size);
 /* Takes a memory file and seals it. NULL, with errno, if it cannot be sealed or holds more than `limit`. */
 Blob *blob_take_memory_file(int fd, size_t limit);
 
+/* Reads to the end of a descriptor or file. NULL, with errno, on failure: EFBIG past the limit. */
+Blob *blob_read(int fd, size_t limit);
+Blob *blob_read_file(const char *path, size_t limit);
+
 Blob *blob_ref(Blob *blob);
 void blob_unref(Blob *blob);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Blob, blob_unref)

@@ -90,11 +90,13 @@ Problem *task_body_read(const Exchange *exchange, Task *task) {
     if (!problem)
         problem = task_settle_limits(task->request, service->settings);
     if (!problem)
+        problem = libraries_select(service->libraries, task->request->link, &task->libraries);
+    if (!problem)
         task->worker = toolchains_acquire(service->toolchains, task->request->llvm, &problem);
     if (!task->worker)
         return problem;
-    Digest key =
-        key_of(task->module ? blob_digest(task->module) : &reading.digest, task->request, task->worker);
+    Digest key = key_of(task->module ? blob_digest(task->module) : &reading.digest, task->request,
+                        &task->libraries, task->worker);
     task->id = entry_id(exchange_namespace(exchange), &key);
     return NULL;
 }

@@ -69,10 +69,11 @@ static bool send_assignment(JobProcess *process, const Assignment *assignment) {
                       .memory_limit = (uint64_t)assignment->memory_mb << 20,
                       .output_limit = assignment->output_limit};
     Descriptors files = {.count = 0};
-    for (; files.count < IO_MAX_DESCRIPTORS && assignment->attachments[files.count]; files.count++) {
-        const Blob *attachment = assignment->attachments[files.count];
-        start.attachment_sizes[files.count] = blob_size(attachment);
-        files.fds[files.count] = blob_open(attachment); /* -1 makes the sending fail */
+    for (size_t i = 0; i < ATTACHMENT_COUNT; i++) {
+        const Blob *attachment = assignment->attachments[i];
+        start.attachment_sizes[i] = attachment ? (int64_t)blob_size(attachment) : -1;
+        if (attachment)
+            files.fds[files.count++] = blob_open(attachment); /* -1 makes the sending fail */
     }
     bool sent = io_send(process->channel, &start, sizeof start, &files);
     io_close_all(&files);

@@ -14,7 +14,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(JobProcess, job_process_free)
 
 typedef struct {
     JobTask task;
-    Blob *attachments[IO_MAX_DESCRIPTORS]; /* up to the first NULL */
+    Blob *attachments[ATTACHMENT_COUNT]; /* NULL for those that the task does not have */
     int64_t timeout_ms, memory_mb;
     size_t output_limit;
     int cancel_fd;

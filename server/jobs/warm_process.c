@@ -1,6 +1,7 @@
 #include "server/jobs/warm_process.h"
 
 #include "server/error.h"
+#include "server/file_stamp.h"
 #include "server/jobs/spawn.h"
 #include "server/lock.h"
 #include "server/log.h"
@@ -18,6 +19,12 @@ enum {
     LONGEST_RESTART_DELAY_MS = 2000,
 };
 
+/* A job is short and has one thread. So its heap grows in large steps of huge pages and never shrinks, which
+ * saves most page faults, and freed blocks stay in glibc's quickest lists. */
+#define MALLOC_TUNABLES                                                                                      \
+    "GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x400000:glibc.malloc.mmap_threshold="       \
+    "0x2000000:glibc.malloc.trim_threshold=0x40000000:glibc.malloc.tcache_count=4096"
+
 struct WarmProcess {
     char *path;
     struct stat program;
@@ -33,11 +40,8 @@ struct WarmProcess {
 };
 
 bool warm_process_was_replaced(const WarmProcess *warm) {
-    const struct stat *then = &warm->program;
     struct stat now;
-    return stat(warm->path, &now) == 0 &&
-           (now.st_dev != then->st_dev || now.st_ino != then->st_ino || now.st_size != then->st_size ||
-            now.st_mtim.tv_sec != then->st_mtim.tv_sec || now.st_mtim.tv_nsec != then->st_mtim.tv_nsec);
+    return stat(warm->path, &now) == 0 && !file_stamps_equal(&now, &warm->program);
 }
 
 static void order_spares(WarmProcess *warm, unsigned wanted) {
@@ -56,7 +60,7 @@ static bool launch(WarmProcess *warm, GError **error) {
     const Spawn spawn = {
         .arguments =
             (const char *[]){warm->path, warm->options.unsandboxed ? WORKER_UNSANDBOXED_FLAG : NULL, NULL},
-        .environment = (const char *[]){NULL},
+        .environment = (const char *[]){MALLOC_TUNABLES, NULL},
         .channel = control[1]};
     warm->pid = spawn_start(&spawn, error);
     io_close(&control[1]);

@@ -45,6 +45,10 @@ static Run run_assignment(Worker *worker, const Assignment *assignment) {
     }
 }
 
+static void attach_libraries(Assignment *assignment, const LibrarySet *set) {
+    memcpy(assignment->attachments + ATTACHMENT_LIBRARIES, set->files, sizeof set->files);
+}
+
 /* NULL if the job was lost. */
 static Result *result_of(Run *run, const Request *request, size_t output_limit) {
     g_autoptr(Result) result = job_report_result(run->report, request, run->end == JOB_TIMED_OUT);
@@ -56,12 +60,14 @@ static Result *result_of(Run *run, const Request *request, size_t output_limit) 
     return g_steal_pointer(&result);
 }
 
-static json_t *ask_for_description(Worker *worker, const char *path, GError **error) {
-    const Assignment assignment = {.task = TASK_DESCRIBE,
-                                   .timeout_ms = DESCRIBE_TIMEOUT_MS,
-                                   .memory_mb = DESCRIBE_MEMORY_MB,
-                                   .output_limit = LARGEST_DESCRIPTION,
-                                   .cancel_fd = -1};
+static json_t *ask_for_description(Worker *worker, const char *path, Libraries *libraries, GError **error) {
+    Assignment assignment = {.task = TASK_DESCRIBE,
+                             .timeout_ms = DESCRIBE_TIMEOUT_MS,
+                             .memory_mb = DESCRIBE_MEMORY_MB,
+                             .output_limit = LARGEST_DESCRIPTION,
+                             .cancel_fd = -1};
+    g_auto(LibrarySet) set = libraries_select_all(libraries);
+    attach_libraries(&assignment, &set);
     g_auto(Run) run = run_assignment(worker, &assignment);
     g_autoptr(Result) result = result_of(&run, &(Request){0}, LARGEST_DESCRIPTION);
     if (!result || !result->output) {
@@ -83,7 +89,8 @@ static json_t *ask_for_description(Worker *worker, const char *path, GError **er
 Worker *worker_start(const char *name, const char *path, const WorkerOptions *options, GError **error) {
     g_autoptr(Worker) worker = g_atomic_rc_box_new0(Worker);
     worker->warm = warm_process_start(path, options, error);
-    g_autoptr(json_t) description = worker->warm ? ask_for_description(worker, path, error) : NULL;
+    g_autoptr(json_t) description =
+        worker->warm ? ask_for_description(worker, path, options->libraries, error) : NULL;
     if (!description)
         return NULL;
     worker->description = json_pack("{so}", "llvm", json_text(name));
@@ -140,13 +147,14 @@ static Blob *request_as_blob(const Request *request) {
 Result *worker_run(Worker *worker, const JobOrder *order, Problem **problem) {
     const Request *request = order->request;
     g_autoptr(Blob) request_text = request_as_blob(request);
-    const Assignment assignment = {
+    Assignment assignment = {
         .task = TASK_COMPILE,
         .attachments = {[ATTACHMENT_REQUEST] = request_text, [ATTACHMENT_MODULE] = order->module},
         .timeout_ms = request->timeout_ms,
         .memory_mb = request->memory_mb,
         .output_limit = order->output_limit,
         .cancel_fd = order->cancel_fd};
+    attach_libraries(&assignment, order->libraries);
 
     /* A job reports its own crashes, so one that ends in silence was killed from outside. */
     for (int runs = 0; runs < RUNS_OF_A_KILLED_JOB; runs++) {

@@ -3,12 +3,14 @@
 #pragma once
 
 #include "schema/result.h"
+#include "server/jobs/libraries.h"
 
 typedef struct Worker Worker;
 
 typedef struct {
     unsigned spares;  /* job processes to keep ready */
     bool unsandboxed; /* the operator has asked for jobs without seccomp */
+    Libraries *libraries;
 } WorkerOptions;
 
 Worker *worker_start(const char *name, const char *path, const WorkerOptions *options, GError **error);
@@ -31,6 +33,7 @@ bool worker_was_replaced(const Worker *worker);
 typedef struct {
     const Request *request; /* with timeout_ms and memory_mb settled */
     Blob *module;
+    const LibrarySet *libraries;
     size_t output_limit;
     int cancel_fd; /* the job is killed once this is readable; -1 for never */
 } JobOrder;

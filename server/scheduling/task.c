@@ -4,12 +4,14 @@
 enum { LARGEST_COPIED_OUTPUT = 1 << 20 };
 
 Task task_copy(const Task *task) {
-    return (Task){task->id, request_copy(task->request), blob_ref(task->module), worker_ref(task->worker)};
+    return (Task){task->id, request_copy(task->request), blob_ref(task->module),
+                  library_set_copy(&task->libraries), worker_ref(task->worker)};
 }
 
 void task_clear(Task *task) {
     g_clear_pointer(&task->request, request_free);
     g_clear_pointer(&task->module, blob_unref);
+    library_set_clear(&task->libraries);
     g_clear_pointer(&task->worker, worker_unref);
 }
 
@@ -51,6 +53,7 @@ Entry *task_run(const Task *task, const Settings *settings, int64_t queued_us, i
                 Problem **problem) {
     JobOrder order = {.request = task->request,
                       .module = task->module,
+                      .libraries = &task->libraries,
                       .output_limit = (size_t)settings->max_output_size,
                       .cancel_fd = cancel_fd};
     g_autoptr(Result) result = worker_run(task->worker, &order, problem);

@@ -10,6 +10,7 @@ typedef struct {
     EntryId id;
     Request *request; /* with its limits settled */
     Blob *module;
+    LibrarySet libraries;
     Worker *worker; /* the one that the key was taken from */
 } Task;
 

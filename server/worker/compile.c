@@ -1,6 +1,10 @@
 #include "server/worker/compile.h"
 
 #include "server/worker/events.h"
+#include "server/worker/gpu/device.h"
+#include "server/worker/gpu/link.h"
+#include "server/worker/gpu/loadable.h"
+#include "server/worker/gpu/resources.h"
 #include "server/worker/hints.h"
 #include "server/worker/options.h"
 #include "server/worker/own_passes.h"
@@ -13,7 +17,8 @@ typedef struct {
     const Request *request;
     ExtToolFlags flags;
     Machines machines;
-    bool runs_opt; /* else the job is llc's alone */
+    const char *passes; /* may be NULL */
+    bool runs_opt;      /* else the job is llc's alone */
     LLVMModuleRef module;
 } Compilation;
 
@@ -66,10 +71,10 @@ static ExtPipeline *run_passes(Compilation *c) {
         ext_pipeline_choose_alias_analyses(pipeline, request->aa_pipeline ? request->aa_pipeline : "default");
     if (fault)
         events_end_in_error(NULL, "%s", fault);
-    if (!request->passes)
+    if (!c->passes)
         return pipeline;
     own_passes_register(pipeline, events_reports());
-    fault = ext_pipeline_run(pipeline, request->passes);
+    fault = ext_pipeline_run(pipeline, c->passes);
     if (fault)
         events_end_in_error(hint_for_pipeline_error(fault), "%s", fault);
     events_stop_after_errors();
@@ -89,18 +94,41 @@ static ExtBytes generate_code(Compilation *c) {
     if (wants_object && g_str_has_prefix(target, "nvptx"))
         events_end_in_error("emit ptx, and give that to ptxas or the CUDA driver",
                             "NVPTX has no object files");
+    bool is_amdgpu = device_kind(LLVMGetTarget(c->module)) == DEVICE_AMDGPU;
+    if (is_amdgpu)
+        resources_watch(c->module);
     ExtBytes output;
     if (!ext_machine_emit(machine, c->module, wants_object ? LLVMObjectFile : LLVMAssemblyFile, &c->flags,
                           &output))
         events_end_in_error(NULL, "the target %s cannot emit %s", target, emit_names[c->request->emit]);
+    events_stop_after_errors();
+    if (is_amdgpu)
+        resources_report(c->module, output, wants_object);
     return output;
 }
 
-ExtBytes compile(const Request *request, ExtBytes input) {
+static ExtBytes finish_code(const Compilation *c, ExtBytes code) {
+    device_check_ptx_version(c->request, code);
+    if (c->request->emit == EMIT_PTX)
+        loadable_check_ptx(c->module, code);
+    if (c->request->emit != EMIT_HSACO)
+        return code;
+    events_enter_stage(STAGE_OUTPUT);
+    return loadable_link_code_object(c->module, code);
+}
+
+/* Libraries hold code for other GPUs behind constant conditions, which a back end cannot even compile. */
+static const char *passes_for(const Request *request) {
+    bool must_fold = !request->passes && request->link && emit_runs_codegen(request->emit);
+    return must_fold ? "function(sccp,simplifycfg),globaldce" : request->passes;
+}
+
+ExtBytes compile(const Request *request, ExtBytes input, const ExtBytes libraries[LIBRARY_FILE_COUNT]) {
     Compilation c = {.request = request,
                      .flags = options_apply(request),
                      .machines = {.request = request, .flags = &c.flags},
-                     .runs_opt = request->passes || request->data_layout || request->aa_pipeline ||
+                     .passes = passes_for(request),
+                     .runs_opt = passes_for(request) || request->data_layout || request->aa_pipeline ||
                                  !emit_runs_codegen(request->emit)};
     c.flags.disable_debug_info_type_map |= !c.runs_opt; /* llc has no such map */
     input = without_byte_order_mark(input);
@@ -109,9 +137,15 @@ ExtBytes compile(const Request *request, ExtBytes input) {
     if (!c.flags.disable_verify)
         verify_input(c.module, input, request_module_name(request));
 
+    if (device_settle(request, c.module))
+        c.machines.for_passes = c.machines.for_codegen = NULL;
+    if (request->link) {
+        events_enter_stage(STAGE_LINK);
+        link_libraries(request, c.module, libraries);
+    }
     ExtPipeline *pipeline = c.runs_opt ? run_passes(&c) : NULL;
     if (emit_runs_codegen(request->emit))
-        return generate_code(&c);
+        return finish_code(&c, generate_code(&c));
     events_enter_stage(STAGE_OUTPUT);
     if (request->emit == EMIT_NONE)
         return (ExtBytes){"", 0};

@@ -1,8 +1,10 @@
-/* One compilation: parse, verify, passes, code generation. It does what opt, llc or `opt | llc` would do. */
+/* One compilation: parse, verify, link, passes, code generation. It does what opt, llc or `opt | llc` would
+ * do. */
 #pragma once
 
+#include "schema/job_protocol.h"
 #include "schema/request.h"
 #include "server/worker/ext/ext.h"
 
 /* Returns the output; any fault ends the job on the way. `input` is followed by a NUL. */
-ExtBytes compile(const Request *request, ExtBytes input);
+ExtBytes compile(const Request *request, ExtBytes input, const ExtBytes libraries[LIBRARY_FILE_COUNT]);

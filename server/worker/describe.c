@@ -2,8 +2,8 @@
 
 #include "passes/llvm_compat.h"
 #include "passes/registry.h"
-#include "schema/job_protocol.h"
 #include "schema/request.h"
+#include "server/worker/gpu/link.h"
 #include "server/worker/symbols.h"
 
 static void append_name(void *list, const char *name) {
@@ -104,15 +104,16 @@ json_t *describe_passes(void) {
     return passes;
 }
 
-ExtBytes describe_worker(void) {
+ExtBytes describe_worker(const ExtBytes libraries[LIBRARY_FILE_COUNT]) {
     json_t *emit = json_array();
     for (const char *const *name = emit_names; *name; name++)
-        append_name(emit, *name);
+        if (ext_has_lld || name != &emit_names[EMIT_HSACO])
+            append_name(emit, *name);
     g_autofree char *build_id = symbols_build_id();
-    g_autoptr(json_t) description =
-        json_pack("{sisssssssososo}", "protocol", JOB_PROTOCOL_VERSION, "llvm_version", LLVM_VERSION_STRING,
-                  "build_id", build_id, "default_triple", LLVMGetDefaultTargetTriple(), "emit", emit,
-                  "targets", describe_targets(), "passes", describe_passes());
+    g_autoptr(json_t) description = json_pack(
+        "{sisssssssosososo}", "protocol", JOB_PROTOCOL_VERSION, "llvm_version", LLVM_VERSION_STRING,
+        "build_id", build_id, "default_triple", LLVMGetDefaultTargetTriple(), "emit", emit, "libraries",
+        link_readable_libraries(libraries), "targets", describe_targets(), "passes", describe_passes());
     const char *text = json_to_text(description);
     return (ExtBytes){text, strlen(text)};
 }

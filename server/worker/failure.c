@@ -100,6 +100,8 @@ static void failure_on_fatal_error(const char *reason) {
     /* LLVM 14's parser verifies a module that has debug info, and gives up in this way. */
     if (events_stage() == STAGE_PARSE && g_str_has_prefix(reason, "Broken module found"))
         events_end_in_error(NULL, "the module is not valid; the verifier's complaints are on stderr");
+    if (g_str_has_prefix(reason, "PTX version "))
+        events_end_in_error("raise ptx_version, or leave it out", "%s", reason);
     const char *hint = hint_for_fatal_error(reason);
     if (hint)
         events_diagnose(&(ExtDiagnostic){.severity = LLVMDSError, .message = reason}, hint);

@@ -43,13 +43,15 @@ static const Request *read_request(ExtBytes text) {
 }
 
 static ExtBytes run_task(const JobStart *start, Descriptors *descriptors) {
-    ExtBytes attachments[IO_MAX_DESCRIPTORS] = {0};
-    for (size_t i = 0; i < descriptors->count; i++)
-        attachments[i] = map_attachment(descriptors->fds[i], start->attachment_sizes[i]);
+    ExtBytes attachments[ATTACHMENT_COUNT] = {0};
+    for (size_t i = 0, taken = 0; i < ATTACHMENT_COUNT && taken < descriptors->count; i++)
+        if (start->attachment_sizes[i] >= 0)
+            attachments[i] = map_attachment(descriptors->fds[taken++], (size_t)start->attachment_sizes[i]);
     io_close_all(descriptors);
     if (start->task == TASK_DESCRIBE)
-        return describe_worker();
-    return compile(read_request(attachments[ATTACHMENT_REQUEST]), attachments[ATTACHMENT_MODULE]);
+        return describe_worker(attachments + ATTACHMENT_LIBRARIES);
+    return compile(read_request(attachments[ATTACHMENT_REQUEST]), attachments[ATTACHMENT_MODULE],
+                   attachments + ATTACHMENT_LIBRARIES);
 }
 
 void job_main(pid_t worker, const Descriptors *descriptors) {

@@ -9,7 +9,11 @@
 const char *target_triple_override(const Request *request, const char *module_triple) {
     if (request->triple)
         return ext_triple_normalize(request->triple);
-    return request->emit == EMIT_PTX && !*module_triple ? "nvptx64-nvidia-cuda" : NULL;
+    if (*module_triple)
+        return NULL;
+    return request->emit == EMIT_PTX     ? "nvptx64-nvidia-cuda"
+           : request->emit == EMIT_HSACO ? "amdgcn-amd-amdhsa"
+                                         : NULL;
 }
 
 static const char *effective_triple(const Request *request, const char *module_triple) {
@@ -73,11 +77,6 @@ LLVMTargetMachineRef target_machine_for_codegen(Machines *machines, const char *
         events_refuse(problem_in_field("unknown_target", "llvm_args", "-march names an %s", error));
     if (!target)
         end_without_target(request, triple);
-    if (request->emit == EMIT_PTX && !g_str_has_prefix(triple, "nvptx"))
-        events_refuse(
-            problem_with_hint(problem_in_field("wrong_target", "emit",
-                                               "ptx needs an NVPTX module, and this one is for %s", triple),
-                              g_strdup("emit asm or obj instead")));
     check_cpu(target, triple);
     options_apply_to_codegen(request);
     machines->for_codegen =

@@ -80,11 +80,21 @@ const char *orNull(const std::string &text) {
 struct Handler final : DiagnosticHandler {
     ExtDiagnosticHandler *report = nullptr;
     std::optional<Regex> remarks;
+    StringRef watchedPass;
+    ExtRemarkWatcher *watcher = nullptr;
+    // While any remark is enabled, every pass builds all of its own. So the watched pass turns that on only
+    // when it asks for its remarks, and the next remark of another turns it off.
+    mutable bool watching = false;
 
     bool selects(StringRef pass) const {
         return remarks && remarks->match(pass);
     }
     bool isAnalysisRemarkEnabled(StringRef pass) const override {
+        const bool isWatched = watcher && pass == watchedPass;
+        watching |= isWatched;
+        return isWatched || selectsAnalysis(pass);
+    }
+    bool selectsAnalysis(StringRef pass) const {
         // size-info counts every instruction after every pass, so only LLVM's own option turns it on.
         return (pass != "size-info" && selects(pass)) || DiagnosticHandler::isAnalysisRemarkEnabled(pass);
     }
@@ -95,11 +105,19 @@ struct Handler final : DiagnosticHandler {
         return selects(pass) || DiagnosticHandler::isPassedOptRemarkEnabled(pass);
     }
     bool isAnyRemarkEnabled() const override {
-        return remarks || DiagnosticHandler::isAnyRemarkEnabled();
+        return watching || remarks || DiagnosticHandler::isAnyRemarkEnabled();
     }
 
     bool handleDiagnostics(const DiagnosticInfo &info) override {
         const auto *remark = dyn_cast<DiagnosticInfoOptimizationBase>(&info);
+        watching = remark && watcher && remark->getPassName() == watchedPass;
+        if (watching) {
+            for (const auto &argument : remark->getArgs())
+                watcher(remark->getFunction().getName().str().c_str(), argument.Key.c_str(),
+                        argument.Val.c_str());
+            if (!selectsAnalysis(watchedPass))
+                return true;
+        }
         if (remark && (!remark->isEnabled() || (remark->isVerbose() && !remark->getHotness())))
             return true;
         const Parts parts = remark ? partsOfRemark(*remark) : partsOf(info);
@@ -128,4 +146,11 @@ const char *ext_context_configure(LLVMContextRef reference, const ExtToolFlags *
     if (!flags->disable_debug_info_type_map)
         context.enableDebugTypeODRUniquing();
     return nullptr;
+}
+
+void ext_context_watch_remarks(LLVMContextRef context, const char *pass, ExtRemarkWatcher *watcher) {
+    auto *handler =
+        static_cast<Handler *>(const_cast<DiagnosticHandler *>(unwrap(context)->getDiagHandlerPtr()));
+    handler->watchedPass = pass;
+    handler->watcher = watcher;
 }

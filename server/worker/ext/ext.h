@@ -75,6 +75,10 @@ typedef void ExtDiagnosticHandler(const ExtDiagnostic *diagnostic);
 const char *ext_context_configure(LLVMContextRef context, const ExtToolFlags *flags, const char *remarks,
                                   ExtDiagnosticHandler *handler);
 
+/* Passes on the arguments of one pass's analysis remarks, which does not make them diagnostics. */
+typedef void ExtRemarkWatcher(const char *function, const char *key, const char *value);
+void ext_context_watch_remarks(LLVMContextRef context, const char *pass, ExtRemarkWatcher *watcher);
+
 /* ---- Modules (module.cpp) ---- */
 
 /* Given what the module states, returns the layout to parse it with, or NULL to keep its own. */
@@ -98,6 +102,33 @@ const char *ext_layout_fault(const char *layout);
 /* Writes -mcpu, -mattr and the other code generation flags into the functions' attributes. */
 void ext_module_apply_flags(LLVMModuleRef module);
 
+/* ---- Linking (linking.cpp, lld.cpp) ---- */
+
+/* Such as "LLVM15.0.7"; empty for very old bitcode, and NULL for what is none. */
+const char *ext_bitcode_producer(ExtBytes bitcode);
+
+/* Links what `module` uses of a library, as if that had the module's target and no module flags.
+ * NULL, or what went wrong. */
+const char *ext_module_link_needed(LLVMModuleRef module, ExtBytes bitcode, const char *name);
+
+/* Integer module flags. One that is absent reads as 0. */
+unsigned ext_module_flag(LLVMModuleRef module, const char *name);
+void ext_module_set_flag(LLVMModuleRef module, const char *name, unsigned value);
+
+/* Uses by constants that nothing uses do not count. */
+bool ext_global_is_used(LLVMValueRef global);
+
+extern const bool ext_has_lld;
+
+/* ld.lld -shared --no-undefined, in memory. NULL, or lld's messages. It resets LLVM's options. */
+const char *ext_link_shared_object(ExtBytes object, ExtBytes *linked);
+
+/* ---- HSA metadata (amdgpu_metadata.cpp) ---- */
+
+/* Visits each kernel's numbers, such as ".vgpr_count", in an AMDGPU object or assembly. */
+typedef void ExtKernelFactVisitor(void *user, const char *kernel, const char *key, uint64_t value);
+void ext_amdgpu_each_fact(ExtBytes output, bool is_object, ExtKernelFactVisitor *visit, void *user);
+
 /* ---- Targets (target.cpp) ---- */
 
 const char *ext_triple_normalize(const char *triple);
@@ -118,7 +149,7 @@ LLVMTargetMachineRef ext_machine_create(LLVMTargetRef target, const char *triple
                                         const ExtToolFlags *llc_flags);
 const char *ext_machine_layout(LLVMTargetMachineRef machine);
 
-/* Runs llc's pipeline. False if the target cannot write that type of file. */
+/* Runs llc's pipeline; a NUL follows the output. False if the target cannot write that type of file. */
 bool ext_machine_emit(LLVMTargetMachineRef machine, LLVMModuleRef module, LLVMCodeGenFileType type,
                       const ExtToolFlags *flags, ExtBytes *output);
 

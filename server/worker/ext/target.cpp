@@ -1,5 +1,6 @@
 #include "server/worker/ext/internal.hpp"
 
+#include <llvm/ADT/SmallString.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/CodeGen/CommandFlags.h>
 #include <llvm/CodeGen/MachineModuleInfo.h>
@@ -154,7 +155,7 @@ bool ext_machine_emit(LLVMTargetMachineRef reference, LLVMModuleRef moduleRefere
     adaptToModule(machine, module);
 
     // Never destroyed: that would only cost time before the process exits.
-    auto &buffer = *new SmallVector<char, 0>;
+    auto &buffer = *new SmallString<0>;
     auto &stream = *new raw_svector_ostream(buffer);
     auto &passes = *new legacy::PassManager;
     passes.add(new TargetLibraryInfoWrapperPass(ext::libraryInfo(module, *flags)));
@@ -171,6 +172,6 @@ bool ext_machine_emit(LLVMTargetMachineRef reference, LLVMModuleRef moduleRefere
         return false;
     machine.getObjFileLowering()->Initialize(moduleInfo->getMMI().getContext(), machine);
     passes.run(module);
-    *output = {buffer.data(), buffer.size()};
+    *output = {buffer.c_str(), buffer.size()};
     return true;
 }

@@ -1,0 +1,168 @@
+#include "server/jobs/libraries.h"
+
+#include "server/error.h"
+#include "server/file_stamp.h"
+#include "server/lock.h"
+#include "support/nearest.h"
+
+#include <errno.h>
+#include <glob.h>
+
+enum { LARGEST_LIBRARY = 256 << 20 };
+
+/* Glob patterns, the most likely to be meant first. */
+static const struct {
+    const char *name;
+    size_t setting;
+    const char *home_variable; /* stands for the first part of a place that starts with '$' */
+    const char *places[8];
+} usual_places[] = {
+    {"libdevice",
+     offsetof(Settings, libdevice_dir),
+     "CUDA_HOME",
+     {"$/nvvm/libdevice", "/usr/local/cuda/nvvm/libdevice", "/usr/local/cuda-*/nvvm/libdevice",
+      "/opt/cuda/nvvm/libdevice", "/usr/lib/nvidia-cuda-toolkit/libdevice"}},
+    {"rocm",
+     offsetof(Settings, rocm_dir),
+     "ROCM_PATH",
+     {"$/amdgcn/bitcode", "/opt/rocm/amdgcn/bitcode", "/opt/rocm-*/amdgcn/bitcode",
+      "/usr/lib/*/amdgcn/bitcode", "/usr/lib/llvm-*/lib/clang/*/amdgcn/bitcode"}},
+    {"libclc",
+     offsetof(Settings, libclc_dir),
+     NULL,
+     {"/usr/lib/clc", "/usr/share/clc", "/usr/local/share/clc"}},
+};
+
+typedef struct {
+    char *path; /* NULL if there is none */
+    struct stat stamp;
+    Blob *bytes;
+} File;
+
+struct Libraries {
+    GMutex lock; /* guards each file's stamp and bytes */
+    File files[LIBRARY_FILE_COUNT];
+};
+
+/* Of several matches, the highest version. */
+static char *last_match(const char *pattern) {
+    glob_t matches;
+    const char *last = NULL;
+    bool matched = glob(pattern, GLOB_BRACE, NULL, &matches) == 0;
+    for (size_t i = 0; matched && i < matches.gl_pathc; i++)
+        if (!last || strverscmp(matches.gl_pathv[i], last) > 0)
+            last = matches.gl_pathv[i];
+    char *path = g_strdup(last);
+    globfree(&matches);
+    return path;
+}
+
+/* `folder` is taken literally, and what follows it as a pattern. */
+static char *match_under(const char *folder, const char *subfolders, const char *file) {
+    g_autofree char *literal = g_regex_escape_string(folder, -1);
+    g_autofree char *pattern = g_strconcat(literal, subfolders, "/", file, NULL);
+    return last_match(pattern);
+}
+
+static bool find_in(Libraries *libraries, const char *name, const char *folder, const char *subfolders) {
+    bool found = false;
+    for (LibraryFile file = 0; file < LIBRARY_FILE_COUNT; file++)
+        if (strcmp(library_files[file].library, name) == 0) {
+            libraries->files[file].path = match_under(folder, subfolders, library_files[file].pattern);
+            found |= libraries->files[file].path != NULL;
+        }
+    return found;
+}
+
+Libraries *libraries_find(const Settings *settings, GError **error) {
+    Libraries *libraries = g_new0(Libraries, 1);
+    g_mutex_init(&libraries->lock);
+    for (size_t i = 0; i < G_N_ELEMENTS(usual_places); i++) {
+        const char *name = usual_places[i].name;
+        const char *chosen = *(char *const *)((const char *)settings + usual_places[i].setting);
+        if (chosen && !find_in(libraries, name, chosen, "")) {
+            fail(error, "--%s-dir is %s, which holds no bitcode of %s", name, chosen, name);
+            libraries_free(libraries);
+            return NULL;
+        }
+        for (const char *const *place = usual_places[i].places; !chosen && *place; place++) {
+            const char *home = **place == '$' ? g_getenv(usual_places[i].home_variable) : "";
+            if (home && find_in(libraries, name, home, *place + (**place == '$')))
+                break;
+        }
+    }
+    return libraries;
+}
+
+void libraries_free(Libraries *libraries) {
+    for (LibraryFile file = 0; file < LIBRARY_FILE_COUNT; file++) {
+        g_free(libraries->files[file].path);
+        blob_unref(libraries->files[file].bytes);
+    }
+    g_mutex_clear(&libraries->lock);
+    g_free(libraries);
+}
+
+/* A new reference to what the file holds now. NULL, with errno, if it cannot be read. */
+static Blob *current_bytes(Libraries *libraries, LibraryFile index) {
+    LOCK_UNTIL_RETURN(&libraries->lock);
+    File *file = &libraries->files[index];
+    struct stat now;
+    if (stat(file->path, &now) != 0)
+        return NULL;
+    if (!file->bytes || !file_stamps_equal(&now, &file->stamp)) {
+        blob_unref(file->bytes);
+        file->bytes = blob_read_file(file->path, LARGEST_LIBRARY);
+        file->stamp = now;
+    }
+    return file->bytes ? blob_ref(file->bytes) : NULL;
+}
+
+static Problem *not_offered(const char *name) {
+    Nearest nearest = {.typed = name};
+    for (size_t i = 0; i < G_N_ELEMENTS(usual_places); i++)
+        nearest_consider(&nearest, usual_places[i].name);
+    return problem_with_hint(
+        problem_in_field("unknown_library", "link", "this server has no device library '%s'", name),
+        strcmp(nearest.best, name) == 0 ? g_strdup_printf("install it, or start irmilld with --%s-dir", name)
+                                        : nearest_hint(&nearest));
+}
+
+static Problem *select_one(Libraries *libraries, const char *name, LibrarySet *set) {
+    bool offered = false;
+    for (LibraryFile file = 0; file < LIBRARY_FILE_COUNT; file++) {
+        if (!libraries->files[file].path || strcmp(library_files[file].library, name) != 0)
+            continue;
+        offered = true;
+        if (!set->files[file] && !(set->files[file] = current_bytes(libraries, file)))
+            return problem_new(503, "library_unreadable", "the server cannot read its %s: %s", name,
+                               g_strerror(errno));
+    }
+    return offered ? NULL : not_offered(name);
+}
+
+Problem *libraries_select(Libraries *libraries, char *const *names, LibrarySet *set) {
+    Problem *problem = NULL;
+    for (; names && *names && !problem; names++)
+        problem = select_one(libraries, *names, set);
+    return problem;
+}
+
+LibrarySet libraries_select_all(Libraries *libraries) {
+    LibrarySet set = {0};
+    for (LibraryFile file = 0; file < LIBRARY_FILE_COUNT; file++)
+        set.files[file] = libraries->files[file].path ? current_bytes(libraries, file) : NULL;
+    return set;
+}
+
+LibrarySet library_set_copy(const LibrarySet *set) {
+    LibrarySet copy;
+    for (LibraryFile file = 0; file < LIBRARY_FILE_COUNT; file++)
+        copy.files[file] = set->files[file] ? blob_ref(set->files[file]) : NULL;
+    return copy;
+}
+
+void library_set_clear(LibrarySet *set) {
+    for (LibraryFile file = 0; file < LIBRARY_FILE_COUNT; file++)
+        g_clear_pointer(&set->files[file], blob_unref);
+}

@@ -1,0 +1,23 @@
+/* Settles which GPU a module is compiled for, and in which version of its format. */
+#pragma once
+
+#include "schema/request.h"
+#include "server/worker/ext/ext.h"
+
+typedef enum { DEVICE_NONE, DEVICE_NVPTX, DEVICE_AMDGPU } DeviceKind;
+
+DeviceKind device_kind(const char *triple);
+
+/* Turns the request's GPU fields into LLVM's options and the module's flags. For output that is ready to
+ * load, and for device libraries, it also takes the CPU from the module or checks the request's against it. A
+ * contradiction ends the job in a refusal. Returns whether target machines must be made anew. */
+bool device_settle(const Request *request, LLVMModuleRef module);
+
+/* Whether the request or one of the module's functions turns this target feature on. */
+bool device_has_feature(const Request *request, LLVMModuleRef module, const char *feature);
+
+/* Such as 500 for version 5. */
+unsigned device_code_object_version(LLVMModuleRef module);
+
+/* Ends the job in an error if LLVM wrote another PTX version than the request pins. */
+void device_check_ptx_version(const Request *request, ExtBytes ptx);

@@ -1,0 +1,145 @@
+#include "server/worker/gpu/link.h"
+
+#include "passes/llvm_compat.h"
+#include "server/worker/events.h"
+#include "server/worker/gpu/controls.h"
+#include "server/worker/gpu/device.h"
+
+#include <llvm-c/Comdat.h>
+
+/* ocml and ockl call each other. */
+enum { MOST_ROUNDS = 3 };
+
+static const struct {
+    DeviceKind device;
+    const char *prefix; /* of the symbols that it defines */
+} contents[LIBRARY_FILE_COUNT] = {
+    [LIBRARY_LIBCLC_AMDGPU] = {DEVICE_AMDGPU, "_Z"}, [LIBRARY_LIBCLC_NVPTX] = {DEVICE_NVPTX, "_Z"},
+    [LIBRARY_OCML] = {DEVICE_AMDGPU, "__ocml_"},     [LIBRARY_OCKL] = {DEVICE_AMDGPU, "__ockl_"},
+    [LIBRARY_LIBDEVICE] = {DEVICE_NVPTX, "__nv_"},
+};
+
+typedef void GlobalVisitor(void *user, LLVMValueRef global, const char *name);
+
+static void each_global(LLVMModuleRef module, GlobalVisitor *visit, void *user) {
+    size_t length = 0;
+    for (LLVMValueRef global = LLVMGetFirstFunction(module); global; global = LLVMGetNextFunction(global))
+        visit(user, global, LLVMGetValueName2(global, &length));
+    for (LLVMValueRef global = LLVMGetFirstGlobal(module); global; global = LLVMGetNextGlobal(global))
+        visit(user, global, LLVMGetValueName2(global, &length));
+    for (LLVMValueRef global = LLVMGetFirstGlobalAlias(module); global;
+         global = LLVMGetNextGlobalAlias(global))
+        visit(user, global, LLVMGetValueName2(global, &length));
+}
+
+typedef struct {
+    GlobalVisitor *visit;
+    void *user;
+} Filter;
+
+static void visit_if_undefined(void *user, LLVMValueRef global, const char *name) {
+    const Filter *filter = user;
+    if (LLVMIsDeclaration(global) && !g_str_has_prefix(name, "llvm.") && ext_global_is_used(global))
+        filter->visit(filter->user, global, name);
+}
+
+void link_each_undefined(LLVMModuleRef module, GlobalVisitor *visit, void *user) {
+    each_global(module, visit_if_undefined, &(Filter){visit, user});
+}
+
+const char *link_library_defining(const char *symbol) {
+    for (LibraryFile file = LIBRARY_OCML; file < LIBRARY_FILE_COUNT; file++)
+        if (g_str_has_prefix(symbol, contents[file].prefix))
+            return library_files[file].library;
+    return NULL;
+}
+
+/* 0 for bitcode so old that it does not say; G_MAXUINT64 for what is no bitcode. */
+static guint64 producing_version(ExtBytes file) {
+    const char *producer = ext_bitcode_producer(file);
+    if (!producer)
+        return G_MAXUINT64;
+    return g_str_has_prefix(producer, "LLVM") ? g_ascii_strtoull(producer + strlen("LLVM"), NULL, 10) : 0;
+}
+
+json_t *link_readable_libraries(const ExtBytes files[LIBRARY_FILE_COUNT]) {
+    json_t *names = json_array();
+    const char *last = "";
+    for (LibraryFile file = 0; file < LIBRARY_FILE_COUNT; file++)
+        if (files[file].bytes && strcmp(library_files[file].library, last) != 0 &&
+            producing_version(files[file]) <= LLVM_VERSION_MAJOR) {
+            last = library_files[file].library;
+            json_array_append_new(names, json_string(last));
+        }
+    return names;
+}
+
+static void check_usable(const char *library, const char *triple, const ExtBytes *files) {
+    bool fits = false;
+    for (LibraryFile file = 0; file < LIBRARY_FILE_COUNT; file++) {
+        if (!files[file].bytes || strcmp(library_files[file].library, library) != 0 ||
+            contents[file].device != device_kind(triple))
+            continue;
+        fits = true;
+        if (producing_version(files[file]) > LLVM_VERSION_MAJOR)
+            events_refuse(problem_in_field("unknown_library", "link",
+                                           "this server's %s is no bitcode that LLVM %d can read", library,
+                                           LLVM_VERSION_MAJOR));
+    }
+    if (!fits)
+        events_refuse(problem_in_field("wrong_target", "link", "this server has no %s for %s", library,
+                                       *triple ? triple : "a module without a triple"));
+}
+
+static void note_wanted_files(void *wanted, LLVMValueRef global G_GNUC_UNUSED, const char *name) {
+    for (LibraryFile file = 0; file < LIBRARY_FILE_COUNT; file++)
+        ((bool *)wanted)[file] |= g_str_has_prefix(name, contents[file].prefix);
+}
+
+/* The first round tries every file, since libraries also define a few names without their prefix. */
+static void link_round(LLVMModuleRef module, const ExtBytes *files, int round) {
+    for (LibraryFile file = 0; file < LIBRARY_FILE_COUNT; file++) {
+        if (!files[file].bytes || contents[file].device != device_kind(LLVMGetTarget(module)))
+            continue;
+        bool wanted[LIBRARY_FILE_COUNT] = {false};
+        link_each_undefined(module, note_wanted_files, wanted);
+        const char *library = library_files[file].library;
+        const char *fault =
+            round == 0 || wanted[file] ? ext_module_link_needed(module, files[file], library) : NULL;
+        if (fault)
+            events_end_in_error(NULL, "cannot link %s: %s", library, fault);
+    }
+}
+
+static void note_definition(void *definitions, LLVMValueRef global, const char *name G_GNUC_UNUSED) {
+    if (!LLVMIsDeclaration(global) && LLVMGetLinkage(global) != LLVMAvailableExternallyLinkage)
+        g_hash_table_add(definitions, global);
+}
+
+static void internalize(void *users_own, LLVMValueRef global, const char *name) {
+    if (LLVMIsDeclaration(global) || g_hash_table_contains(users_own, global) ||
+        g_str_has_prefix(name, "llvm.") || LLVMGetLinkage(global) == LLVMAvailableExternallyLinkage)
+        return;
+    LLVMSetVisibility(global, LLVMDefaultVisibility);
+    LLVMSetLinkage(global, LLVMInternalLinkage);
+    if (LLVMIsAGlobalObject(global))
+        LLVMSetComdat(global, NULL);
+    /* It is compiled for its caller's GPU, whichever one the library was built for. */
+    if (LLVMIsAFunction(global))
+        LLVMRemoveStringAttributeAtIndex(global, LLVMAttributeFunctionIndex, "target-cpu",
+                                         strlen("target-cpu"));
+}
+
+void link_libraries(const Request *request, LLVMModuleRef module, const ExtBytes files[LIBRARY_FILE_COUNT]) {
+    for (char *const *library = request->link; *library; library++)
+        check_usable(*library, LLVMGetTarget(module), files);
+    g_autoptr(GHashTable) users_own = g_hash_table_new(NULL, NULL);
+    each_global(module, note_definition, users_own);
+    for (int round = 0; round < MOST_ROUNDS; round++)
+        link_round(module, files, round);
+    if (device_kind(LLVMGetTarget(module)) == DEVICE_AMDGPU)
+        controls_define_for_rocm(request, module);
+    else
+        controls_answer_libdevice(request, module);
+    each_global(module, internalize, users_own);
+}
