@@ -51,10 +51,11 @@ class Parity(DaemonTest):
             self.assertIn(b".init_array", self.daemon.output(module, llvm=llvm, emit="asm"))
 
     def test_code_generation_fields(self):
-        module = cpp_program(VERSIONS[-1])
         fields = {"reloc": "pic", "code_model": "large", "function_sections": 1, "data_sections": 1}
         flags = "-relocation-model=pic -code-model=large -function-sections -data-sections -O3 -mattr=+avx2,+fma"
-        self.same(module, f"llc {flags}", emit="asm", codegen_opt_level="3", features="+avx2,+fma", **fields)
+        fields |= {"emit": "asm", "codegen_opt_level": "3", "features": "+avx2,+fma"}
+        for llvm in VERSIONS:
+            self.same(cpp_program(llvm), f"llc {flags}", [llvm], **fields)
 
     def test_llvm_args(self):
         for flags in "-frame-pointer=all --asm-verbose=false", "-x86-asm-syntax intel -show-mc-encoding", "-march=x86":
