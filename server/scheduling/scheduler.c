@@ -5,6 +5,7 @@
 #include "support/io.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sys/eventfd.h>
 
 /* A thread that runs one job at a time. */
@@ -12,6 +13,7 @@ typedef struct {
     Scheduler *scheduler;
     GThread *thread;
     int cancel_fd;
+    bool can_yield; /* it runs a background job, which has not been told to make room */
 } Slot;
 
 struct Job {
@@ -20,6 +22,8 @@ struct Job {
     GPtrArray *waiters;
     GList link; /* in the queue, until it has a slot */
     Slot *slot;
+    Priority priority;
+    bool internal; /* from scheduler_run */
 };
 
 struct Scheduler {
@@ -30,7 +34,8 @@ struct Scheduler {
 
     GMutex lock; /* guards all below, and every job's and waiter's links; taken before the cache's */
     GCond job_queued;
-    GQueue queue;
+    GQueue queue, background;
+    int64_t running_in_background;
     GHashTable *joinable; /* from Task to Job */
     SchedulerStats stats;
     bool draining;
@@ -75,15 +80,26 @@ static void notify_and_free(Job *job, Entry *entry, const Problem *problem) {
     free_job(job);
 }
 
+static GQueue *queue_of(Scheduler *scheduler, const Job *job) {
+    return job->priority == PRIORITY_BACKGROUND ? &scheduler->background : &scheduler->queue;
+}
+
+static Job *pop_job(Scheduler *scheduler) {
+    GList *link = g_queue_pop_head_link(scheduler->queue.length ? &scheduler->queue : &scheduler->background);
+    return link ? link->data : NULL;
+}
+
 /* Waits for a job. NULL once the scheduler drains. */
 static Job *take_job(Slot *slot) {
     Scheduler *scheduler = slot->scheduler;
     LOCK_UNTIL_RETURN(&scheduler->lock);
-    while (!scheduler->draining && !scheduler->queue.length)
+    while (!scheduler->draining && !scheduler->queue.length && !scheduler->background.length)
         g_cond_wait(&scheduler->job_queued, &scheduler->lock);
     if (scheduler->draining)
         return NULL;
-    Job *job = g_queue_pop_head_link(&scheduler->queue)->data;
+    Job *job = pop_job(scheduler);
+    slot->can_yield = job->priority == PRIORITY_BACKGROUND;
+    scheduler->running_in_background += slot->can_yield;
     job->slot = slot;
     scheduler->stats.running++;
     /* The slot's last job may have been cancelled. */
@@ -97,13 +113,16 @@ static void run_job(Scheduler *scheduler, Job *job) {
     g_autoptr(Entry) entry =
         task_run(&job->task, scheduler->settings, queued_us, job->slot->cancel_fd, &problem);
     /* Before the job closes, so that an equal request always finds one or the other. */
-    if (entry && !status_is_failure(entry->result->status) && job->task.request->cache != CACHE_BYPASS)
+    if (entry && !job->internal && !status_is_failure(entry->result->status) &&
+        job->task.request->cache != CACHE_BYPASS)
         cache_put(scheduler->cache, entry);
 
     g_mutex_lock(&scheduler->lock);
     close_job(scheduler, job);
     scheduler->stats.running--;
-    if (entry)
+    scheduler->running_in_background -= job->priority == PRIORITY_BACKGROUND;
+    job->slot->can_yield = false;
+    if (entry && !job->internal)
         scheduler->stats.finished[entry->result->status]++;
     g_mutex_unlock(&scheduler->lock);
     notify_and_free(job, entry, problem);
@@ -140,15 +159,30 @@ Scheduler *scheduler_start(const Settings *settings, Cache *cache, GError **erro
     return scheduler;
 }
 
-static Job *queue_job(Scheduler *scheduler, const Task *task) {
+/* Ends a background job if more ordinary ones wait than there are slots free, or about to be. */
+static void make_room(Scheduler *scheduler) {
+    int64_t room = scheduler->slot_count - scheduler->stats.running + scheduler->running_in_background;
+    Slot *yielding = NULL;
+    for (Slot *slot = scheduler->slots; slot < scheduler->slots + scheduler->slot_count; slot++)
+        if (slot->can_yield) {
+            yielding = slot;
+            room--;
+        }
+    if (yielding && scheduler->queue.length > room) {
+        yielding->can_yield = false;
+        eventfd_write(yielding->cancel_fd, 1);
+    }
+}
+
+static Job *queue_job(Scheduler *scheduler, const Task *task, Priority priority) {
     Job *job = g_new(Job, 1);
     *job = (Job){.task = task_copy(task),
                  .queued_at = g_get_monotonic_time(),
                  .waiters = g_ptr_array_new(),
-                 .link.data = job};
-    if (task->request->cache != CACHE_BYPASS)
-        g_hash_table_insert(scheduler->joinable, &job->task, job);
-    g_queue_push_tail_link(&scheduler->queue, &job->link);
+                 .link.data = job,
+                 .priority = priority};
+    g_queue_push_tail_link(queue_of(scheduler, job), &job->link);
+    make_room(scheduler);
     g_cond_signal(&scheduler->job_queued);
     return job;
 }
@@ -162,12 +196,14 @@ static Problem *admit(Scheduler *scheduler, const Task *task, Waiter *waiter) {
     if (scheduler->stats.waiters >= settings->max_connections * 3 / 4)
         return problem_new(503, "overloaded", "too many requests are waiting for jobs");
     Job *job = task->request->cache == CACHE_BYPASS ? NULL : g_hash_table_lookup(scheduler->joinable, task);
-    if (!job &&
-        scheduler->stats.running + scheduler->queue.length >= settings->workers + settings->queue_size)
+    if (!job && scheduler->stats.running - scheduler->running_in_background + scheduler->queue.length >=
+                    settings->workers + settings->queue_size)
         return problem_new(503, "queue_full", "the queue of %d jobs is full", (int)settings->queue_size);
     scheduler->stats.shared += job != NULL;
     scheduler->stats.waiters++;
-    waiter->job = job ? job : queue_job(scheduler, task);
+    waiter->job = job ? job : queue_job(scheduler, task, PRIORITY_ORDINARY);
+    if (!job && task->request->cache != CACHE_BYPASS)
+        g_hash_table_insert(scheduler->joinable, &waiter->job->task, waiter->job);
     g_ptr_array_add(waiter->job->waiters, waiter);
     return NULL;
 }
@@ -191,11 +227,11 @@ bool scheduler_withdraw(Scheduler *scheduler, Waiter *waiter) {
     scheduler->stats.waiters -= withdrawn;
     if (withdrawn && !job->waiters->len) {
         close_job(scheduler, job);
-        scheduler->stats.cancelled++;
+        scheduler->stats.cancelled += !job->internal;
         if (job->slot) {
             eventfd_write(job->slot->cancel_fd, 1);
         } else {
-            g_queue_unlink(&scheduler->queue, &job->link);
+            g_queue_unlink(queue_of(scheduler, job), &job->link);
             unstarted = job;
         }
     }
@@ -205,12 +241,71 @@ bool scheduler_withdraw(Scheduler *scheduler, Waiter *waiter) {
     return withdrawn;
 }
 
+/* What the caller of scheduler_run waits for. */
+typedef struct {
+    int ended_fd;
+    Entry *entry;
+    Problem *problem;
+} Outcome;
+
+static void take_outcome(void *data, Entry *entry, const Problem *problem) {
+    Outcome *outcome = data;
+    outcome->entry = entry ? entry_ref(entry) : NULL;
+    outcome->problem = problem ? problem_copy(problem) : NULL;
+    eventfd_write(outcome->ended_fd, 1);
+}
+
+static bool queue_internal_job(Scheduler *scheduler, const Task *task, Priority priority, Waiter *waiter) {
+    LOCK_UNTIL_RETURN(&scheduler->lock);
+    if (scheduler->draining)
+        return false;
+    waiter->job = queue_job(scheduler, task, priority);
+    waiter->job->internal = true;
+    g_ptr_array_add(waiter->job->waiters, waiter);
+    scheduler->stats.waiters++;
+    return true;
+}
+
+/* False if the job had to yield its slot. */
+static bool try_internal_job(Scheduler *scheduler, const Task *task, Priority priority, int cancel_fd,
+                             Outcome *outcome) {
+    Waiter waiter = {.notify = take_outcome, .data = outcome};
+    if (!queue_internal_job(scheduler, task, priority, &waiter)) {
+        outcome->problem = problem_shutting_down();
+        return true;
+    }
+    struct pollfd watched[] = {{.fd = cancel_fd, .events = POLLIN},
+                               {.fd = outcome->ended_fd, .events = POLLIN}};
+    TEMP_FAILURE_RETRY(poll(watched, G_N_ELEMENTS(watched), -1));
+    if (watched[0].revents && scheduler_withdraw(scheduler, &waiter)) {
+        outcome->problem = problem_new(503, "cancelled", "the job was cancelled");
+        return true;
+    }
+    TEMP_FAILURE_RETRY(eventfd_read(outcome->ended_fd, &(eventfd_t){0}));
+    return outcome->entry || strcmp(outcome->problem->code, "cancelled") != 0;
+}
+
+Entry *scheduler_run(Scheduler *scheduler, const Task *task, Priority priority, int cancel_fd,
+                     Problem **problem) {
+    Outcome outcome = {.ended_fd = eventfd(0, EFD_CLOEXEC)};
+    if (outcome.ended_fd < 0) {
+        *problem = problem_new(503, "overloaded", "cannot start a job: %s", g_strerror(errno));
+        return NULL;
+    }
+    while (!try_internal_job(scheduler, task, priority, cancel_fd, &outcome))
+        g_clear_pointer(&outcome.problem, problem_free);
+    io_close(&outcome.ended_fd);
+    if (!outcome.entry)
+        *problem = outcome.problem;
+    return outcome.entry;
+}
+
 static Job *close_first_queued(Scheduler *scheduler) {
     LOCK_UNTIL_RETURN(&scheduler->lock);
-    GList *link = g_queue_pop_head_link(&scheduler->queue);
-    if (link)
-        close_job(scheduler, link->data);
-    return link ? link->data : NULL;
+    Job *job = pop_job(scheduler);
+    if (job)
+        close_job(scheduler, job);
+    return job;
 }
 
 void scheduler_drain(Scheduler *scheduler) {

@@ -29,6 +29,17 @@ void scheduler_submit(Scheduler *scheduler, const Task *task, Waiter *waiter);
 /* True if the waiter will not be notified; false if that has happened, or is under way. */
 bool scheduler_withdraw(Scheduler *scheduler, Waiter *waiter);
 
+typedef enum {
+    PRIORITY_ORDINARY,
+    PRIORITY_BACKGROUND, /* runs only while no ordinary job waits, and starts over if one needs its slot */
+} Priority;
+
+/* Runs a job of the daemon's own, and blocks until it has ended. It is not shared, cached, counted or
+ * recorded as a crash, and the task needs no id. It is cancelled once `cancel_fd` is readable; -1 for never.
+ * NULL, with `problem`, as for worker_run, or with 503 "shutting_down". */
+Entry *scheduler_run(Scheduler *scheduler, const Task *task, Priority priority, int cancel_fd,
+                     Problem **problem);
+
 /* Refuses the queued tasks and all later ones, and waits for the running jobs. */
 void scheduler_drain(Scheduler *scheduler);
 void scheduler_free(Scheduler *scheduler);
