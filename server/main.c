@@ -42,12 +42,14 @@ static bool start_service(Service *service, GError **error) {
     if (!service->toolchains)
         return false;
     service->cache = cache_open(service->database, settings->cache_size, settings->hot_cache_size);
-    service->scheduler = scheduler_start(settings, service->cache, error);
+    service->crashes = crash_store_open(service->database, settings);
+    service->scheduler = scheduler_start(settings, service->cache, service->crashes, error);
     return service->scheduler != NULL;
 }
 
 static void stop_service(Service *service) {
     g_clear_pointer(&service->scheduler, scheduler_free);
+    g_clear_pointer(&service->crashes, crash_store_close);
     g_clear_pointer(&service->cache, cache_close);
     g_clear_pointer(&service->toolchains, toolchains_stop);
     g_clear_pointer(&service->libraries, libraries_free);

@@ -13,6 +13,7 @@ typedef struct {
     Toolchains *toolchains;
     Database *database;
     Cache *cache;
+    CrashStore *crashes;
     Scheduler *scheduler;
     int64_t started_at; /* on the monotonic clock */
 } Service;

@@ -29,6 +29,7 @@ struct Job {
 struct Scheduler {
     const Settings *settings;
     Cache *cache;
+    CrashStore *crashes;
     Slot *slots;
     int64_t slot_count;
 
@@ -116,6 +117,9 @@ static void run_job(Scheduler *scheduler, Job *job) {
     if (entry && !job->internal && !status_is_failure(entry->result->status) &&
         job->task.request->cache != CACHE_BYPASS)
         cache_put(scheduler->cache, entry);
+    /* Before any reply names the crash. */
+    if (entry && !job->internal && status_is_failure(entry->result->status))
+        crash_store_add(scheduler->crashes, entry, job->task.request, job->task.module, CRASH_OCCURRED);
 
     g_mutex_lock(&scheduler->lock);
     close_job(scheduler, job);
@@ -143,10 +147,11 @@ static bool start_slot(Scheduler *scheduler, Slot *slot, GError **error) {
     return slot->thread != NULL;
 }
 
-Scheduler *scheduler_start(const Settings *settings, Cache *cache, GError **error) {
+Scheduler *scheduler_start(const Settings *settings, Cache *cache, CrashStore *crashes, GError **error) {
     Scheduler *scheduler = g_new0(Scheduler, 1);
     scheduler->settings = settings;
     scheduler->cache = cache;
+    scheduler->crashes = crashes;
     scheduler->slots = g_new0(Slot, settings->workers);
     scheduler->joinable = g_hash_table_new(hash_task, tasks_equal);
     g_mutex_init(&scheduler->lock);

@@ -4,6 +4,7 @@
 
 #include "server/scheduling/task.h"
 #include "server/storage/cache.h"
+#include "server/storage/crash_store.h"
 
 typedef struct Scheduler Scheduler;
 typedef struct Job Job;
@@ -21,7 +22,7 @@ typedef struct {
     int64_t running, queued, waiters, cancelled, shared;
 } SchedulerStats;
 
-Scheduler *scheduler_start(const Settings *settings, Cache *cache, GError **error);
+Scheduler *scheduler_start(const Settings *settings, Cache *cache, CrashStore *crashes, GError **error);
 
 /* Copies the task. The waiter may be notified before this returns: of a full queue, for one. */
 void scheduler_submit(Scheduler *scheduler, const Task *task, Waiter *waiter);

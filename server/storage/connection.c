@@ -75,6 +75,16 @@ bool query_next_row(Query *query) {
     return query->status == SQLITE_ROW;
 }
 
+Blob *query_blob(const Query *query, int column) {
+    const void *bytes = sqlite3_column_blob(query->statement, column);
+    return blob_copy(bytes, bytes ? (size_t)sqlite3_column_bytes(query->statement, column) : 0);
+}
+
+void query_copy_text(const Query *query, int column, char *text, size_t room) {
+    const char *value = (const char *)sqlite3_column_text(query->statement, column);
+    g_strlcpy(text, value ? value : "", room);
+}
+
 bool query_finish(Query *query, GError **error) {
     while (query_next_row(query))
         continue;

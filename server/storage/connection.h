@@ -3,6 +3,7 @@
 
 #include "server/error.h"
 #include "server/storage/database.h"
+#include "support/blob.h"
 
 #include <sqlite3.h>
 #include <stdint.h>
@@ -39,6 +40,10 @@ void query_bind_integer(Query *query, int64_t value);
 
 /* False after the last row, or a failure. */
 bool query_next_row(Query *query);
+
+/* Copies of a column of the current row. A NULL is empty. */
+Blob *query_blob(const Query *query, int column);
+void query_copy_text(const Query *query, int column, char *text, size_t room);
 
 /* Runs the statement to its end. */
 bool query_finish(Query *query, GError **error);

@@ -3,8 +3,9 @@
 #include "server/embed.h"
 
 EMBED_TEXT(migration_001, "schema/migrations/001-results.sql");
+EMBED_TEXT(migration_002, "schema/migrations/002-crashes.sql");
 
-static const char *const migrations[] = {migration_001};
+static const char *const migrations[] = {migration_001, migration_002};
 
 enum { APPLICATION_ID = 0x49524d4c /* "IRML" */, SCHEMA_VERSION = G_N_ELEMENTS(migrations) };
 

@@ -1,26 +1,8 @@
 #include "server/storage/packing.h"
 
-#include <zstd.h>
+#include "server/storage/compression.h"
 
-/* The fastest level, since the writer shares the cores with jobs. */
-enum { COMPRESSION_LEVEL = 1, ROW_OVERHEAD = 256 };
-
-static Blob *compress(const char *bytes, size_t size) {
-    size_t room = ZSTD_compressBound(size);
-    g_autofree char *packed = g_try_malloc(room);
-    if (!packed)
-        return NULL;
-    size_t used = ZSTD_compress(packed, room, bytes, size, COMPRESSION_LEVEL);
-    return ZSTD_isError(used) ? NULL : blob_take(g_realloc(g_steal_pointer(&packed), used), used, NULL);
-}
-
-static Blob *decompress(const Blob *packed, const Digest *digest) {
-    unsigned long long size = ZSTD_getFrameContentSize(blob_bytes(packed), blob_size(packed));
-    g_autofree char *bytes = size < ZSTD_CONTENTSIZE_ERROR ? g_try_malloc(size + 1) : NULL;
-    if (!bytes || ZSTD_decompress(bytes, size, blob_bytes(packed), blob_size(packed)) != size)
-        return NULL;
-    return blob_take(g_steal_pointer(&bytes), size, digest);
-}
+enum { ROW_OVERHEAD = 256 };
 
 /* Over the id too, so that a damaged index cannot lead to another entry's sound bytes. */
 static Digest checksum_of(const PackedEntry *packed) {
@@ -43,8 +25,8 @@ PackedEntry *entry_pack(const Entry *entry) {
     g_autofree char *text = json_to_text(summary);
     g_autoptr(PackedEntry) packed = g_new0(PackedEntry, 1);
     packed->id = entry->id;
-    packed->summary = compress(text, strlen(text));
-    packed->output = output ? compress(blob_bytes(output), blob_size(output)) : compress("", 0);
+    packed->summary = compression_pack(text, strlen(text));
+    packed->output = output ? compression_pack(blob_bytes(output), blob_size(output)) : compression_pack("", 0);
     if (!packed->summary || !packed->output)
         return NULL;
     packed->checksum = checksum_of(packed);
@@ -61,7 +43,7 @@ static bool emit_from_name(const char *name, Emit *emit) {
 Entry *entry_unpack(const PackedEntry *packed) {
     Digest checksum = checksum_of(packed), digest;
     g_autoptr(Blob) text =
-        g_str_equal(checksum.hex, packed->checksum.hex) ? decompress(packed->summary, NULL) : NULL;
+        g_str_equal(checksum.hex, packed->checksum.hex) ? compression_unpack(packed->summary, NULL) : NULL;
     g_autoptr(json_t) summary =
         text ? json_loadb(blob_bytes(text), blob_size(text), JSON_ALLOW_NUL, NULL) : NULL;
     const char *status = NULL, *kind = NULL, *llvm = NULL, *llvm_version = NULL, *output_sha256 = "";
@@ -74,7 +56,7 @@ Entry *entry_unpack(const PackedEntry *packed) {
         json_object_update(result->details, details) != 0)
         return NULL;
     if (result->status == STATUS_OK) {
-        result->output = digest_parse(output_sha256, &digest) ? decompress(packed->output, &digest) : NULL;
+        result->output = digest_parse(output_sha256, &digest) ? compression_unpack(packed->output, &digest) : NULL;
         if (!result->output)
             return NULL;
     }

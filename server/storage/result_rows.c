@@ -7,16 +7,6 @@ static Query query_by_id(Connection *connection, const char *sql, const EntryId 
     return query;
 }
 
-static Blob *column_blob(const Query *query, int column) {
-    const void *bytes = sqlite3_column_blob(query->statement, column);
-    return blob_copy(bytes, bytes ? (size_t)sqlite3_column_bytes(query->statement, column) : 0);
-}
-
-static void copy_column(const Query *query, int column, char *text, size_t room) {
-    const char *value = (const char *)sqlite3_column_text(query->statement, column);
-    g_strlcpy(text, value ? value : "", room);
-}
-
 bool result_rows_get(Connection *connection, const EntryId *id, PackedEntry **packed, GError **error) {
     g_auto(Query) query = query_by_id(connection,
                                       "SELECT checksum, summary, output FROM results "
@@ -24,8 +14,8 @@ bool result_rows_get(Connection *connection, const EntryId *id, PackedEntry **pa
                                       id);
     if (query_next_row(&query)) {
         PackedEntry *row = g_new(PackedEntry, 1);
-        *row = (PackedEntry){.id = *id, .summary = column_blob(&query, 1), .output = column_blob(&query, 2)};
-        copy_column(&query, 0, row->checksum.hex, sizeof row->checksum.hex);
+        *row = (PackedEntry){.id = *id, .summary = query_blob(&query, 1), .output = query_blob(&query, 2)};
+        query_copy_text(&query, 0, row->checksum.hex, sizeof row->checksum.hex);
         *packed = row;
     }
     return query_finish(&query, error);
@@ -81,8 +71,8 @@ bool result_rows_evict(Connection *connection, int64_t limit, unsigned most, GAr
         if (!query_next_row(&query))
             return query_finish(&query, error);
         EntryId id;
-        copy_column(&query, 0, id.space, sizeof id.space);
-        copy_column(&query, 1, id.key.hex, sizeof id.key.hex);
+        query_copy_text(&query, 0, id.space, sizeof id.space);
+        query_copy_text(&query, 1, id.key.hex, sizeof id.key.hex);
         g_array_append_val(evicted, id);
         if (!query_finish(&query, error))
             return false;

@@ -1,0 +1,10 @@
+/* zstd, for what the stores keep. */
+#pragma once
+
+#include "support/blob.h"
+
+/* NULL if there is no memory for it. */
+Blob *compression_pack(const char *bytes, size_t size);
+
+/* NULL if `packed` is damaged. `digest` saves hashing the bytes, and may be NULL. */
+Blob *compression_unpack(const Blob *packed, const Digest *digest);

@@ -1,0 +1,165 @@
+#include "server/storage/crash_rows.h"
+
+#define MOST_SIGNATURES "100000"
+
+json_t *crash_time_to_json(int64_t microseconds) {
+    g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(microseconds / G_USEC_PER_SEC);
+    g_autofree char *seconds = time ? g_date_time_format(time, "%Y-%m-%dT%H:%M:%S") : NULL;
+    return seconds ? json_sprintf("%s.%06dZ", seconds, (int)(microseconds % G_USEC_PER_SEC)) : NULL;
+}
+
+static Query query_in(Connection *connection, const char *sql, const char *space, const char *name) {
+    Query query = query_start(connection, sql);
+    query_bind_text(&query, space);
+    query_bind_text(&query, name);
+    return query;
+}
+
+/* Drops one record of the first group in that order which has one besides ?2, while `excess` holds. A reduced
+ * case is the last of its group to go. */
+#define DROP_ONE(excess, order)                                                                              \
+    "DELETE FROM crash_records WHERE serial = (SELECT serial FROM crash_records "                            \
+    "WHERE serial != ?2 AND (namespace, signature) = (SELECT namespace, signature FROM crash_groups AS g "   \
+    "WHERE (SELECT " excess " FROM crash_totals) AND EXISTS (SELECT 1 FROM crash_records "                   \
+    "WHERE namespace = g.namespace AND signature = g.signature AND serial != ?2) "                           \
+    "ORDER BY " order " LIMIT 1) ORDER BY reduced, serial LIMIT 1)"
+
+static bool delete_while_any(Connection *connection, const char *sql, int64_t limit, int64_t spared,
+                             GError **error) {
+    for (;;) {
+        g_auto(Query) query = query_start(connection, sql);
+        query_bind_integer(&query, limit);
+        query_bind_integer(&query, spared);
+        if (!query_finish(&query, error))
+            return false;
+        if (!sqlite3_changes(query.handle))
+            return true;
+    }
+}
+
+/* The largest group pays, so a signature that floods the server pushes out only its own records. */
+static bool trim(Connection *connection, const CrashLimits *limits, int64_t spared, GError **error) {
+    return delete_while_any(connection, "DELETE FROM crash_records WHERE created_at < ?1 AND serial != ?2",
+                            limits->expired_before, spared, error) &&
+           delete_while_any(connection, DROP_ONE("records > ?1", "kept DESC, last_at"), limits->records,
+                            spared, error) &&
+           delete_while_any(connection, DROP_ONE("bytes > ?1", "kept > 1 DESC, kept_bytes DESC"),
+                            limits->bytes, spared, error) &&
+           connection_run(connection,
+                          "DELETE FROM crash_groups WHERE (namespace, signature) IN (SELECT namespace, "
+                          "signature FROM crash_groups WHERE kept = 0 ORDER BY last_at "
+                          "LIMIT (SELECT max(signatures - " MOST_SIGNATURES ", 0) FROM crash_totals))",
+                          error);
+}
+
+bool crash_rows_trim(Connection *connection, void *data, GError **error) {
+    return trim(connection, data, 0, error);
+}
+
+static bool count_in_group(Connection *connection, const NewCrashRow *row, GError **error) {
+    g_auto(Query) query =
+        query_in(connection,
+                 "INSERT INTO crash_groups (namespace, signature, kind, stage, pass, count, first_at, last_at) "
+                 "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?7) ON CONFLICT DO UPDATE SET count = count + 1, "
+                 "first_at = iif(count, min(first_at, ?7), ?7), last_at = max(last_at, ?7) WHERE ?6",
+                 row->space, json_get_text(row->crash, "signature"));
+    query_bind_text(&query, json_get_text(row->crash, "kind"));
+    query_bind_text(&query, json_get_text(row->crash, "stage"));
+    query_bind_text(&query, json_get_text(row->crash, "pass"));
+    query_bind_integer(&query, !row->reduced);
+    query_bind_integer(&query, row->created_at);
+    return query_finish(&query, error);
+}
+
+static bool insert_input(Connection *connection, const NewCrashRow *row, GError **error) {
+    g_auto(Query) query = query_in(connection, "INSERT OR IGNORE INTO crash_inputs VALUES (?, ?, ?)", row->space,
+                                   row->input_sha256->hex);
+    query_bind_bytes(&query, blob_bytes(row->module), blob_size(row->module));
+    return query_finish(&query, error);
+}
+
+static bool insert_record(Connection *connection, const NewCrashRow *row, GError **error) {
+    g_auto(Query) query =
+        query_in(connection, "INSERT INTO crash_records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row->space,
+                 json_get_text(row->crash, "id"));
+    query_bind_text(&query, json_get_text(row->crash, "signature"));
+    query_bind_integer(&query, row->reduced);
+    query_bind_integer(&query, row->created_at);
+    query_bind_integer(&query, (int64_t)(blob_size(row->summary) + blob_size(row->module)));
+    query_bind_text(&query, row->input_sha256->hex);
+    query_bind_text(&query, json_get_text(row->crash, "message"));
+    query_bind_text(&query, blob_digest(row->summary)->hex);
+    query_bind_bytes(&query, blob_bytes(row->summary), blob_size(row->summary));
+    return query_finish(&query, error) &&
+           trim(connection, &row->limits, sqlite3_last_insert_rowid(query.handle), error);
+}
+
+bool crash_rows_insert(Connection *connection, void *data, GError **error) {
+    NewCrashRow *row = data;
+    if (!count_in_group(connection, row, error))
+        return false;
+    return row->summary ? insert_input(connection, row, error) && insert_record(connection, row, error)
+                        : crash_rows_trim(connection, &row->limits, error);
+}
+
+bool crash_rows_get(Connection *connection, void *data, GError **error) {
+    CrashRow *row = data;
+    g_auto(Query) query = query_in(connection,
+                                   "SELECT checksum, summary, (SELECT module FROM crash_inputs WHERE ?3 AND "
+                                   "namespace = ?1 AND sha256 = input_sha256) "
+                                   "FROM crash_records WHERE namespace = ?1 AND id = ?2",
+                                   row->space, row->id);
+    query_bind_integer(&query, row->wants_module);
+    row->found = query_next_row(&query);
+    if (row->found) {
+        query_copy_text(&query, 0, row->checksum.hex, sizeof row->checksum.hex);
+        row->summary = query_blob(&query, 1);
+        row->module = query_blob(&query, 2);
+    }
+    return query_finish(&query, error);
+}
+
+bool crash_rows_delete(Connection *connection, void *data, GError **error) {
+    CrashRow *row = data;
+    g_auto(Query) query = query_in(
+        connection, "DELETE FROM crash_records WHERE namespace = ? AND id = ? RETURNING 1", row->space, row->id);
+    row->found = query_next_row(&query);
+    return query_finish(&query, error);
+}
+
+/* Each column is a member, under its own name. */
+static json_t *group_to_json(sqlite3_stmt *row) {
+    json_t *group = json_object();
+    for (int column = 0; column < sqlite3_column_count(row); column++) {
+        const char *name = sqlite3_column_name(row, column);
+        if (sqlite3_column_type(row, column) != SQLITE_INTEGER) {
+            json_set_text(group, name, (const char *)sqlite3_column_text(row, column));
+            continue;
+        }
+        int64_t number = sqlite3_column_int64(row, column);
+        json_object_set_new(group, name,
+                            g_str_has_suffix(name, "_seen") ? crash_time_to_json(number) : json_integer(number));
+    }
+    return group;
+}
+
+#define NEWEST(column, condition)                                                                            \
+    "(SELECT " column " FROM crash_records WHERE namespace = ?1 AND signature = g.signature AND " condition  \
+    " ORDER BY serial DESC LIMIT 1)"
+
+bool crash_rows_list(Connection *connection, void *data, GError **error) {
+    CrashPage *page = data;
+    /* clang-format off */
+    g_auto(Query) query = query_in(connection,
+        "SELECT signature, kind, stage, pass, count, kept, first_at AS first_seen, last_at AS last_seen, "
+        "coalesce(" NEWEST("message", "reduced = 0") ", " NEWEST("message", "reduced = 1") ") AS message, "
+        NEWEST("id", "reduced = 0") " AS latest_id, "
+        NEWEST("id", "reduced = 1") " AS reduced_id "
+        "FROM crash_groups AS g WHERE namespace = ?1 AND signature > ?2 ORDER BY signature LIMIT ?3",
+        page->space, page->after);
+    /* clang-format on */
+    query_bind_integer(&query, page->limit);
+    while (query_next_row(&query))
+        json_array_append_new(page->groups, group_to_json(query.statement));
+    return query_finish(&query, error);
+}

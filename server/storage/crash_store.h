@@ -1,0 +1,42 @@
+/* Crash records: each failed job's exact input, request and result, kept apart from the cache.
+ * Any thread may call these functions, and all of them wait for the database. */
+#pragma once
+
+#include "server/settings.h"
+#include "server/storage/database.h"
+#include "server/storage/entry.h"
+
+typedef struct CrashStore CrashStore;
+
+/* Owns what it points to. */
+typedef struct {
+    json_t *summary;  /* as GET /v1/crashes/ID gives it */
+    Request *request; /* with its limits settled, and `llvm` naming the toolchain that failed */
+    Blob *module;
+} CrashRecord;
+
+void crash_record_free(CrashRecord *record);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CrashRecord, crash_record_free)
+
+/* The "crash" of the record's result. Borrowed. */
+json_t *crash_record_crash(const CrashRecord *record);
+
+/* A reduced case joins its signature's group, but is not counted as one more occurrence. */
+typedef enum { CRASH_OCCURRED, CRASH_REDUCED } CrashOrigin;
+
+CrashStore *crash_store_open(Database *database, const Settings *settings);
+void crash_store_close(CrashStore *store);
+
+/* Stores a failure from task_run under its crash's "id", in the entry's namespace. Once that is committed it
+ * gives the crash a "url", so nobody else may be using the entry yet. A failed write is only logged. */
+bool crash_store_add(CrashStore *store, Entry *entry, const Request *request, Blob *module,
+                     CrashOrigin origin);
+
+/* These return NULL, or the refusal: 404 for an unknown id, and 503 if the database fails. */
+Problem *crash_store_load(CrashStore *store, const char *space, const char *id, CrashRecord **record);
+Problem *crash_store_load_summary(CrashStore *store, const char *space, const char *id, json_t **summary);
+Problem *crash_store_delete(CrashStore *store, const char *space, const char *id);
+
+/* Appends up to `limit` groups whose signatures sort after `after`, in that order. */
+Problem *crash_store_list(CrashStore *store, const char *space, const char *after, int64_t limit,
+                          json_t *groups);
