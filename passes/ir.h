@@ -55,3 +55,12 @@ static inline const char *ir_string_attribute(LLVMValueRef function, const char 
     const char *value = attribute ? LLVMGetStringAttributeValue(attribute, &length) : NULL;
     return attribute && !length ? "" : value;
 }
+
+/* Where a new global variable belongs: GPUs keep them in address space 1, and a layout may name another. */
+static inline unsigned ir_global_address_space(LLVMModuleRef module) {
+    const char *triple = LLVMGetTarget(module), *stated = strchr(LLVMGetDataLayoutStr(module), 'G');
+    if (stated)
+        return (unsigned)g_ascii_strtoull(stated + 1, NULL, 10);
+    return g_str_has_prefix(triple, "amdgcn") || g_str_has_prefix(triple, "nvptx") ||
+           g_str_has_prefix(triple, "spir");
+}

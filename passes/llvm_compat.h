@@ -3,6 +3,8 @@
 
 #include <llvm-c/Core.h>
 #include <llvm/Config/llvm-config.h>
+#include <stdbool.h>
+#include <string.h>
 
 /* Whether opt gives a module that has a triple and no data layout the layout of that target. */
 #define OPT_INFERS_DATA_LAYOUT (LLVM_VERSION_MAJOR >= 19)
@@ -61,3 +63,38 @@ static inline LLVMValueRef compat_build_binary_like(LLVMBuilderRef builder, LLVM
 #define OLDEST_CODE_OBJECT_VERSION (LLVM_VERSION_MAJOR < 19 ? 3 : 4)
 #define NEWEST_CODE_OBJECT_VERSION (LLVM_VERSION_MAJOR < 19 ? 4 : 6)
 #define DEFAULT_CODE_OBJECT_VERSION (LLVM_VERSION_MAJOR < 19 ? 4 : LLVM_VERSION_MAJOR < 22 ? 5 : 6)
+
+/* ---- Control flow ---- */
+
+#if LLVM_VERSION_MAJOR >= 19
+#define LOWER_SWITCH_PASS "lower-switch"
+#define LOWER_INVOKE_PASS "lower-invoke"
+
+static inline bool compat_is_musttail_call(LLVMValueRef value) {
+    return LLVMIsACallInst(value) && LLVMGetTailCallKind(value) == LLVMTailCallKindMustTail;
+}
+
+/* At the very start: a phi must also come before the first instruction's debug records. */
+static inline void compat_position_for_phi(LLVMBuilderRef builder, LLVMBasicBlockRef block) {
+    LLVMPositionBuilderBeforeInstrAndDbgRecords(builder, LLVMGetFirstInstruction(block));
+}
+#else
+#define LOWER_SWITCH_PASS "lowerswitch"
+#define LOWER_INVOKE_PASS "lowerinvoke"
+
+/* Only the text tells musttail from tail. Printing is slow, so the call's place is looked at first. */
+static inline bool compat_is_musttail_call(LLVMValueRef value) {
+    LLVMValueRef next =
+        LLVMIsACallInst(value) && LLVMIsTailCall(value) ? LLVMGetNextInstruction(value) : NULL;
+    if (!LLVMIsAReturnInst(LLVMIsABitCastInst(next) ? LLVMGetNextInstruction(next) : next))
+        return false;
+    char *text = LLVMPrintValueToString(value);
+    bool found = strstr(text, " musttail call ");
+    LLVMDisposeMessage(text);
+    return found;
+}
+
+static inline void compat_position_for_phi(LLVMBuilderRef builder, LLVMBasicBlockRef block) {
+    LLVMPositionBuilderBefore(builder, LLVMGetFirstInstruction(block));
+}
+#endif

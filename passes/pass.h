@@ -34,6 +34,11 @@ typedef struct {
     /* Runs a pipeline of LLVM's function passes. Like opt, it skips most of them for an optnone function. */
     void (*run_llvm_passes)(LLVMValueRef function, const char *pipeline);
 
+    /* Debug records, which LLVM-C cannot copy or change. `map` also sees the values of a debug intrinsic. */
+    void (*copy_debug_records)(LLVMValueRef to, LLVMValueRef from);
+    void (*map_debug_values)(LLVMValueRef instruction, LLVMValueRef (*map)(void *user, LLVMValueRef value),
+                             void *user);
+
     json_t *reports; /* the result's "reports" */
 } PassHost;
 

@@ -31,7 +31,10 @@ static void run_llvm_passes(LLVMValueRef function, const char *text) {
         failure_report(FAILURE_FATAL_ERROR, fault);
 }
 
-static PassHost host = {.diagnose = diagnose, .run_llvm_passes = run_llvm_passes};
+static PassHost host = {.diagnose = diagnose,
+                        .run_llvm_passes = run_llvm_passes,
+                        .copy_debug_records = ext_debug_records_copy,
+                        .map_debug_values = ext_debug_values_map};
 
 static const void *instantiate(const void *pass, const char *parameters) {
     PassRun *run = g_new(PassRun, 1);

@@ -129,6 +129,15 @@ const char *ext_link_shared_object(ExtBytes object, ExtBytes *linked);
 typedef void ExtKernelFactVisitor(void *user, const char *kernel, const char *key, uint64_t value);
 void ext_amdgpu_each_fact(ExtBytes output, bool is_object, ExtKernelFactVisitor *visit, void *user);
 
+/* ---- Debug records (debug_records.cpp) ---- */
+
+/* Copies the records in front of one instruction to another that is in a block. LLVM 14 has none. */
+void ext_debug_records_copy(LLVMValueRef to, LLVMValueRef from);
+
+/* Replaces each value that the instruction's records name, or that it names as a debug intrinsic. */
+typedef LLVMValueRef ExtValueMap(void *user, LLVMValueRef value);
+void ext_debug_values_map(LLVMValueRef instruction, ExtValueMap *map, void *user);
+
 /* ---- Targets (target.cpp) ---- */
 
 const char *ext_triple_normalize(const char *triple);
