@@ -156,6 +156,19 @@ static void fold_repeated_edges(LLVMValueRef function) {
         cfg_prune_phis(block);
 }
 
+/* fix-irreducible gives wrong values to the phis of a block that enters a cycle and branches to itself. */
+static void split_self_loops(LLVMValueRef function) {
+    g_autoptr(Cfg) cfg = cfg_new(function);
+    g_autofree int *cycle = cfg_irreducible_cycles(cfg);
+    g_autoptr(IrBuilder) builder = LLVMCreateBuilderInContext(ir_context(function));
+    FOR_EACH_INDEX (block, cfg->preorder)
+        FOR_EACH_INDEX (successor, cfg->blocks[block].successors)
+            if (successor == block && cycle[block] != CFG_NONE) {
+                LLVMPositionBuilderAtEnd(builder, cfg_split_head(cfg->blocks[block].ref, ".head"));
+                LLVMBuildBr(builder, cfg->blocks[block].ref);
+            }
+}
+
 /* What the next of LLVM's passes cannot take, or NULL. Options such as -opt-bisect-limit may skip a step. */
 static const char *unmet_need(LLVMValueRef function, bool needs_natural_loops) {
     g_autoptr(Cfg) cfg = cfg_new(function);
@@ -178,6 +191,7 @@ static void run_steps(const PassRun *run, LLVMValueRef function) {
         cfg_remove_unreachable_blocks(function);
         fold_repeated_edges(function);
         unify_exits(function);
+        split_self_loops(function);
         const char *left = unmet_need(function, i > 0);
         if (left) {
             pass_diagnose(run, LLVMDSError, function, NULL, "cannot structurize '%s': LLVM's %s left %s",
