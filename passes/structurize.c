@@ -156,29 +156,29 @@ static void fold_repeated_edges(LLVMValueRef function) {
         cfg_prune_phis(block);
 }
 
-/* fix-irreducible gives wrong values to the phis of a block that enters a cycle and branches to itself. */
-static void split_self_loops(LLVMValueRef function) {
-    g_autoptr(Cfg) cfg = cfg_new(function);
+static bool is_reducible(const Cfg *cfg) {
     g_autofree int *cycle = cfg_irreducible_cycles(cfg);
-    g_autoptr(IrBuilder) builder = LLVMCreateBuilderInContext(ir_context(function));
     FOR_EACH_INDEX (block, cfg->preorder)
-        FOR_EACH_INDEX (successor, cfg->blocks[block].successors)
-            if (successor == block && cycle[block] != CFG_NONE) {
-                LLVMPositionBuilderAtEnd(builder, cfg_split_head(cfg->blocks[block].ref, ".head"));
-                LLVMBuildBr(builder, cfg->blocks[block].ref);
-            }
+        if (cycle[block] != CFG_NONE)
+            return false;
+    return true;
+}
+
+/* When fix-irreducible reroutes one edge of a branch, it also takes the phi entries of the other edge. */
+static void isolate_edges_into_cycles(const PassRun *run, LLVMValueRef function) {
+    g_autoptr(Cfg) cfg = cfg_new(function);
+    if (!is_reducible(cfg))
+        run->host->run_llvm_passes(function, "break-crit-edges");
 }
 
 /* What the next of LLVM's passes cannot take, or NULL. Options such as -opt-bisect-limit may skip a step. */
 static const char *unmet_need(LLVMValueRef function, bool needs_natural_loops) {
     g_autoptr(Cfg) cfg = cfg_new(function);
-    g_autofree int *cycle = cfg_irreducible_cycles(cfg);
-    FOR_EACH_INDEX (block, cfg->preorder) {
+    FOR_EACH_INDEX (block, cfg->preorder)
         if (LLVMIsASwitchInst(terminator_of(cfg, block)))
             return "a switch";
-        if (needs_natural_loops && cycle[block] != CFG_NONE)
-            return "an irreducible cycle";
-    }
+    if (needs_natural_loops && !is_reducible(cfg))
+        return "an irreducible cycle";
     return has_one_exit(cfg) ? NULL : "several exits";
 }
 
@@ -191,7 +191,7 @@ static void run_steps(const PassRun *run, LLVMValueRef function) {
         cfg_remove_unreachable_blocks(function);
         fold_repeated_edges(function);
         unify_exits(function);
-        split_self_loops(function);
+        isolate_edges_into_cycles(run, function);
         const char *left = unmet_need(function, i > 0);
         if (left) {
             pass_diagnose(run, LLVMDSError, function, NULL, "cannot structurize '%s': LLVM's %s left %s",
