@@ -9,6 +9,9 @@
 /* Whether opt gives a module that has a triple and no data layout the layout of that target. */
 #define OPT_INFERS_DATA_LAYOUT (LLVM_VERSION_MAJOR >= 19)
 
+/* Whether opt starts its pipeline with the verifier. */
+#define OPT_VERIFIES_IN_PIPELINE (LLVM_VERSION_MAJOR < 19)
+
 /* Whether the parser turns !nvvm.annotations into calling conventions and attributes. */
 #define PARSER_UPGRADES_NVVM_ANNOTATIONS (LLVM_VERSION_MAJOR >= 22)
 

@@ -1,5 +1,6 @@
 #include "server/worker/compile.h"
 
+#include "passes/llvm_compat.h"
 #include "server/worker/events.h"
 #include "server/worker/gpu/device.h"
 #include "server/worker/gpu/link.h"
@@ -61,6 +62,24 @@ static void parse(Compilation *c, ExtBytes input) {
         LLVMSetTarget(c->module, triple);
 }
 
+/* opt lists its own verifier and writer too. */
+static noreturn void end_with_pipeline_text(const Compilation *c, const char *expanded) {
+    bool verifies = !c->flags.disable_verify;
+    Emit emit = c->request->emit;
+    const char *const parts[] = {verifies && OPT_VERIFIES_IN_PIPELINE ? "verify" : "", expanded,
+                                 verifies ? "verify" : "",
+                                 emit == EMIT_IR        ? "print"
+                                 : emit == EMIT_BITCODE ? "BitcodeWriterPass"
+                                                        : ""};
+    g_autoptr(GString) line = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        if (*parts[i])
+            g_string_append_printf(line, "%s%s", line->len ? "," : "", parts[i]);
+    g_string_append_c(line, '\n');
+    io_write_all(JOB_STDOUT, line->str, line->len);
+    events_end_with_output((ExtBytes){"", 0}, 0);
+}
+
 static ExtPipeline *run_passes(Compilation *c) {
     const Request *request = c->request;
     events_enter_stage(STAGE_PASSES);
@@ -71,12 +90,15 @@ static ExtPipeline *run_passes(Compilation *c) {
         ext_pipeline_choose_alias_analyses(pipeline, request->aa_pipeline ? request->aa_pipeline : "default");
     if (fault)
         events_end_in_error(NULL, "%s", fault);
-    if (!c->passes)
-        return pipeline;
     own_passes_register(pipeline, events_reports());
-    fault = ext_pipeline_run(pipeline, c->passes);
+    fault = c->passes ? ext_pipeline_parse(pipeline, c->passes) : NULL;
     if (fault)
         events_end_in_error(hint_for_pipeline_error(fault), "%s", fault);
+    if (c->flags.print_pipeline_passes)
+        end_with_pipeline_text(c, ext_pipeline_expand(pipeline));
+    if (!c->passes)
+        return pipeline;
+    ext_pipeline_run(pipeline);
     events_stop_after_errors();
     if (!c->flags.disable_verify)
         verify_output(c->module);

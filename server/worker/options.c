@@ -24,6 +24,7 @@ static const struct {
     TOOL_FLAG("preserve-as-comments", preserve_as_comments),
     TOOL_FLAG("preserve-bc-uselistorder", preserve_bc_uselistorder),
     TOOL_FLAG("preserve-ll-uselistorder", preserve_ll_uselistorder),
+    TOOL_FLAG("print-pipeline-passes", print_pipeline_passes),
     TOOL_FLAG("show-mc-encoding", show_mc_encoding),
     TOOL_FLAG("strip-debug", strip_debug),
 };

@@ -96,5 +96,11 @@ class Parity(DaemonTest):
             expected = {line.split()[0] for line in listing.strip().splitlines()}
             self.assertEqual({target["name"] for target in toolchain["targets"]}, expected)
 
+    def test_the_expanded_pipeline(self):
+        for llvm in VERSIONS:
+            expected = stock(f"opt-{llvm}", "-S", "-passes=default<O1>", "-print-pipeline-passes").decode()
+            result = self.daemon.compile("", llvm=llvm, passes="default<O1>", llvm_args="-print-pipeline-passes")
+            self.assertEqual(result["stdout"], expected)
+
     def test_emit_none(self):
         self.assertEqual(self.daemon.output(LOOP, emit="none", passes="verify"), b"")

@@ -25,6 +25,7 @@ typedef struct {
     bool disable_verify, disable_simplify_libcalls, discard_value_names, pass_remarks_with_hotness;
     bool disable_debug_info_type_map, disable_loop_unrolling, debug_pass_manager, strip_debug;
     bool preserve_bc_uselistorder, preserve_ll_uselistorder, module_summary, module_hash;
+    bool print_pipeline_passes; /* opt reads this one, though a library declares it */
     bool asm_verbose, show_mc_encoding, preserve_as_comments;
     const char *binutils_version;
 } ExtToolFlags;
@@ -185,8 +186,12 @@ void ext_pipeline_add_pass(ExtPipeline *pipeline, const ExtPass *pass);
 
 /* These return NULL, or what is wrong with the text. The analyses must be chosen first. */
 const char *ext_pipeline_choose_alias_analyses(ExtPipeline *pipeline, const char *text);
-const char *ext_pipeline_run(ExtPipeline *pipeline, const char *text);
+const char *ext_pipeline_parse(ExtPipeline *pipeline, const char *text);
 const char *ext_pipeline_run_on_function(ExtPipeline *pipeline, LLVMValueRef function, const char *text);
+
+/* These run what was parsed, and give its text with every default<...> spelled out. */
+void ext_pipeline_run(ExtPipeline *pipeline);
+const char *ext_pipeline_expand(ExtPipeline *pipeline);
 
 ExtBytes ext_pipeline_print_module(ExtPipeline *pipeline);
 ExtBytes ext_pipeline_write_bitcode(ExtPipeline *pipeline);

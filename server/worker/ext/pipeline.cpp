@@ -209,12 +209,23 @@ const char *ext_pipeline_run_on_function(ExtPipeline *pipeline, LLVMValueRef ref
     return nullptr;
 }
 
-const char *ext_pipeline_run(ExtPipeline *pipeline, const char *text) {
+const char *ext_pipeline_parse(ExtPipeline *pipeline, const char *text) {
     pipeline->text = text;
-    if (const char *fault = messageOf(pipeline->builder->parsePassPipeline(pipeline->passes, text)))
-        return fault;
+    return messageOf(pipeline->builder->parsePassPipeline(pipeline->passes, text));
+}
+
+void ext_pipeline_run(ExtPipeline *pipeline) {
     pipeline->passes.run(pipeline->module, pipeline->moduleAnalyses);
-    return nullptr;
+}
+
+const char *ext_pipeline_expand(ExtPipeline *pipeline) {
+    std::string text;
+    raw_string_ostream stream(text);
+    pipeline->passes.printPipeline(stream, [&](StringRef passClass) {
+        const StringRef name = pipeline->callbacks.getPassNameForClassName(passClass);
+        return name.empty() ? passClass : name;
+    });
+    return ext::keep(stream.str());
 }
 
 ExtBytes ext_pipeline_print_module(ExtPipeline *pipeline) {
