@@ -17,7 +17,7 @@ enum { WORKER_CONTROL = 3 };
 enum { JOB_STDOUT = 1, JOB_STDERR, JOB_CHANNEL, JOB_OUTPUT, JOB_DESCRIPTOR_COUNT = JOB_OUTPUT };
 
 /* Raised with every change to this file, so that a daemon refuses a worker that it cannot understand. */
-enum { JOB_PROTOCOL_VERSION = 1 };
+enum { JOB_PROTOCOL_VERSION = 2 };
 
 #define WORKER_UNSANDBOXED_FLAG "--unsafe-no-sandbox"
 
@@ -65,6 +65,7 @@ typedef enum {
     EVENT_FAILURE_PASS,
     EVENT_FAILURE_FUNCTION,
     EVENT_FAILURE_FRAME,
+    EVENT_FAILURE_TARGET, /* JSON; not sent before the target is settled */
 } EventType;
 
 typedef struct {

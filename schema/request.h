@@ -29,6 +29,7 @@ typedef struct {
     bool verify_each;
     int64_t timeout_ms, memory_mb; /* 0 leaves it to the server */
     CacheMode cache;
+    bool fresh_worker;
 } Request;
 
 typedef enum {

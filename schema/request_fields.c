@@ -57,6 +57,8 @@ const RequestField request_fields[] = {
      .why_not_in_key = "a job that reaches the limit is never stored"},
     {FIELD(cache, ENUM), .choices = cache_modes, .value_name = "MODE", .help = "How to use the cache",
      .why_not_in_key = "it says where a result comes from, not what it is"},
+    {FIELD(fresh_worker, FLAG), .help = "Start a new worker for the job, and bypass the cache",
+     .why_not_in_key = "such a job is never stored"},
 };
 
 const size_t request_field_count = G_N_ELEMENTS(request_fields);

@@ -35,3 +35,15 @@ bool status_from_name(const char *name, Status *status) {
 bool status_is_failure(Status status) {
     return status != STATUS_OK && status != STATUS_ERROR;
 }
+
+static bool agree_on(const json_t *a, const json_t *b, const char *member) {
+    return g_strcmp0(json_get_text(a, member), json_get_text(b, member)) == 0;
+}
+
+bool crash_is_same(const json_t *a, const json_t *b) {
+    const char *kind = json_get_text(a, "kind");
+    if (!kind || !agree_on(a, b, "kind"))
+        return false;
+    bool met_a_limit = g_str_equal(kind, "timeout") || g_str_equal(kind, "memory");
+    return agree_on(a, b, met_a_limit ? "stage" : "signature");
+}

@@ -28,3 +28,7 @@ bool status_from_name(const char *name, Status *status);
 
 /* The compiler failed, rather than the input: such a result has a "crash" and is never cached. */
 bool status_is_failure(Status status);
+
+/* Whether two "crash" members tell of one failure. A job meets a limit wherever it happens to be, so for time
+ * and memory the stage is enough. Either may be NULL. */
+bool crash_is_same(const json_t *a, const json_t *b);

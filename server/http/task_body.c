@@ -87,6 +87,8 @@ Problem *task_body_read(const Exchange *exchange, Task *task) {
     task->request = request_new();
     Problem *problem =
         task_body_is_json(exchange) ? read_json(exchange, &reading) : read_raw(exchange, &reading);
+    if (task->request->fresh_worker)
+        task->request->cache = CACHE_BYPASS;
     if (!problem)
         problem = task_settle_limits(task->request, service->settings);
     if (!problem)

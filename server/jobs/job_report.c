@@ -16,7 +16,7 @@ struct JobReport {
     Status status;
     Problem *refusal;
     FailureKind failure_kind; /* FAILURE_KIND_COUNT until there is one */
-    json_t *failure_texts, *stack;
+    json_t *failure_texts, *stack, *target;
 };
 
 JobReport *job_report_new(void) {
@@ -42,6 +42,7 @@ void job_report_free(JobReport *report) {
     problem_free(report->refusal);
     json_decref(report->failure_texts);
     json_decref(report->stack);
+    json_decref(report->target);
     g_free(report);
 }
 
@@ -108,11 +109,28 @@ static bool add_text_event(JobReport *report, EventType type, char *text) {
     return true;
 }
 
+/* Its members are fields of a request, and are checked as such. */
+static void set_target(JobReport *report, const char *bytes, size_t size) {
+    g_autoptr(json_t) sent = json_loadb(bytes, size, 0, NULL);
+    g_autoptr(Request) fields = request_new();
+    g_autoptr(Problem) fault = request_set_from_json(fields, sent);
+    const Request target = {.triple = fields->triple,
+                            .cpu = fields->cpu,
+                            .features = fields->features,
+                            .llvm_args = fields->llvm_args};
+    if (!fault && !report->target)
+        report->target = request_to_json(&target);
+}
+
 static bool add_event(JobReport *report, EventType type, const char *bytes, size_t size) {
     if (type == EVENT_DIAGNOSTIC)
         return add_diagnostic(report, bytes, size);
     if (type == EVENT_REPORTS)
         return g_string_append_len(report->reports, bytes, (gssize)size)->len <= LARGEST_REPORTS;
+    if (type == EVENT_FAILURE_TARGET) {
+        set_target(report, bytes, size);
+        return true;
+    }
     if (type == EVENT_REFUSAL) {
         g_autoptr(json_t) json = json_loadb(bytes, size, 0, NULL);
         problem_free(report->refusal);
@@ -188,6 +206,8 @@ static json_t *crash_json(const JobReport *report, FailureKind kind, const Reque
     json_set_text(crash, "stage", report->has_progress ? stage_names[report->progress.stage] : NULL);
     json_set_text(crash, "pass", json_get_text(report->failure_texts, "pass"));
     json_set_text(crash, "function", json_get_text(report->failure_texts, "function"));
+    if (json_object_size(report->target))
+        json_object_set(crash, "target", report->target);
     json_object_set(crash, "stack", report->stack);
     g_autofree char *signature = signature_of(kind, crash);
     json_set_text(crash, "signature", signature);

@@ -131,6 +131,17 @@ WarmProcess *warm_process_start(const char *path, const WorkerOptions *options, 
     return warm;
 }
 
+WarmProcess *warm_process_start_twin(const WarmProcess *warm, GError **error) {
+    WorkerOptions options = warm->options;
+    options.spares = 1;
+    WarmProcess *twin = warm_process_start(warm->path, &options, error);
+    if (!twin || file_stamps_equal(&twin->program, &warm->program))
+        return twin;
+    warm_process_stop(twin);
+    fail(error, "%s has been replaced", warm->path);
+    return NULL;
+}
+
 void warm_process_stop(WarmProcess *warm) {
     g_mutex_lock(&warm->lock);
     warm->stopping = true;

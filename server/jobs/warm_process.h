@@ -9,6 +9,9 @@ typedef struct WarmProcess WarmProcess;
 WarmProcess *warm_process_start(const char *path, const WorkerOptions *options, GError **error);
 void warm_process_stop(WarmProcess *warm);
 
+/* Another process of the same program, with an address layout of its own. */
+WarmProcess *warm_process_start_twin(const WarmProcess *warm, GError **error);
+
 /* The oldest spare, for which a new one is ordered. NULL while the program is being started again. */
 JobProcess *warm_process_take(WarmProcess *warm);
 

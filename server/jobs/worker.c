@@ -144,7 +144,7 @@ static Blob *request_as_blob(const Request *request) {
     return blob_take(text, strlen(text), NULL);
 }
 
-Result *worker_run(Worker *worker, const JobOrder *order, Problem **problem) {
+static Result *run_order(Worker *worker, const JobOrder *order, Problem **problem) {
     const Request *request = order->request;
     g_autoptr(Blob) request_text = request_as_blob(request);
     Assignment assignment = {
@@ -179,4 +179,19 @@ Result *worker_run(Worker *worker, const JobOrder *order, Problem **problem) {
     *problem =
         problem_new(503, "job_lost", "the job's process was killed twice; the server may be short of memory");
     return NULL;
+}
+
+Result *worker_run(Worker *worker, const JobOrder *order, Problem **problem) {
+    if (!order->request->fresh_worker)
+        return run_order(worker, order, problem);
+    g_autoptr(GError) error = NULL;
+    Worker twin = *worker;
+    twin.warm = warm_process_start_twin(worker->warm, &error);
+    if (!twin.warm) {
+        *problem = problem_new(503, "job_lost", "cannot start a new worker: %s", error->message);
+        return NULL;
+    }
+    Result *result = run_order(&twin, order, problem);
+    warm_process_stop(twin.warm);
+    return result;
 }

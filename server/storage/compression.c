@@ -21,4 +21,3 @@ Blob *compression_unpack(const Blob *packed, const Digest *digest) {
         return NULL;
     return blob_take(g_steal_pointer(&bytes), size, digest);
 }
-

@@ -57,12 +57,12 @@ bool crash_rows_trim(Connection *connection, void *data, GError **error) {
 }
 
 static bool count_in_group(Connection *connection, const NewCrashRow *row, GError **error) {
-    g_auto(Query) query =
-        query_in(connection,
-                 "INSERT INTO crash_groups (namespace, signature, kind, stage, pass, count, first_at, last_at) "
-                 "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?7) ON CONFLICT DO UPDATE SET count = count + 1, "
-                 "first_at = iif(count, min(first_at, ?7), ?7), last_at = max(last_at, ?7) WHERE ?6",
-                 row->space, json_get_text(row->crash, "signature"));
+    g_auto(Query) query = query_in(
+        connection,
+        "INSERT INTO crash_groups (namespace, signature, kind, stage, pass, count, first_at, last_at) "
+        "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?7) ON CONFLICT DO UPDATE SET count = count + 1, "
+        "first_at = iif(count, min(first_at, ?7), ?7), last_at = max(last_at, ?7) WHERE ?6",
+        row->space, json_get_text(row->crash, "signature"));
     query_bind_text(&query, json_get_text(row->crash, "kind"));
     query_bind_text(&query, json_get_text(row->crash, "stage"));
     query_bind_text(&query, json_get_text(row->crash, "pass"));
@@ -72,16 +72,16 @@ static bool count_in_group(Connection *connection, const NewCrashRow *row, GErro
 }
 
 static bool insert_input(Connection *connection, const NewCrashRow *row, GError **error) {
-    g_auto(Query) query = query_in(connection, "INSERT OR IGNORE INTO crash_inputs VALUES (?, ?, ?)", row->space,
-                                   row->input_sha256->hex);
+    g_auto(Query) query = query_in(connection, "INSERT OR IGNORE INTO crash_inputs VALUES (?, ?, ?)",
+                                   row->space, row->input_sha256->hex);
     query_bind_bytes(&query, blob_bytes(row->module), blob_size(row->module));
     return query_finish(&query, error);
 }
 
 static bool insert_record(Connection *connection, const NewCrashRow *row, GError **error) {
     g_auto(Query) query =
-        query_in(connection, "INSERT INTO crash_records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row->space,
-                 json_get_text(row->crash, "id"));
+        query_in(connection, "INSERT INTO crash_records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                 row->space, json_get_text(row->crash, "id"));
     query_bind_text(&query, json_get_text(row->crash, "signature"));
     query_bind_integer(&query, row->reduced);
     query_bind_integer(&query, row->created_at);
@@ -121,8 +121,9 @@ bool crash_rows_get(Connection *connection, void *data, GError **error) {
 
 bool crash_rows_delete(Connection *connection, void *data, GError **error) {
     CrashRow *row = data;
-    g_auto(Query) query = query_in(
-        connection, "DELETE FROM crash_records WHERE namespace = ? AND id = ? RETURNING 1", row->space, row->id);
+    g_auto(Query) query =
+        query_in(connection, "DELETE FROM crash_records WHERE namespace = ? AND id = ? RETURNING 1",
+                 row->space, row->id);
     row->found = query_next_row(&query);
     return query_finish(&query, error);
 }
@@ -137,8 +138,8 @@ static json_t *group_to_json(sqlite3_stmt *row) {
             continue;
         }
         int64_t number = sqlite3_column_int64(row, column);
-        json_object_set_new(group, name,
-                            g_str_has_suffix(name, "_seen") ? crash_time_to_json(number) : json_integer(number));
+        json_object_set_new(
+            group, name, g_str_has_suffix(name, "_seen") ? crash_time_to_json(number) : json_integer(number));
     }
     return group;
 }

@@ -53,15 +53,14 @@ void crash_store_close(CrashStore *store) {
 static Blob *pack_summary(const NewCrashRow *row, const Entry *entry, const Request *request, Blob *module) {
     json_t *fields = request_to_json(request);
     json_set_text(fields, "llvm", entry->llvm);
-    json_t *result = json_pack("{ss ss so so}", "status", status_names[entry->result->status], "key",
-                               entry->id.key.hex, "llvm", json_text(entry->llvm), "llvm_version",
-                               json_text(entry->llvm_version));
+    json_t *result =
+        json_pack("{ss ss so so}", "status", status_names[entry->result->status], "key", entry->id.key.hex,
+                  "llvm", json_text(entry->llvm), "llvm_version", json_text(entry->llvm_version));
     json_object_update_missing(result, entry->result->details);
-    g_autoptr(json_t) summary =
-        json_pack("{ss so sb s{sI ss} so so}", "id", json_get_text(row->crash, "id"), "time",
-                  crash_time_to_json(row->created_at), "reduced", row->reduced, "input", "size",
-                  (json_int_t)blob_size(module), "sha256", row->input_sha256->hex, "request", fields, "result",
-                  result);
+    g_autoptr(json_t) summary = json_pack(
+        "{ss so sb s{sI ss} so so}", "id", json_get_text(row->crash, "id"), "time",
+        crash_time_to_json(row->created_at), "reduced", row->reduced, "input", "size",
+        (json_int_t)blob_size(module), "sha256", row->input_sha256->hex, "request", fields, "result", result);
     g_autofree char *text = json_to_text(summary);
     return compression_pack(text, strlen(text));
 }
@@ -117,6 +116,7 @@ static CrashRecord *unpack(const CrashRow *row) {
         request_set_from_json(record->request, json_object_get(record->summary, "request"));
     if (fault)
         return NULL;
+    record->request->fresh_worker = false;
     if (!row->wants_module)
         return g_steal_pointer(&record);
     record->module = compression_unpack(row->module, NULL);

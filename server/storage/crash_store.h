@@ -11,7 +11,7 @@ typedef struct CrashStore CrashStore;
 /* Owns what it points to. */
 typedef struct {
     json_t *summary;  /* as GET /v1/crashes/ID gives it */
-    Request *request; /* with its limits settled, and `llvm` naming the toolchain that failed */
+    Request *request; /* for a warm worker of the toolchain that failed, with its limits settled */
     Blob *module;
 } CrashRecord;
 

@@ -26,7 +26,8 @@ PackedEntry *entry_pack(const Entry *entry) {
     g_autoptr(PackedEntry) packed = g_new0(PackedEntry, 1);
     packed->id = entry->id;
     packed->summary = compression_pack(text, strlen(text));
-    packed->output = output ? compression_pack(blob_bytes(output), blob_size(output)) : compression_pack("", 0);
+    packed->output =
+        output ? compression_pack(blob_bytes(output), blob_size(output)) : compression_pack("", 0);
     if (!packed->summary || !packed->output)
         return NULL;
     packed->checksum = checksum_of(packed);
@@ -56,7 +57,8 @@ Entry *entry_unpack(const PackedEntry *packed) {
         json_object_update(result->details, details) != 0)
         return NULL;
     if (result->status == STATUS_OK) {
-        result->output = digest_parse(output_sha256, &digest) ? compression_unpack(packed->output, &digest) : NULL;
+        result->output =
+            digest_parse(output_sha256, &digest) ? compression_unpack(packed->output, &digest) : NULL;
         if (!result->output)
             return NULL;
     }

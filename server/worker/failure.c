@@ -19,6 +19,7 @@ static uintptr_t frames[MOST_FRAMES];
 static size_t frame_count;
 static volatile sig_atomic_t reporting;
 static sigjmp_buf after_attempt;
+static const char *volatile target;
 
 static _Unwind_Reason_Code note_frame(struct _Unwind_Context *context, void *unused G_GNUC_UNUSED) {
     int interrupted = 0;
@@ -67,6 +68,8 @@ static noreturn void failure_send(FailureKind kind, int signal_number, const cha
             events_send_text(EVENT_FAILURE_SIGNAL, sigabbrev_np(signal_number));
         if (message)
             events_send_text(EVENT_FAILURE_MESSAGE, message);
+        if (target)
+            events_send_text(EVENT_FAILURE_TARGET, target);
     }
     failure_attempt(send_running_pass);
     if (kind != FAILURE_INVALID_IR) {
@@ -74,6 +77,10 @@ static noreturn void failure_send(FailureKind kind, int signal_number, const cha
         failure_attempt(send_frames);
     }
     _exit(1);
+}
+
+void failure_set_target(const char *json) {
+    target = json;
 }
 
 void failure_report(FailureKind kind, const char *message) {

@@ -12,3 +12,6 @@ void failure_watch(void);
 
 /* `message` may be NULL. */
 noreturn void failure_report(FailureKind kind, const char *message);
+
+/* Keeps the text of the crash's "target", for any failure from now on. */
+void failure_set_target(const char *json);

@@ -2,12 +2,37 @@
 
 #include "passes/llvm_compat.h"
 #include "server/worker/events.h"
+#include "server/worker/failure.h"
 #include "support/nearest.h"
 
 #define CODE_OBJECT_FLAG "amdhsa_code_object_version"
 
 /* Version 5 moved the hidden kernel arguments, whose offsets a front end writes into the IR. */
 enum { FIRST_WITH_NEW_ARGUMENTS = 500 };
+
+/* What was settled on top of the request: stock tools need it to fail in the same way. */
+static GString *all_features;
+static json_t *added_options;
+
+static void add_feature(const char *feature) {
+    ext_option_set("mattr", feature);
+    g_string_append_printf(all_features, "%s%s", all_features->len ? "," : "", feature);
+}
+
+static void add_option(const char *name, const char *value) {
+    ext_option_set(name, value);
+    json_array_append_new(added_options, json_sprintf("-%s=%s", name, value));
+}
+
+static void describe_target_for_failures(const char *triple) {
+    g_autoptr(json_t) target = json_object();
+    json_set_text(target, "triple", triple);
+    json_set_text(target, "cpu", ext_option_cpu());
+    json_set_text(target, "features", all_features->str);
+    if (json_array_size(added_options))
+        json_object_set(target, "llvm_args", added_options);
+    failure_set_target(json_to_text(target));
+}
 
 DeviceKind device_kind(const char *triple) {
     if (g_str_has_prefix(triple, "nvptx"))
@@ -111,7 +136,7 @@ static void settle_ptx_version(const Request *request, LLVMModuleRef module) {
     if (g_strv_contains(known, version)) {
         g_autoptr(GString) feature = g_string_prepend(g_string_new(version), "+ptx");
         g_string_replace(feature, ".", "", 1);
-        ext_option_set("mattr", feature->str);
+        add_feature(feature->str);
     } else if (request->ptx_version) {
         events_refuse(problem_with_hint(problem_in_field("invalid_value", "ptx_version",
                                                          "LLVM %d knows no PTX version %s",
@@ -154,7 +179,7 @@ static void settle_code_object_version(const Request *request, LLVMModuleRef mod
                         "give the front end -mcode-object-version too");
     }
     g_autofree char *text = g_strdup_printf("%d", version);
-    ext_option_set("amdhsa-code-object-version", text);
+    add_option("amdhsa-code-object-version", text);
     ext_module_set_flag(module, CODE_OBJECT_FLAG, after);
 }
 
@@ -168,6 +193,8 @@ static void require_kind(bool is_asked, const char *field, const char *what, Dev
 
 bool device_settle(const Request *request, LLVMModuleRef module) {
     const char *triple = LLVMGetTarget(module);
+    all_features = g_string_new(request->features);
+    added_options = json_array();
     require_kind(request->emit == EMIT_PTX, "emit", "ptx", DEVICE_NVPTX, triple);
     require_kind(request->emit == EMIT_HSACO, "emit", "hsaco", DEVICE_AMDGPU, triple);
     require_kind(request->ptx_version, "ptx_version", "ptx_version", DEVICE_NVPTX, triple);
@@ -188,14 +215,15 @@ bool device_settle(const Request *request, LLVMModuleRef module) {
         settle_cpu(module);
     /* Library functions must have the wavefront size of their callers. */
     if (needs_cpu && kind == DEVICE_AMDGPU && highest_feature_in_module(module, "wavefrontsize64") >= 0)
-        ext_option_set("mattr", "+wavefrontsize64");
+        add_feature("+wavefrontsize64");
     if (kind == DEVICE_NVPTX)
         settle_ptx_version(request, module);
     if (kind == DEVICE_NVPTX && request->gpu_math == GPU_MATH_FAST) {
-        ext_option_set("nvptx-prec-divf32", "0");
-        ext_option_set("nvptx-prec-sqrtf32", "0");
+        add_option("nvptx-prec-divf32", "0");
+        add_option("nvptx-prec-sqrtf32", "0");
     }
     if (request->code_object_version)
         settle_code_object_version(request, module);
+    describe_target_for_failures(triple);
     return needs_cpu || request->ptx_version;
 }
