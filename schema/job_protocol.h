@@ -52,11 +52,13 @@ typedef struct {
 } JobStart;
 
 typedef enum {
-    EVENT_DIAGNOSTIC, /* JSON */
-    EVENT_REPORTS,    /* the next piece of one JSON object */
-    EVENT_PROGRESS,   /* a JobProgress */
-    EVENT_REFUSAL,    /* a Problem as JSON */
-    EVENT_DONE,       /* the name of the status, ok or error; the output is in JOB_OUTPUT by now */
+    EVENT_DIAGNOSTIC,  /* JSON */
+    EVENT_REPORTS,     /* the next piece of one JSON object */
+    EVENT_TRACE_TEXTS, /* the next piece of a trace */
+    EVENT_TRACE_STEPS, /* whole TraceSteps with only their two names */
+    EVENT_PROGRESS,    /* a JobProgress */
+    EVENT_REFUSAL,     /* a Problem as JSON */
+    EVENT_DONE,        /* the name of the status, ok or error; the output is in JOB_OUTPUT by now */
 
     /* A failure is told in text pieces, the most important first, because a damaged job may not get far. */
     EVENT_FAILURE_KIND,

@@ -12,8 +12,11 @@ typedef struct {
     Emit kind;
     Blob *output; /* only with STATUS_OK; empty for EMIT_NONE */
 
+    Blob *trace; /* its texts, as in trace_format.h, on their way to the cache; else NULL */
+
     /* The reply's members that come from the job, under their names in the API: always "diagnostics",
-     * "reports" and "timings_ms"; "stderr" and "stdout" if anything was printed; "crash" after a failure. */
+     * "reports" and "timings_ms"; "stderr" and "stdout" if anything was printed; "trace" if asked for;
+     * "crash" after a failure. */
     json_t *details;
 } Result;
 

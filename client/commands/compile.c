@@ -4,6 +4,7 @@
 #include "client/options.h"
 #include "client/report.h"
 #include "client/terminal.h"
+#include "client/trace.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -69,6 +70,9 @@ static Problem *prepare_out_dir(const Compile *compile) {
 }
 
 static Problem *prepare(Compile *compile) {
+    if (compile->request->trace && compile->request->cache == CACHE_BYPASS && !compile->options.json)
+        return usage("--trace reads its diffs from the server's cache",
+                     "use --cache refresh instead of bypass");
     if (!compile->options.operands) {
         if (isatty(STDIN_FILENO))
             return usage("no input files", "name a file, or - to read standard input");
@@ -119,6 +123,8 @@ static Outcome compile_file(const Compile *compile, const char *input) {
             terminal_print(stderr, "In %s:\n", input);
         return options_fail(options, problem);
     }
+    problem = request->trace && !options->json ? trace_print(options->connection, result, stderr) : NULL;
+    Outcome of_trace = problem ? report_problem(problem) : OUTCOME_OK;
     Outcome outcome = report_result(result, request_module_name(request), module);
     print_job_stdout(result, options->json || (destination && files_is_standard(destination)));
     problem = result->output && destination ? files_write(destination, result->output) : NULL;
@@ -126,7 +132,7 @@ static Outcome compile_file(const Compile *compile, const char *input) {
         return options_fail(options, problem);
     if (options->json)
         options_print_json(result->details);
-    return outcome;
+    return outcome == OUTCOME_OK ? of_trace : outcome;
 }
 
 static Outcome run(char **arguments) {

@@ -3,6 +3,7 @@
 #include "server/http/routes.h"
 #include "server/http/task_body.h"
 #include "server/metrics.h"
+#include "server/storage/traces.h"
 
 typedef struct {
     Task task;
@@ -28,6 +29,15 @@ static bool answer_from_cache(Exchange *exchange, const Task *task,
         task->request->cache == CACHE_USE ? find(exchange_service(exchange)->cache, &task->id) : NULL;
     if (!stored)
         return false;
+    if (json_array_size(json_object_get(stored->result->details, "trace"))) {
+        EntryId id = trace_id_of(&task->id);
+        g_autoptr(Entry) trace = find(exchange_service(exchange)->cache, &id);
+        /* Its texts have been evicted, unless the database still has them. */
+        if (!trace && find == cache_get)
+            task->request->cache = CACHE_REFRESH;
+        if (!trace)
+            return false;
+    }
     metrics_count_lookup(true);
     g_autoptr(Entry) entry = as_named_by(stored, task);
     reply_with_entry(exchange, entry, true);

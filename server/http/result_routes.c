@@ -1,6 +1,7 @@
 /* /v1/results/KEY: stored results. */
 #include "server/http/entry_reply.h"
 #include "server/http/routes.h"
+#include "server/storage/traces.h"
 
 typedef void Replier(Exchange *exchange, Entry *entry, bool cached);
 
@@ -50,16 +51,47 @@ void handle_get_output(Exchange *exchange) {
     answer(exchange, reply_with_output, read_output);
 }
 
+static void read_trace_step(Exchange *exchange) {
+    EntryId id;
+    guint64 number = 0;
+    if (!read_id(exchange, &id))
+        return;
+    if (!g_ascii_string_to_unsigned(exchange_parameter(exchange, "step"), 10, 0, G_MAXUINT32, &number,
+                                    NULL)) {
+        exchange_refuse(exchange, problem_in_field("invalid_value", "step", "a step is a number from 0"));
+        return;
+    }
+    EntryId trace_id = trace_id_of(&id);
+    g_autoptr(Entry) trace = cache_get(exchange_service(exchange)->cache, &trace_id);
+    json_t *step = trace ? trace_read_step(trace->result->output, number) : NULL;
+    if (step)
+        exchange_reply_json(exchange, 200, step);
+    else if (trace)
+        exchange_refuse(exchange,
+                        problem_new(404, "not_found", "the trace has no step %u", (unsigned)number));
+    else
+        exchange_refuse(exchange,
+                        problem_with_hint(
+                            problem_new(404, "not_cached", "no trace is stored under the key %s", id.key.hex),
+                            g_strdup("compile again with trace")));
+}
+
+void handle_get_trace_step(Exchange *exchange) {
+    exchange_defer(exchange, read_trace_step);
+}
+
 static void delete_result(Exchange *exchange) {
     EntryId id;
     if (!read_id(exchange, &id))
         return;
-    bool found = false;
+    Cache *cache = exchange_service(exchange)->cache;
+    EntryId trace = trace_id_of(&id);
+    bool found = false, found_trace = false;
     g_autoptr(GError) error = NULL;
-    if (!cache_delete(exchange_service(exchange)->cache, &id, &found, &error))
+    if (!cache_delete(cache, &id, &found, &error) || !cache_delete(cache, &trace, &found_trace, &error))
         exchange_refuse(exchange,
                         problem_new(503, "storage_failed", "cannot delete the result: %s", error->message));
-    else if (found)
+    else if (found || found_trace)
         exchange_reply(exchange, 204, NULL, NULL);
     else
         exchange_refuse(exchange, not_stored(&id));

@@ -6,6 +6,7 @@ static const Route routes[] = {
     {"GET", "/v1/results/{key}", .handler = handle_get_result},
     {"DELETE", "/v1/results/{key}", .handler = handle_delete_result},
     {"GET", "/v1/results/{key}/output", .handler = handle_get_output},
+    {"GET", "/v1/results/{key}/trace/{step}", .handler = handle_get_trace_step},
     {"GET", "/v1/info", .handler = handle_info},
     {"GET", "/v1/stats", .handler = handle_stats},
     {"GET", "/healthz", .handler = handle_health},

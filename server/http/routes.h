@@ -26,7 +26,7 @@ Handler handle_compile;
 size_t compile_body_limit(const Exchange *exchange);
 
 /* result_routes.c */
-Handler handle_get_result, handle_get_output, handle_delete_result;
+Handler handle_get_result, handle_get_output, handle_get_trace_step, handle_delete_result;
 
 /* status_routes.c */
 Handler handle_info, handle_stats, handle_health, handle_metrics, handle_openapi;

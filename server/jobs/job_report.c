@@ -1,6 +1,7 @@
 #include "server/jobs/job_report.h"
 
 #include "server/crashes/signature.h"
+#include "server/jobs/trace_step.h"
 
 enum { MOST_PRINTED_BYTES = 4 << 20, MOST_DIAGNOSTIC_BYTES = 8 << 20, LONGEST_FAILURE_TEXT = 4096 };
 
@@ -9,6 +10,8 @@ struct JobReport {
     GString *printed[PRINTED_COUNT];
     size_t printed_dropped[PRINTED_COUNT];
     GString *reports;
+    BlobWriter *trace_texts; /* NULL until there are any */
+    json_t *trace_steps;
     json_t *diagnostics;
     size_t diagnostic_bytes, diagnostics_dropped;
     JobProgress progress;
@@ -24,6 +27,7 @@ JobReport *job_report_new(void) {
     *report = (JobReport){.unread = g_string_new(NULL),
                           .printed = {g_string_new(NULL), g_string_new(NULL)},
                           .reports = g_string_new(NULL),
+                          .trace_steps = json_array(),
                           .diagnostics = json_array(),
                           .failure_kind = FAILURE_KIND_COUNT,
                           .failure_texts = json_object(),
@@ -36,6 +40,8 @@ void job_report_free(JobReport *report) {
         return;
     g_string_free(report->unread, true);
     g_string_free(report->reports, true);
+    blob_writer_free(report->trace_texts);
+    json_decref(report->trace_steps);
     for (size_t i = 0; i < PRINTED_COUNT; i++)
         g_string_free(report->printed[i], true);
     json_decref(report->diagnostics);
@@ -78,6 +84,23 @@ static bool add_diagnostic(JobReport *report, const char *bytes, size_t size) {
     } else {
         report->diagnostic_bytes += size;
         json_array_append(report->diagnostics, diagnostic);
+    }
+    return true;
+}
+
+static bool add_trace_texts(JobReport *report, const char *bytes, size_t size) {
+    if (!report->trace_texts)
+        report->trace_texts = blob_writer_new(LARGEST_TRACE);
+    return blob_writer_append(report->trace_texts, bytes, size);
+}
+
+static bool add_trace_steps(JobReport *report, const char *bytes, size_t size) {
+    for (size_t at = 0, length; at < size; at += length) {
+        size_t number = json_array_size(report->trace_steps);
+        length = trace_step_size(bytes + at, size - at, TRACE_BEFORE);
+        if (!length || number >= MOST_TRACE_STEPS)
+            return false;
+        json_array_append_new(report->trace_steps, trace_step_to_json(bytes + at, number, TRACE_BEFORE));
     }
     return true;
 }
@@ -125,6 +148,10 @@ static void set_target(JobReport *report, const char *bytes, size_t size) {
 static bool add_event(JobReport *report, EventType type, const char *bytes, size_t size) {
     if (type == EVENT_DIAGNOSTIC)
         return add_diagnostic(report, bytes, size);
+    if (type == EVENT_TRACE_TEXTS)
+        return add_trace_texts(report, bytes, size);
+    if (type == EVENT_TRACE_STEPS)
+        return add_trace_steps(report, bytes, size);
     if (type == EVENT_REPORTS)
         return g_string_append_len(report->reports, bytes, (gssize)size)->len <= LARGEST_REPORTS;
     if (type == EVENT_FAILURE_TARGET) {
@@ -242,7 +269,7 @@ static void fill_details(json_t *details, const JobReport *report) {
     }
 }
 
-Result *job_report_result(const JobReport *report, const Request *request, bool timed_out) {
+Result *job_report_result(JobReport *report, const Request *request, bool timed_out) {
     FailureKind kind = report->failure_kind;
     /* Only the daemon's clock makes a timeout; otherwise somebody else sent the signal. */
     if (kind == FAILURE_KIND_COUNT || kind == FAILURE_TIMEOUT)
@@ -254,6 +281,10 @@ Result *job_report_result(const JobReport *report, const Request *request, bool 
                                               : STATUS_CRASH;
     Result *result = result_new(report->is_done ? report->status : failure, request->emit);
     fill_details(result->details, report);
+    if (request->trace)
+        json_object_set(result->details, "trace", report->trace_steps);
+    if (request->trace && report->trace_texts)
+        result->trace = blob_writer_finish(g_steal_pointer(&report->trace_texts));
     if (!report->is_done)
         json_object_set_new(result->details, "crash", crash_json(report, kind, request));
     return result;

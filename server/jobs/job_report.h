@@ -22,6 +22,7 @@ const char *job_report_stderr(const JobReport *report);
 /* NULL unless the job refused the request. */
 const Problem *job_report_refusal(const JobReport *report);
 
-/* The result, without its output. NULL if the job neither finished nor reported a failure, and had time left.
+/* Call it once. The result, without its output. NULL if the job neither finished nor reported a failure, and
+ * had time left.
  */
-Result *job_report_result(const JobReport *report, const Request *request, bool timed_out);
+Result *job_report_result(JobReport *report, const Request *request, bool timed_out);

@@ -10,6 +10,7 @@
 #include "server/worker/options.h"
 #include "server/worker/own_passes.h"
 #include "server/worker/target.h"
+#include "server/worker/trace.h"
 #include "server/worker/verify.h"
 
 #include <llvm-c/DebugInfo.h>
@@ -165,6 +166,8 @@ ExtBytes compile(const Request *request, ExtBytes input, const ExtBytes librarie
         events_enter_stage(STAGE_LINK);
         link_libraries(request, c.module, libraries);
     }
+    if (request->trace)
+        trace_start(c.module);
     ExtPipeline *pipeline = c.runs_opt ? run_passes(&c) : NULL;
     if (emit_runs_codegen(request->emit))
         return finish_code(&c, generate_code(&c));

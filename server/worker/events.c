@@ -1,6 +1,7 @@
 #include "server/worker/events.h"
 
 #include "schema/result.h"
+#include "server/worker/trace.h"
 
 #include <sys/uio.h>
 #include <unistd.h>
@@ -25,6 +26,11 @@ void events_send(EventType type, const void *bytes, size_t size) {
 
 void events_send_text(EventType type, const char *text) {
     events_send(type, text, strlen(text));
+}
+
+void events_send_in_pieces(EventType type, const char *bytes, size_t size) {
+    for (size_t sent = 0; sent < size; sent += LARGEST_EVENT)
+        events_send(type, bytes + sent, size - sent);
 }
 
 static void send_json(EventType type, json_t *json) {
@@ -99,8 +105,7 @@ static void send_reports(void) {
     if (size > LARGEST_REPORTS)
         events_refuse(problem_new(400, "output_too_large", "the reports have %zu bytes, and the limit is %d",
                                   size, LARGEST_REPORTS));
-    for (size_t sent = 0; sent < size; sent += LARGEST_EVENT)
-        events_send(EVENT_REPORTS, text + sent, size - sent);
+    events_send_in_pieces(EVENT_REPORTS, text, size);
 }
 
 static noreturn void end(Status status) {
@@ -110,6 +115,7 @@ static noreturn void end(Status status) {
     }
     if (json_object_size(events_reports()))
         send_reports();
+    trace_finish(NULL);
     ext_flush();
     events_send_progress();
     events_send_text(EVENT_DONE, status_names[status]);

@@ -10,6 +10,7 @@
 /* These are async-signal-safe. A text is cut to the largest event. */
 void events_send(EventType type, const void *bytes, size_t size);
 void events_send_text(EventType type, const char *text);
+void events_send_in_pieces(EventType type, const char *bytes, size_t size);
 void events_send_progress(void);
 
 /* Starts the clock of a stage, and stops that of the one before. */

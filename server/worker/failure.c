@@ -4,6 +4,7 @@
 #include "server/worker/hints.h"
 #include "server/worker/sandbox.h"
 #include "server/worker/symbols.h"
+#include "server/worker/trace.h"
 
 #include <err.h>
 #include <errno.h>
@@ -17,6 +18,7 @@ static char handler_stack[1 << 20];
 
 static uintptr_t frames[MOST_FRAMES];
 static size_t frame_count;
+static ExtRunningPass running;
 static volatile sig_atomic_t reporting;
 static sigjmp_buf after_attempt;
 static const char *volatile target;
@@ -47,10 +49,13 @@ static void send_frames(void) {
 }
 
 static void send_running_pass(void) {
-    ExtRunningPass running;
     ext_running_pass(&running);
     events_send_text(EVENT_FAILURE_PASS, running.pass);
     events_send_text(EVENT_FAILURE_FUNCTION, running.function);
+}
+
+static void send_trace(void) {
+    trace_finish(&running);
 }
 
 /* Each step reads memory that may be corrupt. A fault in one must not cost the others. */
@@ -76,6 +81,7 @@ static noreturn void failure_send(FailureKind kind, int signal_number, const cha
         failure_attempt(failure_unwind);
         failure_attempt(send_frames);
     }
+    failure_attempt(send_trace);
     _exit(1);
 }
 

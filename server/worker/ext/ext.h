@@ -199,6 +199,31 @@ ExtBytes ext_pipeline_write_bitcode(ExtPipeline *pipeline);
 /* What opt -print-passes prints. */
 const char *ext_pass_listing(void);
 
+/* ---- Traces (tracing.cpp, trace_printing.cpp) ---- */
+
+typedef struct {
+    const char *pass, *function;   /* `function` is empty for a module pass */
+    const LLVMValueRef *functions; /* those that it worked on; NULL for the whole module */
+    size_t function_count;
+    bool may_have_changed;
+} ExtPassRun;
+
+typedef struct {
+    void (*on_pipeline_start)(void);
+    void (*on_pass_start)(void); /* not in code generation */
+    void (*on_pass_end)(const ExtPassRun *run);
+} ExtTracer;
+
+/* For the pipelines and the code generation that follow. Managers and adaptors do not count as passes. */
+void ext_trace_start(LLVMModuleRef module, const ExtTracer *tracer);
+
+/* A function's IR, or its machine code once it has that. The text lasts until the next call. */
+ExtBytes ext_trace_print_function(LLVMValueRef function);
+ExtBytes ext_trace_print_globals(LLVMModuleRef module);
+
+/* A quick hash of the same. 0 once the machine code has been emitted and freed. */
+uint64_t ext_trace_fingerprint(LLVMValueRef function);
+
 /* ---- The pass that is running (running_pass.cpp) ---- */
 
 typedef struct {

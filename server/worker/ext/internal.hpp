@@ -11,6 +11,10 @@ class PassInstrumentationCallbacks;
 class TargetLibraryInfoImpl;
 class TargetMachine;
 class Module;
+class MachineModuleInfo;
+namespace legacy {
+class PassManager;
+} // namespace legacy
 } // namespace llvm
 
 namespace ext {
@@ -28,5 +32,11 @@ llvm::TargetLibraryInfoImpl libraryInfo(const llvm::Module &module, const ExtToo
 // Lets ext_running_pass see the new pass manager. Register it last, so that -verify-each fails inside the
 // pass.
 void followPasses(llvm::PassInstrumentationCallbacks &callbacks);
+
+// These serve ext_trace_start, and change nothing without it.
+void tracePasses(llvm::PassInstrumentationCallbacks &callbacks);
+void announcePipeline();
+llvm::legacy::PassManager &createCodegenManager();
+void traceMachineCode(const llvm::MachineModuleInfo &info);
 
 } // namespace ext

@@ -61,6 +61,7 @@ void createBuilder(ExtPipeline &pipeline, TargetMachine *machine, bool verifyEac
     pipeline.instrumentations->registerCallbacks(pipeline.callbacks, &pipeline.moduleAnalyses);
     pipeline.builder.emplace(machine, tuning, std::nullopt, &pipeline.callbacks);
 #endif
+    ext::tracePasses(pipeline.callbacks);
     ext::followPasses(pipeline.callbacks);
 }
 
@@ -215,6 +216,7 @@ const char *ext_pipeline_parse(ExtPipeline *pipeline, const char *text) {
 }
 
 void ext_pipeline_run(ExtPipeline *pipeline) {
+    ext::announcePipeline();
     pipeline->passes.run(pipeline->module, pipeline->moduleAnalyses);
 }
 

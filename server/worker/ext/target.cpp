@@ -157,7 +157,7 @@ bool ext_machine_emit(LLVMTargetMachineRef reference, LLVMModuleRef moduleRefere
     // Never destroyed: that would only cost time before the process exits.
     auto &buffer = *new SmallString<0>;
     auto &stream = *new raw_svector_ostream(buffer);
-    auto &passes = *new legacy::PassManager;
+    auto &passes = ext::createCodegenManager();
     passes.add(new TargetLibraryInfoWrapperPass(ext::libraryInfo(module, *flags)));
 #if LLVM_VERSION_MAJOR >= 22
     const TargetOptions &options = machine.Options;
@@ -171,6 +171,8 @@ bool ext_machine_emit(LLVMTargetMachineRef reference, LLVMModuleRef moduleRefere
                                     moduleInfo))
         return false;
     machine.getObjFileLowering()->Initialize(moduleInfo->getMMI().getContext(), machine);
+    ext::traceMachineCode(moduleInfo->getMMI());
+    ext::announcePipeline();
     passes.run(module);
     *output = {buffer.c_str(), buffer.size()};
     return true;

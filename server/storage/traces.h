@@ -1,0 +1,13 @@
+/* The texts of traces. Each is an entry of the cache beside its result, so that it is there for a crash too.
+ */
+#pragma once
+
+#include "server/storage/cache.h"
+
+/* Moves the trace out of a result that nobody else has seen yet. Does nothing if there is none. */
+void traces_put(Cache *cache, Entry *entry);
+
+EntryId trace_id_of(const EntryId *result);
+
+/* The JSON of one step. NULL if the trace has none of that number, or makes no sense: a job wrote it. */
+json_t *trace_read_step(const Blob *trace, uint64_t number);
