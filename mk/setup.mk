@@ -5,10 +5,10 @@
 # llvm-config's are known only after the install.
 after_installing = $(Q)tools/packages install $(1) && $(MAKE) --no-print-directory $(2)
 
-# Plain `make` installs nothing.
+# Plain `make` installs nothing. Any LLVM will do for it, and worker.mk says if there is none.
 CHECK_PACKAGES ?= yes
 ifeq ($(CHECK_PACKAGES)$(filter-out all,$(MAKECMDGOALS)),yes)
-MISSING_PACKAGES := $(shell tools/packages missing build)
+MISSING_PACKAGES := $(filter-out llvm-% lld-% liblld-%,$(shell tools/packages missing build))
 ifneq ($(MISSING_PACKAGES),)
 $(info The build needs Debian packages that are not installed: $(MISSING_PACKAGES))
 $(info `tools/packages install build` or `make demo` installs them. `make CHECK_PACKAGES=no` tries without.)

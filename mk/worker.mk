@@ -15,7 +15,8 @@ WORKER_LDFLAGS := -no-pie -static-libstdc++ -static-libgcc -Wl,--as-needed,--gc-
 	-Wl,--build-id=sha1,-z,relro,-z,now,--strip-debug
 
 llvm_config = $(shell $(LLVM_CONFIG_$(1)) $(2))
-llvm_includes = -isystem $(call llvm_config,$(1),--includedir) \
+# A build tree has its generated headers in a second folder.
+llvm_includes = $(patsubst -I%,-isystem %,$(filter -I%,$(call llvm_config,$(1),--cppflags))) \
 	$(if $(filter ON,$(call llvm_config,$(1),--assertion-mode)),,-DNDEBUG)
 
 # Debian names Polly's archives without shipping them, and z3 is never called.
@@ -31,6 +32,13 @@ LLD_LIBS := -llldELF -llldCommon $(LLD_WRAPPED:%=-Wl,--wrap=%) -Wl,--defsym=_Z18
 
 # lld links in seconds where GNU ld takes a minute; any version of it will do.
 FAST_LINKER = $(lastword $(sort $(wildcard /usr/lib/llvm-*/bin/ld.lld)))
+
+ifeq ($(strip $(WORKERS)),)
+.PHONY: no-llvm
+all: no-llvm
+no-llvm:
+	@echo 'The build needs llvm-22-dev, llvm-19-dev or llvm-14-dev. `tools/packages install build` installs one.' >&2; false
+endif
 
 define worker_rules
 all: $(BUILD)/irmill-worker-$(1)
@@ -50,7 +58,7 @@ $(BUILD)/irmill-worker-$(1): $(patsubst %,$(BUILD)/obj/worker-$(1)/%.o,$(basenam
 		$(WORKER_CXX_SOURCES) $(WORKER_C_SOURCES) $(SHARED_SOURCES)))
 	$$(call announce,LINK)
 	$$(Q)$$(CXX) $$(if $$(FAST_LINKER),-B$$(dir $$(FAST_LINKER)) -fuse-ld=lld) $$(WORKER_LDFLAGS) $$(LDFLAGS) $$^ \
-		$(if $(call has_lld,$(1)),$$(LLD_LIBS)) $$(call llvm_libs,$(1)) -lseccomp $$(SHARED_LIBS) -o $$@
+		$(if $(call has_lld,$(1)),$$(LLD_LIBS)) $$(call llvm_libs,$(1)) -lseccomp -lzstd $$(SHARED_LIBS) -o $$@
 endef
 
 $(foreach name,$(WORKERS),$(eval $(call worker_rules,$(name))))

@@ -43,7 +43,8 @@ static bool start_service(Service *service, GError **error) {
         return false;
     service->cache = cache_open(service->database, settings->cache_size, settings->hot_cache_size);
     service->crashes = crash_store_open(service->database, settings);
-    service->scheduler = scheduler_start(settings, service->cache, service->crashes, error);
+    service->scheduler =
+        scheduler_start(settings, service->toolchains, service->cache, service->crashes, error);
     return service->scheduler != NULL;
 }
 

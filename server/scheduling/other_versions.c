@@ -18,7 +18,7 @@ static bool reads(Worker *worker, const Task *task, int cancel_fd) {
                              .timeout_ms = MIN(task->request->timeout_ms, LONGEST_TRY_MS),
                              .memory_mb = task->request->memory_mb};
     const JobOrder order = {
-        .request = &request, .module = task->module, .libraries = &(LibrarySet){0}, .cancel_fd = cancel_fd};
+        .request = &request, .module = task->module, .libraries = &(LibrarySet){{0}}, .cancel_fd = cancel_fd};
     g_autoptr(Problem) problem = NULL;
     g_autoptr(Result) result = worker_run(worker, &order, &problem);
     return result && result->status == STATUS_OK;
@@ -33,8 +33,9 @@ void other_versions_add_hint(Toolchains *toolchains, const Task *task, int cance
             !reads(worker, task, cancel_fd))
             continue;
         const char *own = json_get_text(error, "hint");
-        g_autofree char *hint = g_strdup_printf("%s%sLLVM %s on this server reads this module: set llvm to %s",
-                                                own ? own : "", own ? "; " : "", *name, *name);
+        g_autofree char *hint =
+            g_strdup_printf("%s%sLLVM %s on this server reads this module: set llvm to %s", own ? own : "",
+                            own ? "; " : "", *name, *name);
         json_set_text(error, "hint", hint);
         return;
     }

@@ -4,6 +4,6 @@
 #include "server/jobs/toolchains.h"
 #include "server/scheduling/task.h"
 
-/* Does nothing unless `result`, which nobody else has seen yet, is an error of the parser. Blocks while the other
- * toolchains try the module. */
+/* Does nothing unless `result`, which nobody else has seen yet, is an error of the parser. Blocks while the
+ * other toolchains try the module. */
 void other_versions_add_hint(Toolchains *toolchains, const Task *task, int cancel_fd, Result *result);

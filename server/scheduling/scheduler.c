@@ -2,6 +2,8 @@
 
 #include "server/error.h"
 #include "server/lock.h"
+#include "server/scheduling/other_versions.h"
+#include "server/storage/traces.h"
 #include "support/io.h"
 
 #include <errno.h>
@@ -28,6 +30,7 @@ struct Job {
 
 struct Scheduler {
     const Settings *settings;
+    Toolchains *toolchains;
     Cache *cache;
     CrashStore *crashes;
     Slot *slots;
@@ -113,6 +116,10 @@ static void run_job(Scheduler *scheduler, Job *job) {
     int64_t queued_us = g_get_monotonic_time() - job->queued_at;
     g_autoptr(Entry) entry =
         task_run(&job->task, scheduler->settings, queued_us, job->slot->cancel_fd, &problem);
+    if (entry && !job->internal)
+        other_versions_add_hint(scheduler->toolchains, &job->task, job->slot->cancel_fd, entry->result);
+    if (entry && !job->internal && job->task.request->cache != CACHE_BYPASS)
+        traces_put(scheduler->cache, entry);
     /* Before the job closes, so that an equal request always finds one or the other. */
     if (entry && !job->internal && !status_is_failure(entry->result->status) &&
         job->task.request->cache != CACHE_BYPASS)
@@ -147,9 +154,11 @@ static bool start_slot(Scheduler *scheduler, Slot *slot, GError **error) {
     return slot->thread != NULL;
 }
 
-Scheduler *scheduler_start(const Settings *settings, Cache *cache, CrashStore *crashes, GError **error) {
+Scheduler *scheduler_start(const Settings *settings, Toolchains *toolchains, Cache *cache,
+                           CrashStore *crashes, GError **error) {
     Scheduler *scheduler = g_new0(Scheduler, 1);
     scheduler->settings = settings;
+    scheduler->toolchains = toolchains;
     scheduler->cache = cache;
     scheduler->crashes = crashes;
     scheduler->slots = g_new0(Slot, settings->workers);

@@ -2,6 +2,7 @@
  * one job, which is cancelled when nobody waits for it any more. Any thread may call these functions. */
 #pragma once
 
+#include "server/jobs/toolchains.h"
 #include "server/scheduling/task.h"
 #include "server/storage/cache.h"
 #include "server/storage/crash_store.h"
@@ -22,7 +23,8 @@ typedef struct {
     int64_t running, queued, waiters, cancelled, shared;
 } SchedulerStats;
 
-Scheduler *scheduler_start(const Settings *settings, Cache *cache, CrashStore *crashes, GError **error);
+Scheduler *scheduler_start(const Settings *settings, Toolchains *toolchains, Cache *cache,
+                           CrashStore *crashes, GError **error);
 
 /* Copies the task. The waiter may be notified before this returns: of a full queue, for one. */
 void scheduler_submit(Scheduler *scheduler, const Task *task, Waiter *waiter);

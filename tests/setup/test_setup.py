@@ -26,7 +26,7 @@ class SetupTest(unittest.TestCase):
         self.assertNotIn("alloca", done.stdout)
         self.assertEqual(list(self.folder.iterdir()), [])
 
-    def install(self, **stand_ins):
+    def install(self, purpose="lint", **stand_ins):
         """Runs the script on a made-up system that has only these programs and the basic tools."""
         for tool in ("awk", "dirname", "env", "grep", "sed", "xargs", "echo"):
             (self.folder / tool).symlink_to(shutil.which(tool))
@@ -34,12 +34,18 @@ class SetupTest(unittest.TestCase):
             program = self.folder / name.replace("_", "-")
             program.write_text(f"#!/bin/sh\n{body}\n")
             program.chmod(0o755)
-        return self.execute(ROOT / "tools/packages", "install", "lint", PATH=str(self.folder))
+        return self.execute(ROOT / "tools/packages", "install", purpose, PATH=str(self.folder))
 
     def test_only_missing_packages_are_installed_through_sudo(self):
         present = "printf 'installed %s\\n' clang-format clang-tidy shellcheck; echo config-files mypy"
         done = self.install(dpkg_query=present, apt_get="exit 1", id="echo 1000", sudo='echo sudo "$@"')
-        self.assertRegex(done.stdout, r"missing: flake8 mypy\nsudo .* update\nsudo .* install [-a-z ]* flake8 mypy\n$")
+        self.assertRegex(done.stdout, r"update\n.*missing: flake8 mypy\nsudo .* install [-a-z ]* flake8 mypy\n$")
+
+    def test_the_newest_packaged_llvm_is_installed(self):
+        stand_ins = {"dpkg_query": "echo installed dash", "apt_get": "true", "id": "echo 0"}
+        done = self.install("build", apt_cache='[ "$2" != llvm-22-dev ]', **stand_ins)
+        self.assertIn(" llvm-19-dev ", done.stdout)
+        self.assertNotRegex(done.stdout, "-(22|14|NN)")
 
     def test_without_sudo_the_command_for_root_is_given(self):
         done = self.install(dpkg_query="echo installed dash", apt_get="exit 0", id="echo 1000")

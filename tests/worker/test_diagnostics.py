@@ -82,6 +82,15 @@ class Diagnostics(DaemonTest):
         ]:
             self.assertIn(hint, self.first_error(module)["hint"])
 
+    def test_another_version_reads_it(self):
+        if not {"14", "22"} <= set(VERSIONS):
+            self.skipTest("needs LLVM 14 and 22")
+        only_old = "@g = global i32 0\n@h = global i64 zext (i32 ptrtoint (i32* @g to i32) to i64)\n"
+        self.assertIn("set llvm to 14", self.first_error(only_old)["hint"])
+        new_bitcode = stock("opt-22", stdin=LOOP)
+        self.assertRegex(self.first_error(new_bitcode, llvm="14")["hint"], "comes from LLVM 22.*set llvm to 22")
+        self.assertNotIn("hint", self.first_error("define nonsense"))
+
     def test_no_objects_for_nvptx(self):
         self.assertIn("ptx", self.first_error(LOOP, triple="nvptx64-nvidia-cuda", emit="obj")["hint"])
         self.assertEqual(self.refusal(triple="x86_64-linux-gnu", emit="ptx")["code"], "wrong_target")

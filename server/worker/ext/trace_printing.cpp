@@ -36,6 +36,7 @@ template <typename Print> void printOnce(const Module &module, Print print) {
     stream.SetBufferSize(1 << 14);
     forgetLocalSlots(module);
     print(stream);
+    stream.flush();
 }
 
 // An unnamed global that is newer than the tracker has no number yet.
@@ -90,8 +91,9 @@ struct Hasher {
     void addMachineFunction(const MachineFunction &function) {
         for (const MachineBasicBlock &block : function) {
             add(hash_combine(block.getNumber(), block.getAlignment().value(), block.succ_size()));
-            for (const auto &liveIn : block.liveins_dbg())
-                add(hash_value(unsigned{liveIn.PhysReg}));
+            if (function.getRegInfo().tracksLiveness())
+                for (const auto &liveIn : block.liveins())
+                    add(hash_value(unsigned{liveIn.PhysReg}));
             for (const MachineInstr &instruction : block.instrs()) {
                 add(uint64_t{instruction.getOpcode()} << 32 | instruction.getFlags());
                 for (const MachineOperand &operand : instruction.operands())
