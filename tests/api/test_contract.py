@@ -94,10 +94,10 @@ class Contract(DaemonTest):
             self.assert_conforms("POST /v1/compile", reply)
 
     def test_other_replies_conform(self):
-        key = self.daemon.compile(new_module())["key"]
+        key = self.daemon.compile(new_module(), passes="verify", trace=1)["key"]
         for path in (path for path, item in SCHEMA["paths"].items() if "get" in item):
             with self.subTest(path):
-                reply = self.daemon.request("/nodes/local" + path.replace("{key}", key))
+                reply = self.daemon.request("/nodes/local" + path.replace("{key}", key).replace("{step}", "0"))
                 self.assertEqual(reply.status, 200)
                 self.assert_conforms(f"GET {path}", reply)
         self.assertEqual(self.daemon.request("/openapi.json").json, SCHEMA)
