@@ -57,6 +57,9 @@ extern const char *const emit_names[];
 
 #define REQUEST_DEFAULT_NAME "<stdin>"
 
+/* What runs between `link` and code generation when there are no `passes`. */
+#define REQUEST_PASSES_AFTER_LINKING "function(sccp,simplifycfg),globaldce"
+
 const RequestField *request_field_named(const char *name);
 
 Request *request_new(void);

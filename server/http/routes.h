@@ -25,6 +25,9 @@ void route_match_clear(RouteMatch *match);
 Handler handle_compile;
 size_t compile_body_limit(const Exchange *exchange);
 
+/* crash_routes.c */
+Handler handle_list_crashes, handle_get_crash, handle_delete_crash, handle_get_crash_input, handle_get_bundle;
+
 /* result_routes.c */
 Handler handle_get_result, handle_get_output, handle_get_trace_step, handle_delete_result;
 

@@ -143,7 +143,7 @@ static ExtBytes finish_code(const Compilation *c, ExtBytes code) {
 /* Libraries hold code for other GPUs behind constant conditions, which a back end cannot even compile. */
 static const char *passes_for(const Request *request) {
     bool must_fold = !request->passes && request->link && emit_runs_codegen(request->emit);
-    return must_fold ? "function(sccp,simplifycfg),globaldce" : request->passes;
+    return must_fold ? REQUEST_PASSES_AFTER_LINKING : request->passes;
 }
 
 ExtBytes compile(const Request *request, ExtBytes input, const ExtBytes libraries[LIBRARY_FILE_COUNT]) {

@@ -1,0 +1,240 @@
+#include "server/crashes/reproducer.h"
+
+#include "server/crashes/pipeline_text.h"
+
+typedef struct {
+    const Service *service;
+    const CrashRecord *record;
+    const json_t *crash;
+    int cancel_fd;
+    Worker *worker;
+    Problem *problem; /* once it is set, no more jobs run */
+    Reproducer *made;
+} Making;
+
+void reproducer_clear(Reproducer *reproducer) {
+    g_free(reproducer->detail);
+    request_free(reproducer->request);
+    blob_unref(reproducer->module);
+}
+
+static bool starts_with(const Blob *module, const char *magic) {
+    return blob_size(module) >= strlen(magic) && memcmp(blob_bytes(module), magic, strlen(magic)) == 0;
+}
+
+bool module_is_bitcode(const Blob *module) {
+    return starts_with(module, "BC\xc0\xde") || starts_with(module, "\xde\xc0\x17\x0b");
+}
+
+static Blob *without_byte_order_mark(Blob *module) {
+    static const char mark[] = "\xef\xbb\xbf";
+    return starts_with(module, mark)
+               ? blob_copy(blob_bytes(module) + strlen(mark), blob_size(module) - strlen(mark))
+               : blob_ref(module);
+}
+
+static bool crash_says(const Making *making, const char *member, const char *value) {
+    return g_strcmp0(json_get_text(making->crash, member), value) == 0;
+}
+
+static void conclude(Making *making, Verdict verdict, char *detail) {
+    making->made->verdict = verdict;
+    g_free(making->made->detail);
+    making->made->detail = detail;
+}
+
+static void replace_text(char **field, char *text) {
+    g_free(*field);
+    *field = text;
+}
+
+/* Only irmill's passes have a summary in a toolchain's description. */
+static bool is_own_pass(const Making *making, const char *pass) {
+    const json_t *passes =
+        making->worker ? json_object_get(worker_description(making->worker), "passes") : NULL;
+    g_autofree char *name = pass ? g_strndup(pass, strcspn(pass, "<")) : NULL;
+    for (size_t i = 0; i < json_array_size(passes); i++)
+        if (g_strcmp0(json_get_text(json_array_get(passes, i), "name"), name) == 0)
+            return json_get_text(json_array_get(passes, i), "summary") != NULL;
+    return false;
+}
+
+static bool blames_own_pass(Making *making, const json_t *crash) {
+    const char *pass = json_get_text(crash, "pass");
+    if (!is_own_pass(making, pass))
+        return false;
+    conclude(making, VERDICT_OURS, g_strconcat("the pass ", pass, NULL));
+    return true;
+}
+
+/* NULL once there is a problem. */
+static Result *run(Making *making, const Request *request, Blob *module) {
+    if (making->problem)
+        return NULL;
+    const Service *service = making->service;
+    Task task = {
+        .request = request_copy(request), .module = blob_ref(module), .worker = worker_ref(making->worker)};
+    task.request->timeout_ms = MIN(request->timeout_ms, service->settings->max_timeout_ms);
+    task.request->memory_mb = MIN(request->memory_mb, service->settings->max_memory_mb);
+    making->problem = libraries_select(service->libraries, request->link, &task.libraries);
+    g_autoptr(Entry) entry = making->problem ? NULL
+                                             : scheduler_run(service->scheduler, &task, PRIORITY_ORDINARY,
+                                                             making->cancel_fd, &making->problem);
+    task_clear(&task);
+    return entry ? result_ref(entry->result) : NULL;
+}
+
+static json_t *crash_of(const Result *result) {
+    return result ? json_object_get(result->details, "crash") : NULL;
+}
+
+/* The record's request, with what its job settled for itself spelt out. */
+static Request *settled_request(const Making *making) {
+    g_autoptr(json_t) fields = request_to_json(making->record->request);
+    g_autoptr(json_t) options = json_array();
+    json_t *target = json_object_get(making->crash, "target");
+    json_array_extend(options, json_object_get(fields, "llvm_args"));
+    json_array_extend(options, json_object_get(target, "llvm_args"));
+    json_object_update(fields, target);
+    json_object_set(fields, "llvm_args", options);
+    json_object_del(fields, "trace");
+    g_autoptr(Request) request = request_new();
+    g_autoptr(Problem) fault = request_set_from_json(request, fields);
+    return fault ? request_copy(making->record->request) : g_steal_pointer(&request);
+}
+
+static void make_stock_request(Making *making) {
+    Request *request = making->made->request = settled_request(making);
+    bool generates_code = emit_runs_codegen(request->emit);
+    if (!request->passes && request->link && generates_code)
+        request->passes = g_strdup(REQUEST_PASSES_AFTER_LINKING);
+    making->made->runs_opt =
+        request->passes || request->data_layout || request->aa_pipeline || !generates_code;
+    if (making->made->runs_opt && !crash_says(making, "stage", "codegen") && generates_code)
+        request->emit = EMIT_NONE;
+    else if (generates_code)
+        request->emit = emit_is_text(request->emit) ? EMIT_ASM : EMIT_OBJ;
+    g_clear_pointer(&request->link, g_strfreev);
+    g_clear_pointer(&request->ptx_version, g_free);
+    request->code_object_version = 0;
+    request->gpu_math = GPU_MATH_PRECISE;
+}
+
+/* The number of leaves up to the last of irmill's passes among the first `end`. */
+static size_t through_last_own_pass(const Making *making, const PipelineText *pipeline, size_t end) {
+    while (end && !is_own_pass(making, pipeline_text_leaf(pipeline, end - 1)))
+        end--;
+    return end;
+}
+
+/* Links, and runs the first `count` leaves. */
+static Result *run_prefix(Making *making, const PipelineText *pipeline, size_t count) {
+    g_autoptr(Request) request = settled_request(making);
+    replace_text(&request->passes, count ? pipeline_text_print_range(pipeline, 0, count) : NULL);
+    request->emit = EMIT_BITCODE;
+    request->verify_each |= crash_says(making, "kind", "invalid_ir"); /* so that the pass is named */
+    return run(making, request, making->record->module);
+}
+
+/* Takes the module as it stands after the last of irmill's passes that the job got through. */
+static void run_own_part(Making *making) {
+    Reproducer *made = making->made;
+    const Request *original = making->record->request;
+    g_autoptr(PipelineText) pipeline =
+        made->request->passes ? pipeline_text_parse(made->request->passes) : NULL;
+    bool began = !crash_says(making, "stage", "parse") && !crash_says(making, "stage", "verify");
+    size_t end = pipeline ? pipeline_text_leaf_count(pipeline) : 0;
+    size_t cut = through_last_own_pass(making, pipeline, end);
+    if (!began && cut)
+        replace_text(&made->request->passes, g_strdup("verify"));
+    while (began && (cut || original->link || original->code_object_version)) {
+        g_autoptr(Result) result = run_prefix(making, pipeline, cut);
+        if (!result || blames_own_pass(making, crash_of(result)))
+            return;
+        made->is_prepared = result->output != NULL;
+        if (made->is_prepared) {
+            blob_unref(made->module);
+            made->module = blob_ref(result->output);
+        }
+        if (made->is_prepared || !cut)
+            break;
+        end = cut - 1;
+        cut = through_last_own_pass(making, pipeline, end);
+    }
+    if (began && pipeline && (cut || end < pipeline_text_leaf_count(pipeline))) {
+        replace_text(&made->request->passes, pipeline_text_print_range(pipeline, cut, end));
+        made->runs_opt = made->request->passes || !emit_runs_codegen(made->request->emit);
+    }
+}
+
+static bool fails_alike(Making *making, Blob *module) {
+    g_autoptr(Result) result = run(making, making->made->request, module);
+    const char *signature = json_get_text(crash_of(result), "signature");
+    if (crash_is_same(making->crash, crash_of(result)))
+        conclude(making, VERDICT_CONFIRMED, NULL);
+    else if (signature)
+        conclude(making, VERDICT_UNCONFIRMED, g_strconcat("it failed with the signature ", signature, NULL));
+    else if (result)
+        conclude(making, VERDICT_UNCONFIRMED,
+                 g_strconcat("its status was ", status_names[result->status], NULL));
+    return making->made->verdict == VERDICT_CONFIRMED;
+}
+
+/* People read text, but it loses the order of use lists, on which a crash may depend. */
+static bool take_text_if_alike(Making *making) {
+    Reproducer *made = making->made;
+    const Request printing = {.name = made->request->name,
+                              .timeout_ms = made->request->timeout_ms,
+                              .memory_mb = made->request->memory_mb};
+    g_autoptr(Result) text = run(making, &printing, made->module);
+    if (!text || !text->output || !fails_alike(making, text->output))
+        return false;
+    blob_unref(made->module);
+    made->module = blob_ref(text->output);
+    return true;
+}
+
+static void confirm(Making *making) {
+    Reproducer *made = making->made;
+    const Request *original = making->record->request;
+    if (module_is_bitcode(made->module) && take_text_if_alike(making))
+        return;
+    bool has_changed = made->is_prepared || g_strcmp0(original->passes, made->request->passes) != 0 ||
+                       original->emit == EMIT_PTX || original->emit == EMIT_HSACO;
+    if (has_changed)
+        fails_alike(making, made->module);
+    else
+        conclude(making, VERDICT_UNCHANGED, NULL);
+}
+
+static void investigate(Making *making) {
+    if (crash_says(making, "stage", "link"))
+        conclude(making, VERDICT_OURS, g_strdup("the linking of device libraries"));
+    else if (crash_says(making, "stage", "output") && making->record->request->emit == EMIT_HSACO)
+        conclude(making, VERDICT_OURS, g_strdup("the linking of the code object"));
+    else if (!blames_own_pass(making, making->crash))
+        run_own_part(making);
+    if (making->made->verdict != VERDICT_OURS)
+        confirm(making);
+}
+
+Problem *reproducer_make(const Service *service, const CrashRecord *record, int cancel_fd,
+                         Reproducer *reproducer) {
+    *reproducer = (Reproducer){.module = without_byte_order_mark(record->module)};
+    Making making = {.service = service,
+                     .record = record,
+                     .crash = crash_record_crash(record),
+                     .cancel_fd = cancel_fd,
+                     .made = reproducer};
+    g_autoptr(Worker) worker = making.worker =
+        toolchains_acquire(service->toolchains, record->request->llvm, &making.problem);
+    make_stock_request(&making);
+    investigate(&making);
+    /* A toolchain or library that is gone for good must not cost the bundle. */
+    if (!making.problem || making.problem->http_status != 400)
+        return making.problem;
+    if (reproducer->verdict != VERDICT_OURS)
+        conclude(&making, VERDICT_UNCONFIRMED, g_strdup(making.problem->message));
+    problem_free(making.problem);
+    return NULL;
+}

@@ -1,0 +1,30 @@
+/* Turns a crash record into a case for stock opt and llc, which have neither irmill's passes nor its device
+ * libraries. */
+#pragma once
+
+#include "server/service.h"
+
+typedef enum {
+    VERDICT_UNCHANGED,   /* the request was the stock tools' already */
+    VERDICT_CONFIRMED,   /* a job with the stock request and module failed in the same way */
+    VERDICT_UNCONFIRMED, /* it did not, or could not be tried */
+    VERDICT_OURS,        /* there is no stock case, because a part of irmill is guilty */
+} Verdict;
+
+/* Owns what it points to. */
+typedef struct {
+    Verdict verdict;
+    char *detail;     /* what happened instead, or the guilty part */
+    Request *request; /* of fields that opt and llc have, and up to the stage that failed */
+    bool runs_opt;    /* else it is llc's alone */
+    Blob *module;
+    bool is_prepared; /* the module is as it stood after linking and irmill's passes */
+} Reproducer;
+
+/* Blocks for as long as its jobs take; `cancel_fd` is theirs. NULL, or why the server could not run one. */
+Problem *reproducer_make(const Service *service, const CrashRecord *record, int cancel_fd,
+                         Reproducer *reproducer);
+void reproducer_clear(Reproducer *reproducer);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reproducer, reproducer_clear)
+
+bool module_is_bitcode(const Blob *module);

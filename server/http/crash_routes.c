@@ -1,0 +1,161 @@
+/* /v1/crashes: crash records and their bundles. */
+#include "server/crashes/bundle.h"
+#include "server/http/routes.h"
+#include "support/io.h"
+#include "support/nearest.h"
+
+#include <stdatomic.h>
+#include <sys/eventfd.h>
+
+enum { USUAL_PAGE = 100, LARGEST_PAGE = 1000, MOST_BUNDLES_AT_ONCE = 16 };
+
+typedef struct {
+    int64_t limit;
+    char *after;
+} Page;
+
+static CrashStore *store_of(const Exchange *exchange) {
+    return exchange_service(exchange)->crashes;
+}
+
+static Problem *read_page_parameter(void *data, const char *name, const char *value) {
+    Page *page = data;
+    if (g_str_equal(name, "after")) {
+        g_free(page->after);
+        page->after = g_strdup(value);
+        return NULL;
+    }
+    if (!g_str_equal(name, "limit"))
+        return problem_with_hint(problem_in_field("unknown_field", name, "there is no parameter '%s'", name),
+                                 nearest_hint_among(name, (const char *[]){"limit", "after", NULL}));
+    if (!value || !*value || g_ascii_string_to_signed(value, 10, 1, LARGEST_PAGE, &page->limit, NULL))
+        return NULL;
+    return problem_in_field("invalid_value", name, "limit must be a whole number from 1 to %d", LARGEST_PAGE);
+}
+
+static void list_crashes(Exchange *exchange) {
+    Page page = {.limit = USUAL_PAGE};
+    Problem *problem = exchange_visit_query(exchange, read_page_parameter, &page);
+    g_autofree char *after = page.after;
+    g_autoptr(json_t) groups = json_array();
+    /* One more than was asked for shows whether there is a next page. */
+    if (!problem)
+        problem = crash_store_list(store_of(exchange), exchange_namespace(exchange), after ? after : "",
+                                   page.limit + 1, groups);
+    if (problem) {
+        exchange_refuse(exchange, problem);
+        return;
+    }
+    bool has_more = json_array_remove(groups, (size_t)page.limit) == 0;
+    const char *next =
+        has_more ? json_get_text(json_array_get(groups, (size_t)page.limit - 1), "signature") : NULL;
+    exchange_reply_json(exchange, 200,
+                        json_pack("{ss sO ss*}", "node", exchange_service(exchange)->settings->node, "groups",
+                                  groups, "next", next));
+}
+
+void handle_list_crashes(Exchange *exchange) {
+    exchange_defer(exchange, list_crashes);
+}
+
+static void get_crash(Exchange *exchange) {
+    json_t *summary = NULL;
+    Problem *problem = crash_store_load_summary(store_of(exchange), exchange_namespace(exchange),
+                                                exchange_parameter(exchange, "id"), &summary);
+    if (problem)
+        exchange_refuse(exchange, problem);
+    else
+        exchange_reply_json(exchange, 200, summary);
+}
+
+void handle_get_crash(Exchange *exchange) {
+    exchange_defer(exchange, get_crash);
+}
+
+static void delete_crash(Exchange *exchange) {
+    Problem *problem = crash_store_delete(store_of(exchange), exchange_namespace(exchange),
+                                          exchange_parameter(exchange, "id"));
+    if (problem)
+        exchange_refuse(exchange, problem);
+    else
+        exchange_reply(exchange, 204, NULL, NULL);
+}
+
+void handle_delete_crash(Exchange *exchange) {
+    exchange_defer(exchange, delete_crash);
+}
+
+static Problem *load_record(const Exchange *exchange, CrashRecord **record) {
+    return crash_store_load(store_of(exchange), exchange_namespace(exchange),
+                            exchange_parameter(exchange, "id"), record);
+}
+
+static void get_input(Exchange *exchange) {
+    g_autoptr(CrashRecord) record = NULL;
+    Problem *problem = load_record(exchange, &record);
+    if (problem)
+        exchange_refuse(exchange, problem);
+    else
+        exchange_reply(exchange, 200, "application/octet-stream", record->module);
+}
+
+void handle_get_crash_input(Exchange *exchange) {
+    exchange_defer(exchange, get_input);
+}
+
+static atomic_int bundles_under_way;
+
+static Problem *make_bundle(Exchange *exchange, Blob **bundle) {
+    g_autoptr(CrashRecord) record = NULL;
+    g_auto(Reproducer) reproducer = {0};
+    const int *cancel_fd = exchange_state(exchange);
+    Problem *problem = load_record(exchange, &record);
+    problem =
+        problem ? problem : reproducer_make(exchange_service(exchange), record, *cancel_fd, &reproducer);
+    if (problem)
+        return problem;
+    *bundle = bundle_pack(record, &reproducer);
+    if (!*bundle)
+        return problem_new(503, "overloaded", "there is no memory for the bundle");
+    g_autofree char *name = bundle_name(record);
+    g_autofree char *disposition = g_strdup_printf("attachment; filename=\"%s.tar.gz\"", name);
+    exchange_add_header(exchange, "Content-Disposition", disposition);
+    return NULL;
+}
+
+static void *send_bundle(void *exchange) {
+    g_autoptr(Blob) bundle = NULL;
+    Problem *problem = make_bundle(exchange, &bundle);
+    bundles_under_way--;
+    if (problem)
+        exchange_refuse(exchange, problem);
+    else
+        exchange_reply(exchange, 200, "application/gzip", bundle);
+    return NULL;
+}
+
+static void cancel_bundle(Exchange *exchange) {
+    eventfd_write(*(const int *)exchange_state(exchange), 1);
+}
+
+static void free_descriptor(void *fd) {
+    io_close(fd);
+    g_free(fd);
+}
+
+/* A bundle waits for jobs, so it gets a thread of its own rather than one that cache hits need. */
+static void start_bundle(Exchange *exchange) {
+    int cancel_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    exchange_set_state(exchange, g_memdup2(&cancel_fd, sizeof cancel_fd), free_descriptor);
+    exchange_on_hangup(exchange, cancel_bundle);
+    bool has_room = ++bundles_under_way <= MOST_BUNDLES_AT_ONCE && cancel_fd >= 0;
+    g_autoptr(GThread) thread = has_room ? g_thread_try_new("bundle", send_bundle, exchange, NULL) : NULL;
+    if (thread)
+        return;
+    bundles_under_way--;
+    exchange_refuse(exchange, problem_new(503, "overloaded", "too many bundles are being made"));
+}
+
+void handle_get_bundle(Exchange *exchange) {
+    exchange_defer(exchange, start_bundle);
+}
