@@ -8,6 +8,7 @@ typedef enum {
     OUTCOME_REFUSED = 2, /* also a mistake on the command line */
     OUTCOME_COMPILER_FAILED = 3,
     OUTCOME_NO_ANSWER = 4,
+    OUTCOME_OTHER_FAILURE = 5, /* a replay failed, but not as it did before */
 } Outcome;
 
 typedef struct {
@@ -18,4 +19,4 @@ typedef struct {
     Outcome (*run)(char **arguments); /* NULL-terminated, and starting with the command's name */
 } Command;
 
-extern const Command compile_command, info_command, stats_command;
+extern const Command compile_command, crashes_command, replay_command, info_command, stats_command;

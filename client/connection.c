@@ -5,7 +5,7 @@
 #include <arpa/inet.h>
 #include <curl/curl.h>
 
-enum { CONNECT_MS = 10 * 1000, GET_MS = 30 * 1000, LARGEST_REPLY_MIB = 2048 };
+enum { CONNECT_MS = 10 * 1000, GET_MS = 30 * 1000, DOWNLOAD_MS = 30 * 60 * 1000, LARGEST_REPLY_MIB = 2048 };
 
 struct Connection {
     CURL *curl;
@@ -119,26 +119,49 @@ static Problem *no_answer(const Connection *connection, CURLcode code) {
     return problem;
 }
 
-Problem *connection_call(Connection *connection, const Call *call, json_t **reply) {
+static Problem *fetch(Connection *connection, const Call *call, long *status, Blob **body) {
     g_autoptr(BlobWriter) writer = blob_writer_new((size_t)LARGEST_REPLY_MIB << 20);
     CURLcode code = perform(connection, call, writer);
     if (code != CURLE_OK)
         return no_answer(connection, code);
-    g_autoptr(Blob) body = blob_writer_finish(g_steal_pointer(&writer));
-    if (!body)
-        return no_answer(connection, CURLE_WRITE_ERROR);
+    curl_easy_getinfo(connection->curl, CURLINFO_RESPONSE_CODE, status);
+    *body = blob_writer_finish(g_steal_pointer(&writer));
+    return *body ? NULL : no_answer(connection, CURLE_WRITE_ERROR);
+}
+
+static json_t *parse_reply(const Blob *body) {
+    return json_loadb(blob_bytes(body), blob_size(body), JSON_ALLOW_NUL, NULL);
+}
+
+static Problem *foreign_reply(const Connection *connection, long status) {
+    return problem_new(0, "no_answer", "the reply from %s (HTTP %ld) is not an irmill server's",
+                       connection->server, status);
+}
+
+Problem *connection_call(Connection *connection, const Call *call, json_t **reply) {
     long status = 0;
-    curl_easy_getinfo(connection->curl, CURLINFO_RESPONSE_CODE, &status);
-    g_autoptr(json_t) json = json_loadb(blob_bytes(body), blob_size(body), JSON_ALLOW_NUL, NULL);
-    Problem *refusal = problem_from_json(json, (unsigned)status);
-    if (refusal)
-        return refusal;
+    g_autoptr(Blob) body = NULL;
+    Problem *problem = fetch(connection, call, &status, &body);
+    g_autoptr(json_t) json = problem ? NULL : parse_reply(body);
+    problem = problem ? problem : problem_from_json(json, (unsigned)status);
+    if (problem)
+        return problem;
     /* 422 carries the result of a job that failed. */
     if (!json_is_object(json) || (status / 100 != 2 && status != 422))
-        return problem_new(0, "no_answer", "the reply from %s (HTTP %ld) is not an irmill server's",
-                           connection->server, status);
+        return foreign_reply(connection, status);
     *reply = g_steal_pointer(&json);
     return NULL;
+}
+
+Problem *connection_download(Connection *connection, const char *path, Blob **file) {
+    long status = 0;
+    Problem *problem = fetch(connection, &(Call){.path = path, .deadline_ms = DOWNLOAD_MS}, &status, file);
+    if (problem || status == 200)
+        return problem;
+    g_autoptr(Blob) body = g_steal_pointer(file);
+    g_autoptr(json_t) json = parse_reply(body);
+    problem = problem_from_json(json, (unsigned)status);
+    return problem ? problem : foreign_reply(connection, status);
 }
 
 Problem *connection_get(Connection *connection, const char *path, json_t **reply) {

@@ -27,3 +27,6 @@ Problem *connection_call(Connection *connection, const Call *call, json_t **repl
 
 /* The same for a GET that the server answers at once. */
 Problem *connection_get(Connection *connection, const char *path, json_t **reply) G_GNUC_WARN_UNUSED_RESULT;
+
+/* A GET of a file, which the server may have to run jobs for. */
+Problem *connection_download(Connection *connection, const char *path, Blob **file) G_GNUC_WARN_UNUSED_RESULT;

@@ -7,7 +7,8 @@
 #include <errno.h>
 #include <signal.h>
 
-static const Command *const commands[] = {&compile_command, &info_command, &stats_command};
+static const Command *const commands[] = {&compile_command, &crashes_command, &replay_command, &info_command,
+                                          &stats_command};
 
 static void print_usage(FILE *stream) {
     fputs("Usage: irmill COMMAND [OPTION]...\n\n"
@@ -18,7 +19,8 @@ static void print_usage(FILE *stream) {
     fputs("\n`irmill COMMAND --help` describes a command, and `irmill --version` names this release.\n"
           "The server is that of --server or IRMILL_SERVER, else " CONNECTION_DEFAULT_SERVER ".\n\n"
           "Exit status: 0 success; 1 the input is at fault; 2 usage, or a refused request;\n"
-          "3 the compiler crashed or ran out of time or memory; 4 no answer from the server.\n",
+          "3 the compiler crashed or ran out of time or memory; 4 no answer from the server;\n"
+          "5 a replay failed in another way.\n",
           stream);
 }
 

@@ -82,9 +82,34 @@ static void print_diagnostic(const json_t *diagnostic, const char *name, const B
     g_autofree char *message = message_of(diagnostic);
     print_message(place, severity ? severity : "note", message);
     /* Later stages take their places from debug information, which speaks of other files. */
-    if (column && g_strcmp0(json_get_text(diagnostic, "stage"), "parse") == 0)
+    if (module && column && g_strcmp0(json_get_text(diagnostic, "stage"), "parse") == 0)
         print_snippet(module, line, column);
     print_hint(place, json_get_text(diagnostic, "hint"));
+}
+
+void report_crash_facts(FILE *stream, const json_t *crash) {
+    static const char *const facts[] = {"message", "signal", "stage", "pass", "function", "signature", "id"};
+    const json_t *stack = json_object_get(crash, "stack");
+    for (size_t i = 0; i < G_N_ELEMENTS(facts); i++) {
+        const char *value = json_get_text(crash, facts[i]);
+        if (value)
+            terminal_print(stream, "  %-10s %s\n", facts[i], value);
+    }
+    for (size_t i = 0; json_is_string(json_array_get(stack, i)); i++)
+        terminal_print(stream, "  %-10s #%-2zu %s\n", i ? "" : "stack", i,
+                       json_string_value(json_array_get(stack, i)));
+}
+
+static void print_next_steps(const json_t *crash, const char *name) {
+    const char *id = json_get_text(crash, "id");
+    if (!id || !json_get_text(crash, "url"))
+        return;
+    g_autofree char *bundle =
+        g_strdup_printf("for a reproducer and a bug report: irmill crashes %s --bundle crash.tar.gz", id);
+    g_autofree char *reduce =
+        g_strdup_printf("to shrink the input first: irmill reduce --crash %s -o reduced.ll", id);
+    print_hint(name, bundle);
+    print_hint(name, reduce);
 }
 
 static void print_crash(const Result *result, const char *name) {
@@ -93,19 +118,12 @@ static void print_crash(const Result *result, const char *name) {
                                             [STATUS_MEMORY] = "the job ran out of memory"};
     static const char *const hints[] = {
         [STATUS_TIMEOUT] = "--timeout-ms raises the limit", [STATUS_MEMORY] = "--memory-mb raises the limit"};
-    static const char *const facts[] = {"message", "signal", "stage", "pass", "function", "signature", "id"};
-    const json_t *crash = json_object_get(result->details, "crash"), *stack = json_object_get(crash, "stack");
+    const json_t *crash = json_object_get(result->details, "crash");
     print_message(name, "error", headlines[result->status]);
-    for (size_t i = 0; i < G_N_ELEMENTS(facts); i++) {
-        const char *value = json_get_text(crash, facts[i]);
-        if (value)
-            terminal_print(stderr, "  %-10s %s\n", facts[i], value);
-    }
-    for (size_t i = 0; json_is_string(json_array_get(stack, i)); i++)
-        terminal_print(stderr, "  %-10s #%-2zu %s\n", i ? "" : "stack", i,
-                       json_string_value(json_array_get(stack, i)));
+    report_crash_facts(stderr, crash);
     const char *hint = json_get_text(crash, "hint");
     print_hint(name, hint ? hint : hints[result->status]);
+    print_next_steps(crash, name);
 }
 
 Outcome report_result(const Result *result, const char *name, const Blob *module) {

@@ -4,9 +4,15 @@
 #include "client/command.h"
 #include "schema/result.h"
 
+#include <stdio.h>
+
 /* Takes `problem`, and returns the outcome that it stands for. The client's own problems have HTTP status 0.
  */
 Outcome report_problem(Problem *problem);
 
-/* The job's stderr, diagnostics and crash. `name` is the module's name in the request. */
+/* The job's stderr, diagnostics and crash. `name` is the module's name in the request. `module` may be NULL.
+ */
 Outcome report_result(const Result *result, const char *name, const Blob *module);
+
+/* A crash's members and its stack, one to a line. */
+void report_crash_facts(FILE *stream, const json_t *crash);

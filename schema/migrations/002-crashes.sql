@@ -57,6 +57,10 @@ CREATE TRIGGER crash_input_added AFTER INSERT ON crash_inputs BEGIN
     UPDATE crash_totals SET bytes = bytes + length(new.module);
 END;
 
+CREATE TRIGGER crash_input_replaced AFTER UPDATE ON crash_inputs BEGIN
+    UPDATE crash_totals SET bytes = bytes + length(new.module) - length(old.module);
+END;
+
 CREATE TRIGGER crash_input_removed AFTER DELETE ON crash_inputs BEGIN
     UPDATE crash_totals SET bytes = bytes - length(old.module);
 END;

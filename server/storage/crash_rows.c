@@ -71,8 +71,11 @@ static bool count_in_group(Connection *connection, const NewCrashRow *row, GErro
     return query_finish(&query, error);
 }
 
+/* A copy that is there already is replaced only if it differs, which mends a damaged one. */
 static bool insert_input(Connection *connection, const NewCrashRow *row, GError **error) {
-    g_auto(Query) query = query_in(connection, "INSERT OR IGNORE INTO crash_inputs VALUES (?, ?, ?)",
+    g_auto(Query) query = query_in(connection,
+                                   "INSERT INTO crash_inputs VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET "
+                                   "module = ?3 WHERE module != ?3",
                                    row->space, row->input_sha256->hex);
     query_bind_bytes(&query, blob_bytes(row->module), blob_size(row->module));
     return query_finish(&query, error);

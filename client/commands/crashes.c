@@ -1,0 +1,156 @@
+/* irmill crashes: the server's crashes by signature, one of them, or its files. */
+#include "client/crash_case.h"
+#include "client/files.h"
+#include "client/options.h"
+#include "client/report.h"
+#include "client/terminal.h"
+
+#include <unistd.h>
+
+enum { LONGEST_MESSAGE = 100 };
+
+static const char *text_of(const json_t *object, const char *member) {
+    const char *text = json_get_text(object, member);
+    return text ? text : "";
+}
+
+static Problem *fetch_groups(Connection *connection, GPtrArray *groups) {
+    g_autofree char *after = g_strdup("");
+    for (;;) {
+        g_autofree char *escaped = g_uri_escape_string(after, NULL, false);
+        g_autofree char *path = g_strconcat("/v1/crashes?limit=1000&after=", escaped, NULL);
+        g_autoptr(json_t) page = NULL;
+        Problem *problem = connection_get(connection, path, &page);
+        const json_t *listed = json_object_get(page, "groups");
+        for (size_t i = 0; i < json_array_size(listed); i++)
+            g_ptr_array_add(groups, json_incref(json_array_get(listed, i)));
+        if (problem || strcmp(text_of(page, "next"), after) <= 0)
+            return problem;
+        g_free(after);
+        after = g_strdup(text_of(page, "next"));
+    }
+}
+
+static int latest_first(const void *a, const void *b) {
+    return strcmp(text_of(*(json_t *const *)b, "last_seen"), text_of(*(json_t *const *)a, "last_seen"));
+}
+
+static void print_fact(const char *label, const char *value) {
+    if (*value)
+        terminal_print(stdout, "  %-10s %s\n", label, value);
+}
+
+static void print_time(const char *label, const char *time) {
+    g_autoptr(GDateTime) parsed = g_date_time_new_from_iso8601(time, NULL);
+    g_autofree char *text = parsed ? g_date_time_format(parsed, "%F %T UTC") : NULL;
+    print_fact(label, text ? text : time);
+}
+
+static void print_group(const json_t *group) {
+    json_int_t count = json_integer_value(json_object_get(group, "count"));
+    terminal_print_styled(stdout, STYLE_BOLD, "%s", text_of(group, "signature"));
+    printf("  %lld %s\n", count, count == 1 ? "time" : "times");
+    const char *message = text_of(group, "message");
+    g_autofree char *first_line = g_strndup(message, strcspn(message, "\n"));
+    g_autofree char *start =
+        g_utf8_substring(first_line, 0, MIN(g_utf8_strlen(first_line, -1), LONGEST_MESSAGE));
+    print_fact("message", start);
+    print_fact("stage", text_of(group, "stage"));
+    print_fact("pass", text_of(group, "pass"));
+    print_time("first", text_of(group, "first_seen"));
+    print_time("last", text_of(group, "last_seen"));
+    print_fact("latest id", text_of(group, "latest_id"));
+    print_fact("reduced id", text_of(group, "reduced_id"));
+}
+
+static void release(void *json) {
+    json_decref(json);
+}
+
+static Problem *list_groups(const Options *options) {
+    g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(release);
+    Problem *problem = fetch_groups(options->connection, groups);
+    if (problem)
+        return problem;
+    g_ptr_array_sort(groups, latest_first);
+    g_autoptr(json_t) all = json_pack("{s[]}", "groups");
+    for (guint i = 0; i < groups->len && options->json; i++)
+        json_array_append(json_object_get(all, "groups"), groups->pdata[i]);
+    for (guint i = 0; i < groups->len && !options->json; i++) {
+        fputs(i ? "\n" : "", stdout);
+        print_group(groups->pdata[i]);
+    }
+    if (options->json)
+        options_print_json(all);
+    else if (!groups->len)
+        puts("no crashes");
+    return NULL;
+}
+
+static Problem *show_record(const Options *options, const char *id) {
+    g_autofree char *path = crash_path(id, "");
+    g_autoptr(json_t) record = NULL;
+    Problem *problem = connection_get(options->connection, path, &record);
+    if (problem)
+        return problem;
+    if (options->json) {
+        options_print_json(record);
+        return NULL;
+    }
+    const json_t *result = json_object_get(record, "result");
+    g_autofree char *request = json_to_text(json_object_get(record, "request"));
+    terminal_print_styled(stdout, STYLE_BOLD, "%s on LLVM %s", text_of(result, "status"),
+                          text_of(result, "llvm_version"));
+    puts(json_is_true(json_object_get(record, "reduced")) ? ", reduced" : "");
+    print_time("time", text_of(record, "time"));
+    printf("  %-10s %lld bytes\n", "input",
+           json_integer_value(json_object_get(json_object_get(record, "input"), "size")));
+    print_fact("request", request ? request : "");
+    report_crash_facts(stdout, crash_of_record(record));
+    return NULL;
+}
+
+static Problem *save(const Options *options, const char *suffix, const char *destination) {
+    if (!destination)
+        return NULL;
+    if (files_is_standard(destination) && isatty(STDOUT_FILENO))
+        return problem_new(0, "usage",
+                           "that may be binary, and garble the terminal: name a file, or use a pipe");
+    g_autofree char *path = crash_path(options->operands[0], suffix);
+    g_autoptr(Blob) contents = NULL;
+    Problem *problem = connection_download(options->connection, path, &contents);
+    return problem ? problem : files_write(destination, contents);
+}
+
+static Problem *act(const Options *options, const char *bundle, const char *input) {
+    bool saves = bundle || input;
+    if (options->operands ? options->operands[1] != NULL : saves)
+        return problem_new(0, "usage", "name one crash's id, as `irmill crashes` lists them");
+    if (!saves)
+        return options->operands ? show_record(options, options->operands[0]) : list_groups(options);
+    Problem *problem = save(options, "/bundle", bundle);
+    return problem ? problem : save(options, "/input", input);
+}
+
+static Outcome run(char **arguments) {
+    g_auto(Options) options = {0};
+    g_autofree char *bundle = NULL, *input = NULL;
+    const GOptionEntry flags[] = {
+        {"bundle", 0, 0, G_OPTION_ARG_FILENAME, &bundle, "Save the crash's reproducer and report, a .tar.gz",
+         "FILE"},
+        {"input", 0, 0, G_OPTION_ARG_FILENAME, &input, "Save the crash's module", "FILE"},
+        {0}};
+    Outcome outcome;
+    if (!options_parse(&crashes_command, arguments, flags, NULL, &options, &outcome))
+        return outcome;
+    Problem *problem = act(&options, bundle, input);
+    return problem ? options_fail(&options, problem) : OUTCOME_OK;
+}
+
+const Command crashes_command = {
+    .name = "crashes",
+    .operands = "[ID]",
+    .summary = "List the server's crashes by signature, show one, or save its bundle",
+    .examples = "  irmill crashes\n  irmill crashes ID\n  irmill crashes ID --bundle crash.tar.gz\n",
+    .run = run,
+};

@@ -1,0 +1,28 @@
+/* A crash to run again: from the server's records, from a bundle, or from a bundle that was unpacked. */
+#pragma once
+
+#include "client/connection.h"
+#include "schema/request.h"
+
+/* Owns what it points to. */
+typedef struct {
+    json_t *record; /* as GET /v1/crashes/ID gives it */
+    Request *request;
+    Blob *module;
+} CrashCase;
+
+void crash_case_clear(CrashCase *crash_case);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CrashCase, crash_case_clear)
+
+/* The "crash" of a record's result. Borrowed. */
+json_t *crash_of_record(const json_t *record);
+
+/* The route of a crash, followed by `suffix`. For g_free. */
+char *crash_path(const char *id, const char *suffix);
+
+/* Appends `operand` to `sources`, or the bundles in it, by name, if it is a folder of them. */
+Problem *crash_case_find(const char *operand, GPtrArray *sources) G_GNUC_WARN_UNUSED_RESULT;
+
+/* A source that is neither a file nor written like one is an id. */
+Problem *crash_case_load(Connection *connection, const char *source,
+                         CrashCase *crash_case) G_GNUC_WARN_UNUSED_RESULT;

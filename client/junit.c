@@ -1,0 +1,55 @@
+#include "client/junit.h"
+
+/* XML has no way to write most control characters, not even as references. */
+static void append_text(GString *xml, const char *text) {
+    g_autoptr(GString) legal = g_string_new(NULL);
+    for (; text && *text; text = g_utf8_next_char(text)) {
+        gunichar c = g_utf8_get_char(text);
+        bool is_legal = c == '\n' || c == '\t' || (c >= ' ' && c != 0xfffe && c != 0xffff);
+        g_string_append_unichar(legal, is_legal ? c : 0xfffd);
+    }
+    g_autofree char *escaped = g_markup_escape_text(legal->str, (gssize)legal->len);
+    g_string_append(xml, escaped);
+}
+
+static void append_attribute(GString *xml, const char *name, const char *value) {
+    g_string_append_printf(xml, " %s=\"", name);
+    append_text(xml, value);
+    g_string_append_c(xml, '"');
+}
+
+static void append_case(GString *xml, const char *suite, const json_t *test) {
+    const char *element = json_get_text(test, "element");
+    g_string_append(xml, "    <testcase");
+    append_attribute(xml, "classname", suite);
+    append_attribute(xml, "name", json_get_text(test, "name"));
+    g_string_append_printf(xml, " time=\"%.3f\">\n      <%s",
+                           json_number_value(json_object_get(test, "seconds")),
+                           element ? element : "system-out");
+    if (element) {
+        append_attribute(xml, "type", json_get_text(test, "type"));
+        append_attribute(xml, "message", json_get_text(test, "message"));
+    }
+    g_string_append_c(xml, '>');
+    append_text(xml, json_get_text(test, element ? "details" : "message"));
+    g_string_append_printf(xml, "</%s>\n    </testcase>\n", element ? element : "system-out");
+}
+
+static size_t count_of(const json_t *cases, const char *element) {
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(cases); i++)
+        count += g_strcmp0(json_get_text(json_array_get(cases, i), "element"), element) == 0;
+    return count;
+}
+
+Blob *junit_document(const char *suite, const json_t *cases) {
+    g_autoptr(GString) xml =
+        g_string_new("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n  <testsuite");
+    append_attribute(xml, "name", suite);
+    g_string_append_printf(xml, " tests=\"%zu\" failures=\"%zu\" errors=\"%zu\">\n", json_array_size(cases),
+                           count_of(cases, "failure"), count_of(cases, "error"));
+    for (size_t i = 0; i < json_array_size(cases); i++)
+        append_case(xml, suite, json_array_get(cases, i));
+    g_string_append(xml, "  </testsuite>\n</testsuites>\n");
+    return blob_copy(xml->str, xml->len);
+}

@@ -1,0 +1,121 @@
+"""A bundle's script and lit test fail stock opt and llc as the job failed."""
+import os
+import shutil
+import subprocess
+import tarfile
+
+from crash_tools import CRASH, LOOP, NVPTX, calling, groups_of, save_bundle
+from harness import VERSIONS, DaemonTest, read_input, stock
+
+LIT = "/usr/lib/llvm-22/bin/lit"
+KERNEL = 'target triple = "nvptx64-nvidia-cuda"\n' + calling("sin").replace(
+    "%x) {", '%x) "target-cpu"="sm_80" "target-features"="+ptx78" {'
+)
+ROCM_USER = """target triple = "amdgcn-amd-amdhsa"
+declare float @__ocml_fabs_f32(float)
+define float @f(float %x) {
+  %y = call float @__ocml_fabs_f32(float %x)
+  ret float %y
+}
+"""
+
+
+class Bundles(DaemonTest):
+    def bundle(self, module, **fields):
+        """The folder of the failure's bundle, under an awkward name."""
+        result = self.daemon.compile(module, **fields)
+        self.assertIn("crash", result)
+        folder = self.scratch() / "é x"
+        with tarfile.open(save_bundle(self.daemon, result["crash"], self.scratch() / "a.tar.gz")) as archive:
+            archive.extractall(folder)
+        return folder / f"crash-{result['crash']['id']}"
+
+    def script(self, folder, **environment):
+        environment = {**os.environ, "LLVM_DISABLE_SYMBOLIZATION": "1", **environment}
+        options = {"capture_output": True, "text": True, "errors": "replace", "timeout": 120}
+        return subprocess.run([folder / "reproduce.sh"], cwd=folder.parent, env=environment, check=False, **options)
+
+    def assert_crashes(self, folder, *words):
+        done = self.script(folder)
+        self.assertGreater(done.returncode, 128, done.stderr)
+        for word in words:
+            self.assertIn(word, done.stderr)
+        self.assertNotIn("Not confirmed", (folder / "report.md").read_text())
+
+    def lit(self, folder, *flags):
+        plain = shutil.copytree(folder, self.scratch() / "suite")
+        return subprocess.run([LIT, "-a", *flags, plain], capture_output=True, text=True, check=False).stdout
+
+    def test_each_version_gets_its_own_tools(self):
+        for version in VERSIONS:
+            with self.subTest(version):
+                folder = self.bundle(calling("sin"), llvm=version, passes="default<O2>", codegen_opt_level="1", **NVPTX)
+                self.assert_crashes(folder, "Cannot select", f"llc-{version}", "-O=1")
+                self.assertEqual((folder / "input.ll").read_text(), calling("sin"))
+                self.assertIn("CannotYetSelect", (folder / "stack.txt").read_text())
+                self.assertIn(calling("sin"), (folder / "report.md").read_text())
+
+    def test_the_lit_test_fails_until_the_bug_is_fixed(self):
+        folder = self.bundle("; RUN: false\n" + calling("sin"), passes="function(sroa)", **NVPTX)
+        self.assertRegex(self.lit(folder), r"(?s)FAIL: crash :: test.ll \(1 of 1\).*Cannot select")
+        test = folder / "test.ll"
+        test.write_text(test.read_text().replace("llvm.sin", "llvm.fabs"))
+        self.assertIn("PASS: crash :: test.ll", self.lit(folder))
+
+    def test_what_the_job_settled_is_spelt_out(self):
+        folder = self.bundle(KERNEL, emit="ptx", gpu_math="fast")
+        self.assert_crashes(folder, "Cannot select", "-mcpu=sm_80", "-mattr=+ptx78", "-nvptx-prec-divf32=0")
+
+    def test_options_go_to_the_tool_that_has_them(self):
+        options = ["-asm-verbose=false", "-strip-debug", "-inline-threshold", "5"]
+        self.assert_crashes(self.bundle(calling("sin"), passes="sroa", llvm_args=options, **NVPTX), "Cannot select")
+
+    def test_bitcode_and_a_byte_order_mark(self):
+        for module in stock(f"llvm-as-{VERSIONS[0]}", stdin=LOOP), b"\xef\xbb\xbf" + LOOP:
+            folder = self.bundle(module, **CRASH)
+            self.assert_crashes(folder, "trigger-crash-module")
+            self.assertEqual(next(folder.glob("input.*")).read_bytes(), module)
+            self.assertIn("define", (folder / "test.ll").read_text())
+
+    def test_users_text_stays_text(self):
+        text = "a'b\"c $HOME `true` %s; é\\d"
+        folder = self.bundle(b"; ```\n" + LOOP, llvm_args=[f"-filter-print-funcs={text}"], **CRASH)
+        self.assertIn(f"-filter-print-funcs={text} ", self.script(folder, OPT="/bin/echo").stdout)
+        self.assertIn("````llvm\n; ```\n", (folder / "report.md").read_text())
+        tools = self.scratch()
+        (tools / "opt").symlink_to("/bin/echo")
+        self.assertIn(f"# | -filter-print-funcs={text} ", self.lit(folder, f"-Dtools={tools}"))
+
+    def test_own_passes_have_run_already(self):
+        own = "instrument-entry<hook=on_entry>"
+        for passes, fields, word in (
+            (f"function(sroa),{own},globaldce,trigger-crash-module,list-kernels", {}, "=globaldce,trigger-crash-module "),
+            (own, NVPTX, "Cannot select"),
+        ):
+            with self.subTest(passes):
+                folder = self.bundle(calling("sin"), passes=passes, **fields)
+                self.assert_crashes(folder, word)
+                self.assertIn("call void @on_entry", (folder / "reproducer.ll").read_text())
+
+    def test_own_passes_after_the_crash_are_left_out(self):
+        self.assert_crashes(self.bundle(LOOP, passes="trigger-crash-module,list-kernels"), "trigger-crash-module")
+
+    def test_libraries_are_linked_in_and_its_jobs_are_not_counted(self):
+        before = sum(group["count"] for group in groups_of(self.daemon).values())
+        folder = self.bundle(ROCM_USER, link="rocm", cpu="gfx90a", emit="hsaco", **CRASH)
+        self.assert_crashes(folder, "trigger-crash-module")
+        self.assertRegex((folder / "reproducer.ll").read_text(), r"define internal .*@__ocml_fabs_f32")
+        self.assertEqual(sum(group["count"] for group in groups_of(self.daemon).values()), before + 1)
+
+    def test_limits_hold_in_the_script(self):
+        slow = self.bundle(read_input("x86-aggregate-slow.ll"), triple="x86_64-linux-gnu", emit="asm", timeout_ms=300)
+        self.assertEqual(self.script(slow).returncode, 124)
+        large = self.bundle(read_input("opt-huge-vector.ll"), passes="instsimplify", memory_mb=200)
+        self.assert_crashes(large, "out of memory")
+
+    def test_a_guilty_pass_of_ours_is_named(self):
+        module = "".join(f"define void @f{n}() {{ ret void }}\n" for n in range(2000))
+        passes = ",".join(f"instrument-entry<hook=h{n}>" for n in range(1000))
+        folder = self.bundle(module, passes=passes, memory_mb=16)
+        self.assertRegex((folder / "report.md").read_text(), "(?s)to irmill, not to LLVM.*the pass instrument-entry")
+        self.assertFalse((folder / "reproduce.sh").exists())

@@ -1,0 +1,70 @@
+"""irmill replay tells the same crash, another failure and a fix apart."""
+import json
+import tarfile
+import unittest
+from xml.etree import ElementTree
+
+from crash_tools import CRASH, LOOP, NVPTX, calling, save_bundle
+from harness import VERSIONS, DaemonTest, read_input
+
+FIXED, SAME, OTHER = 0, 3, 5
+
+
+class Replay(DaemonTest):
+    def replay(self, status, *arguments):
+        done = self.daemon.client("replay", *arguments)
+        self.assertEqual(done.returncode, status, done.stdout + done.stderr)
+        return (done.stdout + done.stderr).decode()
+
+    def unpacked(self, crash, parent, name, module):
+        """The crash's bundle as a folder, with another input."""
+        with tarfile.open(save_bundle(self.daemon, crash, self.scratch() / "a.tgz")) as archive:
+            archive.extractall(parent)
+        folder = (parent / f"crash-{crash['id']}").rename(parent / name)
+        (folder / "input.ll").write_text(module)
+        return folder
+
+    def test_the_report_points_to_what_works(self):
+        report = self.daemon.client("compile", "--passes", CRASH["passes"], "-", stdin=LOOP).stderr.decode()
+        command = report.split("bug report: irmill ")[1].split("\n")[0].split()
+        folder = self.scratch()
+        self.assertEqual(self.daemon.client(*command, cwd=folder).returncode, 0)
+        self.assertIn("irmill reduce", report)
+        self.assertIn("same crash", self.replay(SAME, folder / "crash.tar.gz"))
+        self.assertIn("reproduced 3 of 3", self.replay(SAME, command[1], "--runs", "3"))
+
+    def test_a_folder_gives_junit(self):
+        crash, folder = self.daemon.compile(calling("sin"), **NVPTX)["crash"], self.scratch()
+        save_bundle(self.daemon, crash, folder / "a <é>: \x01.tar.gz")
+        self.replay(FIXED, self.unpacked(crash, folder, "b", calling("fabs")))
+        self.assertIn("fcos", self.replay(OTHER, self.unpacked(crash, folder, "c", calling("cos"))))
+        self.replay(OTHER, self.unpacked(crash, folder, "d", "define wrong"))
+        (folder / "e.tar.gz").write_text("no archive")
+        self.assertIn("is not a bundle", self.replay(1, folder / "e.tar.gz"))
+        self.replay(OTHER, folder, "--junit", folder / "out.xml")
+        suite = ElementTree.parse(folder / "out.xml").find("testsuite")
+        self.assertEqual([suite.get(name) for name in ("tests", "failures", "errors")], ["5", "3", "1"])
+        types = [case[0].get("type") for case in suite]
+        self.assertEqual(types, ["same crash", None, "another failure", "another failure", "unreadable"])
+
+    @unittest.skipUnless({"14", "22"} <= set(VERSIONS), "needs LLVM 14 and 22")
+    def test_another_version(self):
+        crash = self.daemon.compile(read_input("opt-instcombine-fixpoint.ll"), passes="instcombine", llvm="22")["crash"]
+        verdict = json.loads(self.replay(FIXED, crash["id"], "--llvm", "14", "--json"))
+        self.assertEqual((verdict["verdict"], verdict["reproduced"], verdict["result"]["llvm"]), ("fixed", 0, "14"))
+
+    def test_fresh_workers_have_layouts_of_their_own(self):
+        def addresses(**fields):
+            """LLVM 14 prints the address of the node that it cannot select."""
+            results = [self.daemon.compile(calling("sin"), **NVPTX, **fields) for _ in range(3)]
+            return {result["crash"]["message"] for result in results}
+
+        self.assertEqual(len(addresses(fresh_worker=1)), 3)
+        self.assertEqual([self.daemon.compile(LOOP, fresh_worker=1)["cached"] for _ in range(2)], [False, False])
+
+    def test_mistakes(self):
+        self.assertIn("no crash is recorded", self.replay(2, "local.nothing"))
+        self.assertIn("No such file", self.replay(1, "missing.tar.gz"))
+        self.assertIn("no bundles", self.replay(1, self.scratch()))
+        self.assertIn("--runs", self.replay(2, "x", "--runs", "0"))
+        self.replay(2)
