@@ -16,13 +16,15 @@ static Query query_in(Connection *connection, const char *sql, const char *space
 }
 
 /* Drops one record of the first group in that order which has one besides ?2, while `excess` holds. A reduced
- * case is the last of its group to go. */
+ * case is the last of its group to go. `excess` is a LIMIT because as a condition it would be tried on every
+ * group. */
 #define DROP_ONE(excess, order)                                                                              \
     "DELETE FROM crash_records WHERE serial = (SELECT serial FROM crash_records "                            \
     "WHERE serial != ?2 AND (namespace, signature) = (SELECT namespace, signature FROM crash_groups AS g "   \
-    "WHERE (SELECT " excess " FROM crash_totals) AND EXISTS (SELECT 1 FROM crash_records "                   \
+    "WHERE EXISTS (SELECT 1 FROM crash_records "                                                             \
     "WHERE namespace = g.namespace AND signature = g.signature AND serial != ?2) "                           \
-    "ORDER BY " order " LIMIT 1) ORDER BY reduced, serial LIMIT 1)"
+    "ORDER BY " order " LIMIT (SELECT " excess " FROM crash_totals)) "                                       \
+    "ORDER BY reduced, serial LIMIT 1)"
 
 static bool delete_while_any(Connection *connection, const char *sql, int64_t limit, int64_t spared,
                              GError **error) {

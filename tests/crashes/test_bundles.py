@@ -5,7 +5,7 @@ import subprocess
 import tarfile
 
 from crash_tools import CRASH, LOOP, NVPTX, calling, groups_of, save_bundle
-from harness import VERSIONS, DaemonTest, read_input, stock
+from harness import BUILD, VERSIONS, Daemon, DaemonTest, read_input, stock
 
 LIT = "/usr/lib/llvm-22/bin/lit"
 KERNEL = 'target triple = "nvptx64-nvidia-cuda"\n' + calling("sin").replace(
@@ -89,7 +89,7 @@ class Bundles(DaemonTest):
     def test_own_passes_have_run_already(self):
         own = "instrument-entry<hook=on_entry>"
         for passes, fields, word in (
-            (f"function(sroa),{own},globaldce,trigger-crash-module,list-kernels", {}, "=globaldce,trigger-crash-module "),
+            (f"function(sroa),{own},verify,trigger-crash-module,list-kernels", {}, "=verify,trigger-crash-module "),
             (own, NVPTX, "Cannot select"),
         ):
             with self.subTest(passes):
@@ -106,6 +106,17 @@ class Bundles(DaemonTest):
         self.assert_crashes(folder, "trigger-crash-module")
         self.assertRegex((folder / "reproducer.ll").read_text(), r"define internal .*@__ocml_fabs_f32")
         self.assertEqual(sum(group["count"] for group in groups_of(self.daemon).values()), before + 1)
+
+    def test_the_report_says_when_nothing_could_be_confirmed(self):
+        with Daemon() as daemon:
+            crash = daemon.compile(KERNEL, emit="ptx")["crash"]
+            daemon.stop()
+            workers = self.scratch()
+            (workers / "irmill-worker-other").symlink_to(BUILD / f"irmill-worker-{VERSIONS[0]}")
+            daemon.flags = ("--worker-dir", workers)
+            daemon.start()
+            with tarfile.open(save_bundle(daemon, crash, self.scratch() / "a.tar.gz")) as archive:
+                self.assertIn(b"Not confirmed", archive.extractfile(f"crash-{crash['id']}/report.md").read())
 
     def test_limits_hold_in_the_script(self):
         slow = self.bundle(read_input("x86-aggregate-slow.ll"), triple="x86_64-linux-gnu", emit="asm", timeout_ms=300)

@@ -1,6 +1,10 @@
 """irmill replay tells the same crash, another failure and a fix apart."""
+import hashlib
+import http.server
 import json
+import socketserver
 import tarfile
+import threading
 import unittest
 from xml.etree import ElementTree
 
@@ -8,6 +12,19 @@ from crash_tools import CRASH, LOOP, NVPTX, calling, save_bundle
 from harness import VERSIONS, DaemonTest, read_input
 
 FIXED, SAME, OTHER = 0, 3, 5
+
+
+def succeeded(text):
+    return {"status": "ok", "output": {"text": text, "sha256": hashlib.sha256(text.encode()).hexdigest()}}
+
+
+class FlakyCompiler(http.server.BaseHTTPRequestHandler):
+    """Stands in for a server, since no real bug is flaky on demand."""
+
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.server.path = self.path
+        self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + json.dumps(self.server.results.pop()).encode())
 
 
 class Replay(DaemonTest):
@@ -55,12 +72,25 @@ class Replay(DaemonTest):
 
     def test_fresh_workers_have_layouts_of_their_own(self):
         def addresses(**fields):
-            """LLVM 14 prints the address of the node that it cannot select."""
+            """LLVM prints the address of the node that it cannot select."""
             results = [self.daemon.compile(calling("sin"), **NVPTX, **fields) for _ in range(3)]
             return {result["crash"]["message"] for result in results}
 
-        self.assertEqual(len(addresses(fresh_worker=1)), 3)
+        self.assertEqual((len(addresses()), len(addresses(fresh_worker=1))), (1, 3))
         self.assertEqual([self.daemon.compile(LOOP, fresh_worker=1)["cached"] for _ in range(2)], [False, False])
+
+    def test_output_that_differs_between_runs(self):
+        crash = self.daemon.compile(LOOP, **CRASH)["crash"]
+        bundle = save_bundle(self.daemon, crash, self.scratch() / "a.tar.gz")
+        server = self.enterContext(socketserver.TCPServer(("127.0.0.1", 0), FlakyCompiler))
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        self.addCleanup(server.shutdown)
+        flags = ("--runs", "3", "--server", f"127.0.0.1:{server.server_address[1]}")
+        server.results = [succeeded(text) for text in "aba"]
+        self.assertIn("reproduced 0 of 3; the output differs between runs (2", self.replay(OTHER, bundle, *flags))
+        server.results = [succeeded("a"), {"status": "crash", "crash": crash}, {"status": "error"}]
+        self.assertIn("reproduced 1 of 3; 1 failed in another way", self.replay(SAME, bundle, *flags))
+        self.assertIn("fresh_worker=true", server.path)
 
     def test_mistakes(self):
         self.assertIn("no crash is recorded", self.replay(2, "local.nothing"))
