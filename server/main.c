@@ -43,6 +43,7 @@ static bool start_service(Service *service, GError **error) {
         return false;
     service->cache = cache_open(service->database, settings->cache_size, settings->hot_cache_size);
     service->crashes = crash_store_open(service->database, settings);
+    service->link_rate = rate_limit_new(settings->links_per_minute);
     service->scheduler =
         scheduler_start(settings, service->toolchains, service->cache, service->crashes, error);
     return service->scheduler != NULL;
@@ -51,6 +52,7 @@ static bool start_service(Service *service, GError **error) {
 static void stop_service(Service *service) {
     g_clear_pointer(&service->scheduler, scheduler_free);
     g_clear_pointer(&service->crashes, crash_store_close);
+    g_clear_pointer(&service->link_rate, rate_limit_free);
     g_clear_pointer(&service->cache, cache_close);
     g_clear_pointer(&service->toolchains, toolchains_stop);
     g_clear_pointer(&service->libraries, libraries_free);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "server/jobs/toolchains.h"
+#include "server/rate_limit.h"
 #include "server/scheduling/scheduler.h"
 #include "server/settings.h"
 #include "server/storage/cache.h"
@@ -14,6 +15,7 @@ typedef struct {
     Database *database;
     Cache *cache;
     CrashStore *crashes;
+    RateLimit *link_rate;
     Scheduler *scheduler;
     int64_t started_at; /* on the monotonic clock */
 } Service;

@@ -32,19 +32,22 @@ static char *default_workers(void) {
     return g_strdup_printf("%u", g_get_num_processors());
 }
 
-static bool holds_a_worker(const char *folder) {
-    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
-    for (const char *name; listing && (name = g_dir_read_name(listing));)
-        if (g_str_has_prefix(name, "irmill-worker-"))
-            return true;
-    return false;
+/* `built` and `installed` are relative to the daemon's own folder. The second counts only if it exists. */
+static char *folder_of_ours(const char *built, const char *installed) {
+    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *relative = g_path_get_dirname(program ? program : "");
+    g_autofree char *beside = g_canonicalize_filename(relative, NULL);
+    g_autofree char *folder = g_canonicalize_filename(installed, beside);
+    return g_file_test(folder, G_FILE_TEST_IS_DIR) ? g_steal_pointer(&folder)
+                                                   : g_canonicalize_filename(built, beside);
 }
 
 static char *default_worker_dir(void) {
-    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *beside = g_path_get_dirname(program ? program : "");
-    g_autofree char *installed = g_canonicalize_filename("../libexec/irmill", program ? beside : NULL);
-    return g_strdup(!holds_a_worker(beside) && holds_a_worker(installed) ? installed : beside);
+    return folder_of_ours(".", "../libexec/irmill");
+}
+
+static char *default_web_dir(void) {
+    return folder_of_ours("web", "../share/irmill/web");
 }
 
 #define KIB INT64_C(1024)
@@ -63,7 +66,9 @@ static const Setting table[] = {
     {SETTING(default_llvm, TEXT, "NAME"),
      .help = "The toolchain for requests that name none; by default the newest"},
     {SETTING(worker_dir, TEXT, "FOLDER"), .work_out = default_worker_dir,
-     .help = "Where the workers are; by default beside irmilld, else in ../libexec/irmill"},
+     .help = "Where the workers are; by default ../libexec/irmill from irmilld, else beside it"},
+    {SETTING(web_dir, TEXT, "FOLDER"), .work_out = default_web_dir,
+     .help = "Where the playground is; by default ../share/irmill/web from irmilld, else web beside it"},
     {SETTING(libdevice_dir, TEXT, "FOLDER"),
      .help = "Where libdevice.10.bc is; by default where CUDA puts it"},
     {SETTING(rocm_dir, TEXT, "FOLDER"),
@@ -84,6 +89,12 @@ static const Setting table[] = {
      .help = "Compressed crash records to keep in the database"},
     {SETTING(crash_days, NUMBER, "DAYS"), .fallback = "90", .least = 1, .most = 36500,
      .help = "How long a crash record is kept"},
+    {SETTING(max_link_size, SIZE, "SIZE"), .fallback = "4M", .least = KIB, .most = 64 * MIB,
+     .help = "The largest share link, as JSON"},
+    {SETTING(link_storage_size, SIZE, "SIZE"), .fallback = "1G", .most = TIB,
+     .help = "Compressed share links to hold; past it, new ones are refused"},
+    {SETTING(links_per_minute, NUMBER, "N"), .fallback = "30", .least = 1, .most = 1000000,
+     .help = "Share links that one client may make"},
     {SETTING(max_body_size, SIZE, "SIZE"), .fallback = "256M", .least = KIB, .most = 2047 * MIB,
      .help = "The largest module in the raw form"},
     {SETTING(max_json_size, SIZE, "SIZE"), .fallback = "64M", .least = KIB, .most = 1024 * MIB,

@@ -8,11 +8,12 @@
 
 /* Sizes are in bytes. A text without a default may be NULL; a list may be empty. */
 typedef struct {
-    char *listen, *db, *node, *default_llvm, *worker_dir;
+    char *listen, *db, *node, *default_llvm, *worker_dir, *web_dir;
     char *libdevice_dir, *rocm_dir, *libclc_dir;
     int64_t workers, queue_size;
     int64_t cache_size, hot_cache_size;
     int64_t crash_records, crash_size, crash_days;
+    int64_t max_link_size, link_storage_size, links_per_minute;
     int64_t max_body_size, max_json_size, max_output_size, body_budget;
     int64_t default_timeout_ms, max_timeout_ms, default_memory_mb, max_memory_mb;
     int64_t max_connections, client_timeout_ms, idle_timeout_ms;

@@ -1,6 +1,18 @@
 #include "server/http/internal.h"
 
-#define RETRY_AFTER_S "1"
+#include <arpa/inet.h>
+
+static void note_client(Exchange *exchange) {
+    const void *address =
+        MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
+    const struct sockaddr_in *v4 = address;
+    const struct sockaddr_in6 *v6 = address;
+    if (!exchange->server->listener->host)
+        g_strlcpy(exchange->client, "unix", sizeof exchange->client);
+    else
+        inet_ntop(v4->sin_family, v4->sin_family == AF_INET ? (const void *)&v4->sin_addr : &v6->sin6_addr,
+                  exchange->client, sizeof exchange->client);
+}
 
 Exchange *exchange_new(HttpServer *server, struct MHD_Connection *connection, const char *target) {
     Exchange *exchange = g_atomic_rc_box_new0(Exchange);
@@ -10,6 +22,7 @@ Exchange *exchange_new(HttpServer *server, struct MHD_Connection *connection, co
     exchange->started_at = g_get_monotonic_time();
     exchange->target = g_strdup(target);
     exchange->headers = g_ptr_array_new();
+    note_client(exchange);
     return exchange;
 }
 
@@ -39,6 +52,10 @@ const Service *exchange_service(const Exchange *exchange) {
 
 const char *exchange_namespace(G_GNUC_UNUSED const Exchange *exchange) {
     return "default";
+}
+
+const char *exchange_client(const Exchange *exchange) {
+    return exchange->client;
 }
 
 const char *exchange_parameter(const Exchange *exchange, const char *name) {
@@ -166,9 +183,15 @@ void exchange_reply_json(Exchange *exchange, unsigned status, json_t *json) {
 }
 
 void exchange_refuse(Exchange *exchange, Problem *problem) {
-    if (problem->http_status == MHD_HTTP_TOO_MANY_REQUESTS ||
-        problem->http_status == MHD_HTTP_SERVICE_UNAVAILABLE)
-        exchange_add_header(exchange, "Retry-After", RETRY_AFTER_S);
+    bool is_passing = problem->http_status == MHD_HTTP_TOO_MANY_REQUESTS ||
+                      problem->http_status == MHD_HTTP_SERVICE_UNAVAILABLE;
+    exchange_refuse_for(exchange, is_passing ? 1 : 0, problem);
+}
+
+void exchange_refuse_for(Exchange *exchange, unsigned retry_after_s, Problem *problem) {
+    g_autofree char *seconds = retry_after_s ? g_strdup_printf("%u", retry_after_s) : NULL;
+    if (seconds)
+        exchange_add_header(exchange, "Retry-After", seconds);
     if (problem != exchange->refusal)
         problem_free(exchange->refusal);
     exchange->refusal = problem;

@@ -16,6 +16,9 @@ enum { MOST_UNDEFERRED_BYTES = 32 * 1024 };
 const Service *exchange_service(const Exchange *exchange);
 const char *exchange_namespace(const Exchange *exchange);
 
+/* Who is asking, for the log and for rate limits: an address, or "unix". */
+const char *exchange_client(const Exchange *exchange);
+
 /* The path's segment that stands for {name} in the route's pattern. */
 const char *exchange_parameter(const Exchange *exchange, const char *name);
 
@@ -56,3 +59,4 @@ void exchange_reply(Exchange *exchange, unsigned status, const char *type, Blob 
 void exchange_reply_text(Exchange *exchange, unsigned status, const char *type, char *text);
 void exchange_reply_json(Exchange *exchange, unsigned status, json_t *json);
 void exchange_refuse(Exchange *exchange, Problem *problem);
+void exchange_refuse_for(Exchange *exchange, unsigned retry_after_s, Problem *problem);

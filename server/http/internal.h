@@ -6,6 +6,7 @@
 #include "server/http/watchdog.h"
 
 #include <microhttpd.h>
+#include <netinet/in.h>
 #include <stdatomic.h>
 
 struct HttpServer {
@@ -29,6 +30,7 @@ struct Exchange {
     Phase phase; /* only the connection's thread changes it */
     int64_t started_at;
     char *method, *target; /* as they were sent */
+    char client[INET6_ADDRSTRLEN];
 
     RouteMatch match;
     Problem *refusal; /* found before the handler; sent once the client listens */

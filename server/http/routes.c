@@ -12,11 +12,16 @@ static const Route routes[] = {
     {"DELETE", "/v1/crashes/{id}", .handler = handle_delete_crash},
     {"GET", "/v1/crashes/{id}/input", .handler = handle_get_crash_input},
     {"GET", "/v1/crashes/{id}/bundle", .handler = handle_get_bundle},
+    {"POST", "/v1/links", .handler = handle_create_link, .body_limit = link_body_limit},
+    {"GET", "/v1/links/{id}", .handler = handle_get_link},
+    {"DELETE", "/v1/links/{id}", .handler = handle_delete_link},
     {"GET", "/v1/info", .handler = handle_info},
     {"GET", "/v1/stats", .handler = handle_stats},
     {"GET", "/healthz", .handler = handle_health},
     {"GET", "/metrics", .handler = handle_metrics},
     {"GET", "/openapi.json", .handler = handle_openapi},
+    {"GET", "/", .handler = handle_page},
+    {"GET", "/assets/{name}", .handler = handle_asset},
 };
 
 enum { MOST_SEGMENTS = 16 };

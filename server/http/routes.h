@@ -28,6 +28,13 @@ size_t compile_body_limit(const Exchange *exchange);
 /* crash_routes.c */
 Handler handle_list_crashes, handle_get_crash, handle_delete_crash, handle_get_crash_input, handle_get_bundle;
 
+/* link_routes.c */
+Handler handle_create_link, handle_get_link, handle_delete_link;
+size_t link_body_limit(const Exchange *exchange);
+
+/* page_routes.c */
+Handler handle_page, handle_asset;
+
 /* result_routes.c */
 Handler handle_get_result, handle_get_output, handle_get_trace_step, handle_delete_result;
 

@@ -5,8 +5,6 @@
 #include "server/log.h"
 #include "server/metrics.h"
 
-#include <netdb.h>
-
 enum {
     CONNECTION_MEMORY = 128 * 1024, /* bounds the request line and the headers */
     SLOWEST_BYTES_PER_S = 16 * 1024,
@@ -121,17 +119,9 @@ static enum MHD_Result on_progress(G_GNUC_UNUSED void *server,
 }
 
 static void log_request(const Exchange *exchange, bool completed) {
-    char client[NI_MAXHOST] = "unix";
-    const struct sockaddr *address =
-        MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
-    if (exchange->server->listener->host) {
-        socklen_t size =
-            address->sa_family == AF_INET6 ? sizeof(struct sockaddr_in6) : sizeof(struct sockaddr_in);
-        getnameinfo(address, size, client, sizeof client, NULL, 0, NI_NUMERICHOST);
-    }
-    log_line("%s %.16s %.512s %u %zu %zu %.2fms %s%s", client, exchange->method ? exchange->method : "-",
-             exchange->target, exchange->status, exchange->received,
-             exchange->reply ? blob_size(exchange->reply) : 0,
+    log_line("%s %.16s %.512s %u %zu %zu %.2fms %s%s", exchange->client,
+             exchange->method ? exchange->method : "-", exchange->target, exchange->status,
+             exchange->received, exchange->reply ? blob_size(exchange->reply) : 0,
              (double)(g_get_monotonic_time() - exchange->started_at) / 1000,
              exchange->note ? exchange->note : "-", completed ? "" : " aborted");
 }

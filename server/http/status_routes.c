@@ -16,6 +16,7 @@ static json_t *limits_to_json(const Settings *settings) {
         {"max_body_bytes", settings->max_body_size},
         {"max_json_bytes", settings->max_json_size},
         {"max_output_bytes", settings->max_output_size},
+        {"max_link_bytes", settings->max_link_size},
         {"cache_bytes", settings->cache_size},
         {"default_timeout_ms", settings->default_timeout_ms},
         {"max_timeout_ms", settings->max_timeout_ms},

@@ -4,8 +4,9 @@
 
 EMBED_TEXT(migration_001, "schema/migrations/001-results.sql");
 EMBED_TEXT(migration_002, "schema/migrations/002-crashes.sql");
+EMBED_TEXT(migration_003, "schema/migrations/003-links.sql");
 
-static const char *const migrations[] = {migration_001, migration_002};
+static const char *const migrations[] = {migration_001, migration_002, migration_003};
 
 enum { APPLICATION_ID = 0x49524d4c /* "IRML" */, SCHEMA_VERSION = G_N_ELEMENTS(migrations) };
 

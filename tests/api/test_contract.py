@@ -96,10 +96,11 @@ class Contract(DaemonTest):
     def test_other_replies_conform(self):
         key = self.daemon.compile(new_module(), passes="verify", trace=1)["key"]
         crash = self.daemon.compile(new_module(), passes="trigger-crash-module")["crash"]["id"]
-        for path in (path for path, item in SCHEMA["paths"].items() if "get" in item):
+        link = self.daemon.post_json("/v1/links", {"ir": ""}).json["id"]
+        for path in (path for path, item in SCHEMA["paths"].items() if "get" in item and "assets" not in path):
             with self.subTest(path):
                 filled = path.replace("{key}", key).replace("crashes/{id}", f"crashes/{crash}").replace("{step}", "0")
-                reply = self.daemon.request("/nodes/local" + filled)
+                reply = self.daemon.request("/nodes/local" + filled.replace("links/{id}", f"links/{link}"))
                 self.assertEqual(reply.status, 200)
                 self.assert_conforms(f"GET {path}", reply)
         self.assertEqual(self.daemon.request("/openapi.json").json, SCHEMA)
