@@ -97,6 +97,7 @@ static CURLcode perform(Connection *connection, const Call *call, BlobWriter *bo
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS,
                      (long)(connection->deadline_ms ? connection->deadline_ms : call->deadline_ms));
     curl_easy_setopt(curl, CURLOPT_HTTPGET, 1L);
+    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, call->method);
     if (call->body) {
         curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)blob_size(call->body));
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS, blob_bytes(call->body));

@@ -8,8 +8,9 @@
 typedef struct Connection Connection;
 
 typedef struct {
-    const char *path; /* with its query */
-    const Blob *body; /* a POST's; NULL for a GET */
+    const char *method; /* NULL for GET or POST */
+    const char *path;   /* with its query */
+    const Blob *body;   /* a POST's; NULL for a GET */
     const char *content_type;
     const Digest *route; /* lets a proxy choose the node; may be NULL */
     int64_t deadline_ms;

@@ -4,16 +4,14 @@
  * GRACE_MS is allowed on top of the job's own limit, for the queue and the transfers. */
 enum { LONGEST_PATH = 6000, GRACE_MS = 10 * 60 * 1000 };
 
-#define COMPILE_PATH "/v1/compile"
-
 static void append_parameter(GString *path, const char *name, const json_t *value) {
     g_autofree char *text = json_is_string(value) ? g_strdup(json_string_value(value)) : json_to_text(value);
-    g_string_append_printf(path, "%c%s=", path->len == strlen(COMPILE_PATH) ? '?' : '&', name);
+    g_string_append_printf(path, "%c%s=", strchr(path->str, '?') ? '&' : '?', name);
     g_string_append_uri_escaped(path, text, NULL, false);
 }
 
-static char *path_with_query(json_t *fields) {
-    GString *path = g_string_new(COMPILE_PATH);
+static char *path_with_query(const char *route, json_t *fields) {
+    GString *path = g_string_new(route);
     const char *name;
     json_t *value;
     json_object_foreach (fields, name, value) {
@@ -35,16 +33,15 @@ static Blob *json_body(json_t *fields, const Blob *module) {
 }
 
 /* The JSON reply is always asked for: the bare one leaves out what the job printed. */
-static Problem *post(Connection *connection, const Request *request, Blob *module, json_t **reply) {
-    g_autoptr(json_t) fields = request_to_json(request);
-    g_autofree char *path = path_with_query(fields);
+Problem *job_post(Connection *connection, const char *route, json_t *fields, Blob *module, json_t **reply) {
+    g_autofree char *path = path_with_query(route, fields);
     bool raw = strlen(path) <= LONGEST_PATH;
     g_autoptr(Blob) body = raw ? blob_ref(module) : json_body(fields, module);
-    Call call = {.path = raw ? path : COMPILE_PATH,
+    Call call = {.path = raw ? path : route,
                  .body = body,
                  .content_type = raw ? "application/octet-stream" : "application/json",
                  .route = blob_digest(module),
-                 .deadline_ms = request->timeout_ms + GRACE_MS};
+                 .deadline_ms = json_integer_value(json_object_get(fields, "timeout_ms")) + GRACE_MS};
     return connection_call(connection, &call, reply);
 }
 
@@ -59,8 +56,8 @@ static Blob *verified_output(const json_t *output) {
 }
 
 Problem *job_run(Connection *connection, const Request *request, Blob *module, Result **result) {
-    g_autoptr(json_t) reply = NULL;
-    Problem *problem = post(connection, request, module, &reply);
+    g_autoptr(json_t) fields = request_to_json(request), reply = NULL;
+    Problem *problem = job_post(connection, "/v1/compile", fields, module, &reply);
     if (problem)
         return problem;
     Status status;

@@ -7,3 +7,8 @@
 /* The result's details are the whole reply, and its output has been checked against the digest there. */
 Problem *job_run(Connection *connection, const Request *request, Blob *module,
                  Result **result) G_GNUC_WARN_UNUSED_RESULT;
+
+/* Posts a module and fields in the form that suits them, to a route that takes both. It may add to `fields`.
+ */
+Problem *job_post(Connection *connection, const char *route, json_t *fields, Blob *module,
+                  json_t **reply) G_GNUC_WARN_UNUSED_RESULT;

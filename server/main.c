@@ -3,6 +3,7 @@
 #include "server/http/json_body.h"
 #include "server/http/server.h"
 #include "server/log.h"
+#include "server/reductions/reductions.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -46,10 +47,12 @@ static bool start_service(Service *service, GError **error) {
     service->link_rate = rate_limit_new(settings->links_per_minute);
     service->scheduler =
         scheduler_start(settings, service->toolchains, service->cache, service->crashes, error);
+    service->reductions = reductions_new(service);
     return service->scheduler != NULL;
 }
 
 static void stop_service(Service *service) {
+    g_clear_pointer(&service->reductions, reductions_free);
     g_clear_pointer(&service->scheduler, scheduler_free);
     g_clear_pointer(&service->crashes, crash_store_close);
     g_clear_pointer(&service->link_rate, rate_limit_free);
@@ -80,6 +83,7 @@ static bool serve(const Service *service, Listener *listener, const sigset_t *st
     pthread_sigmask(SIG_UNBLOCK, stop_signals, NULL);
     http_server_refuse_requests(server);
     log_line("stopping once the running jobs have finished; a second signal stops at once");
+    reductions_stop(service->reductions);
     scheduler_drain(service->scheduler);
     http_server_stop(server);
     return true;

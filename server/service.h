@@ -8,6 +8,8 @@
 #include "server/settings.h"
 #include "server/storage/cache.h"
 
+typedef struct Reductions Reductions;
+
 typedef struct {
     const Settings *settings;
     Libraries *libraries;
@@ -17,5 +19,6 @@ typedef struct {
     CrashStore *crashes;
     RateLimit *link_rate;
     Scheduler *scheduler;
+    Reductions *reductions;
     int64_t started_at; /* on the monotonic clock */
 } Service;

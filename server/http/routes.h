@@ -35,6 +35,9 @@ size_t link_body_limit(const Exchange *exchange);
 /* page_routes.c */
 Handler handle_page, handle_asset;
 
+/* reduction_routes.c */
+Handler handle_start_reduction, handle_get_reduction, handle_cancel_reduction;
+
 /* result_routes.c */
 Handler handle_get_result, handle_get_output, handle_get_trace_step, handle_delete_result;
 

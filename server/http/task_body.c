@@ -6,6 +6,7 @@
 typedef struct {
     Task *task;
     Digest digest; /* empty unless the request gave one */
+    json_t *own;   /* may be NULL */
 } Reading;
 
 bool task_body_is_json(const Exchange *exchange) {
@@ -20,6 +21,10 @@ static Problem *read_digest(Reading *reading, const char *text) {
 
 static Problem *read_parameter(void *data, const char *name, const char *value) {
     Reading *reading = data;
+    if (json_object_get(reading->own, name)) {
+        json_object_set_new(reading->own, name, json_text(value ? value : ""));
+        return NULL;
+    }
     if (g_str_equal(name, "input_sha256"))
         return read_digest(reading, value);
     if (g_str_equal(name, "ir") || g_str_equal(name, "bitcode"))
@@ -73,32 +78,47 @@ static Problem *read_json(const Exchange *exchange, Reading *reading) {
             problem = read_input(reading, inputs[i], value);
         json_object_del(json, inputs[i]);
     }
+    json_object_update_existing(reading->own, json);
+    for (void *member = json_object_iter(reading->own); member;
+         member = json_object_iter_next(reading->own, member))
+        json_object_del(json, json_object_iter_key(member));
     if (!problem)
         problem = request_set_from_json(reading->task->request, json);
-    if (!problem && !reading->task->module && !*reading->digest.hex)
-        problem =
-            problem_in_field("missing_input", "ir", "the request needs one of ir, bitcode and input_sha256");
     return problem;
 }
 
-Problem *task_body_read(const Exchange *exchange, Task *task) {
+static Problem *read_either(const Exchange *exchange, Reading *reading) {
+    reading->task->request = request_new();
+    return task_body_is_json(exchange) ? read_json(exchange, reading) : read_raw(exchange, reading);
+}
+
+Problem *task_body_parse(const Exchange *exchange, Task *task, json_t *own) {
+    return read_either(exchange, &(Reading){.task = task, .own = own});
+}
+
+Problem *task_body_complete(const Exchange *exchange, Task *task, const Digest *input) {
     const Service *service = exchange_service(exchange);
-    Reading reading = {.task = task};
-    task->request = request_new();
-    Problem *problem =
-        task_body_is_json(exchange) ? read_json(exchange, &reading) : read_raw(exchange, &reading);
     if (task->request->fresh_worker)
         task->request->cache = CACHE_BYPASS;
-    if (!problem)
-        problem = task_settle_limits(task->request, service->settings);
+    Problem *problem = task_settle_limits(task->request, service->settings);
     if (!problem)
         problem = libraries_select(service->libraries, task->request->link, &task->libraries);
     if (!problem)
         task->worker = toolchains_acquire(service->toolchains, task->request->llvm, &problem);
     if (!task->worker)
         return problem;
-    Digest key = key_of(task->module ? blob_digest(task->module) : &reading.digest, task->request,
-                        &task->libraries, task->worker);
+    Digest key = key_of(input, task->request, &task->libraries, task->worker);
     task->id = entry_id(exchange_namespace(exchange), &key);
     return NULL;
+}
+
+Problem *task_body_read(const Exchange *exchange, Task *task) {
+    Reading reading = {.task = task};
+    Problem *problem = read_either(exchange, &reading);
+    if (!problem && !task->module && !*reading.digest.hex)
+        problem =
+            problem_in_field("missing_input", "ir", "the request needs one of ir, bitcode and input_sha256");
+    return problem ? problem
+                   : task_body_complete(exchange, task,
+                                        task->module ? blob_digest(task->module) : &reading.digest);
 }

@@ -1,20 +1,18 @@
 #include "server/worker/sandbox.h"
 
 #include "schema/job_protocol.h"
+#include "support/privileges.h"
 
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
-#include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <seccomp.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 /* The usual `ulimit -s`, so that the input which overflows the stack of opt and llc overflows ours. */
@@ -83,14 +81,6 @@ static void require(bool held, const char *step) {
     }
 }
 
-static bool set_limit(int resource, rlim_t value) {
-    struct rlimit limit;
-    if (getrlimit(resource, &limit) != 0)
-        return false;
-    limit.rlim_cur = limit.rlim_max = MIN(value, limit.rlim_max);
-    return setrlimit(resource, &limit) == 0;
-}
-
 static void compile_filter(void) {
     scmp_filter_ctx rules = seccomp_init(SCMP_ACT_ERRNO(EPERM));
     require(rules != NULL, "start a seccomp filter");
@@ -110,7 +100,8 @@ static void compile_filter(void) {
 
 void sandbox_prepare(bool use_seccomp) {
     stack_top = (uintptr_t)__builtin_frame_address(0);
-    require(set_limit(RLIMIT_STACK, STACK_BYTES) && set_limit(RLIMIT_CORE, 0), "limit the stack");
+    require(privileges_limit(RLIMIT_STACK, STACK_BYTES) && privileges_limit(RLIMIT_CORE, 0),
+            "limit the stack");
     if (use_seccomp)
         compile_filter();
 }
@@ -131,12 +122,6 @@ static uint64_t mapped_bytes(void) {
     return g_ascii_strtoull(pages, NULL, 10) * (uint64_t)getpagesize();
 }
 
-static bool drop_capabilities(void) {
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
-    return syscall(SYS_capset, &header, none) == 0;
-}
-
 static bool load_filter(void) {
     for (size_t i = 0; i < filter.len; i++)
         if (filter_steps[i].k == OWN_PID)
@@ -146,15 +131,14 @@ static bool load_filter(void) {
 
 void sandbox_enter(void) {
     mapped_before_work = mapped_bytes();
-    require(set_limit(RLIMIT_NOFILE, MOST_DESCRIPTORS), "limit descriptors");
-    require(drop_capabilities(), "drop capabilities");
-    require(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0, "give up new privileges");
+    require(privileges_limit(RLIMIT_NOFILE, MOST_DESCRIPTORS), "limit descriptors");
+    require(privileges_drop(), "give up privileges");
     require(filter.len == 0 || load_filter(), "install the seccomp filter");
 }
 
 void sandbox_limit(uint64_t memory, uint64_t output) {
-    require(set_limit(RLIMIT_AS, mapped_before_work + memory), "limit memory");
-    require(set_limit(RLIMIT_FSIZE, output), "limit the output");
+    require(privileges_limit(RLIMIT_AS, mapped_before_work + memory), "limit memory");
+    require(privileges_limit(RLIMIT_FSIZE, output), "limit the output");
 }
 
 bool sandbox_is_stack_guard(const void *address) {

@@ -4,7 +4,7 @@ import re
 
 import jsonschema
 from daemon_tools import new_module
-from harness import BUILD, ROOT, DaemonTest, read_input, stock
+from harness import BUILD, ROOT, DaemonTest, read_input, stock, wait_until
 
 SCHEMA = json.loads((ROOT / "schema/openapi.json").read_text())
 TYPES = SCHEMA["components"]["schemas"]
@@ -96,10 +96,13 @@ class Contract(DaemonTest):
     def test_other_replies_conform(self):
         key = self.daemon.compile(new_module(), passes="verify", trace=1)["key"]
         crash = self.daemon.compile(new_module(), passes="trigger-crash-module")["crash"]["id"]
+        reduction = self.daemon.post_json("/v1/reductions", {"crash": crash}).json
+        wait_until(lambda: "result" in self.daemon.request(reduction["url"]).json, "the reduction has a result")
         link = self.daemon.post_json("/v1/links", {"ir": ""}).json["id"]
         for path in (path for path, item in SCHEMA["paths"].items() if "get" in item and "assets" not in path):
             with self.subTest(path):
                 filled = path.replace("{key}", key).replace("crashes/{id}", f"crashes/{crash}").replace("{step}", "0")
+                filled = filled.replace("reductions/{id}", f"reductions/{reduction['id']}")
                 reply = self.daemon.request("/nodes/local" + filled.replace("links/{id}", f"links/{link}"))
                 self.assertEqual(reply.status, 200)
                 self.assert_conforms(f"GET {path}", reply)

@@ -31,7 +31,7 @@ def main() -> None:
     if unknown := [name for name in options.names if name not in known]:
         parser.error(f"there is no benchmark named '{unknown[0]}'; there are {', '.join(known)}")
 
-    setup = Setup(options.build, read_corpus(options.corpus))
+    setup = Setup(options.build, read_corpus(options.corpus), read_corpus(options.corpus, ["crash"]))
     machine = describe_machine()
     records = []
     print(LINE.format("Measure", "Against", "Samples", "Ratio", "Least", "Most"), flush=True)

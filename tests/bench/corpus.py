@@ -1,4 +1,5 @@
 """Reads what the scripts in tools/corpus build."""
+from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,7 +8,7 @@ CLASSES = {"small": "small inputs", "gpu": "GPU programs", "cpu": "C files", "la
 
 @dataclass(frozen=True)
 class Program:
-    kind: str  # one of CLASSES
+    kind: str  # one of CLASSES, or "crash"
     path: Path
     cpu: str
     emit: str
@@ -18,6 +19,6 @@ class Program:
         return {"llvm": "22", "passes": "default<O2>", "cpu": self.cpu, "emit": self.emit}
 
 
-def read_corpus(folder: Path) -> list[Program]:
+def read_corpus(folder: Path, kinds: Container[str] = CLASSES) -> list[Program]:
     lines = (line.split("\t") for line in (folder / "index.tsv").read_text().splitlines())
-    return [Program(kind, folder / name, cpu, emit) for kind, name, cpu, emit in lines if kind in CLASSES]
+    return [Program(kind, folder / name, cpu, emit) for kind, name, cpu, emit in lines if kind in kinds]

@@ -14,6 +14,7 @@ SETTLE_SECONDS = 0.02
 class Setup:
     build: Path
     programs: list[Program]
+    crashes: list[Program]
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,97 @@
+/* /v1/reductions: start, follow and cancel. Every step is deferred, since a module may be large. */
+#include "server/http/routes.h"
+#include "server/http/task_body.h"
+#include "server/reductions/reductions.h"
+
+static Problem *read_budget(const json_t *value, const Settings *settings, int64_t *budget_ms) {
+    int64_t most = settings->max_reduction_ms;
+    *budget_ms = json_is_null(value) ? MIN(DEFAULT_REDUCTION_BUDGET_MS, most) : json_integer_value(value);
+    if (json_is_string(value))
+        g_ascii_string_to_signed(json_string_value(value), 10, 1, most, budget_ms, NULL);
+    if (*budget_ms >= 1 && *budget_ms <= most)
+        return NULL;
+    return problem_in_field("invalid_value", "budget_ms",
+                            "budget_ms must be a whole number from 1 to %" G_GINT64_FORMAT, most);
+}
+
+/* The fields that the request gives replace the record's. */
+static Problem *read_crash(const Exchange *exchange, const json_t *id, Task *task) {
+    if (!json_is_string(id))
+        return problem_in_field("invalid_value", "crash", "crash must be the id of a crash record");
+    if (task->module && blob_size(task->module))
+        return problem_in_field("conflicting_input", "crash", "give a module or crash, but not both");
+    g_autoptr(CrashRecord) record = NULL;
+    Problem *problem = crash_store_load(exchange_service(exchange)->crashes, exchange_namespace(exchange),
+                                        json_string_value(id), &record);
+    if (problem)
+        return problem;
+    g_autoptr(json_t) fields = request_to_json(record->request), given = request_to_json(task->request);
+    json_object_update(fields, given);
+    task_clear(task);
+    *task = (Task){.request = request_new(), .module = blob_ref(record->module)};
+    return request_set_from_json(task->request, fields);
+}
+
+static Problem *read_order(const Exchange *exchange, Task *task, int64_t *budget_ms) {
+    g_autoptr(json_t) own = json_pack("{snsn}", "budget_ms", "crash");
+    Problem *problem = task_body_parse(exchange, task, own);
+    if (!problem)
+        problem =
+            read_budget(json_object_get(own, "budget_ms"), exchange_service(exchange)->settings, budget_ms);
+    if (!problem && !json_is_null(json_object_get(own, "crash")))
+        problem = read_crash(exchange, json_object_get(own, "crash"), task);
+    if (!problem && !task->module)
+        problem = problem_in_field("missing_input", "ir", "a reduction needs one of ir, bitcode and crash");
+    /* Trials are many, so they run in warm workers and keep no trace. */
+    task->request->fresh_worker = task->request->trace = false;
+    task->request->cache = CACHE_USE;
+    return problem ? problem : task_body_complete(exchange, task, blob_digest(task->module));
+}
+
+static void start(Exchange *exchange) {
+    Task task = {0};
+    int64_t budget_ms = 0;
+    Problem *problem = read_order(exchange, &task, &budget_ms);
+    json_t *reduction =
+        problem ? NULL : reductions_start(exchange_service(exchange)->reductions, &task, budget_ms, &problem);
+    task_clear(&task);
+    if (!reduction) {
+        exchange_refuse(exchange, problem);
+        return;
+    }
+    exchange_add_header(exchange, "Location", json_get_text(reduction, "url"));
+    exchange_reply_json(exchange, 202, reduction);
+}
+
+void handle_start_reduction(Exchange *exchange) {
+    exchange_defer(exchange, start);
+}
+
+static void answer(Exchange *exchange, bool cancel) {
+    const char *id = exchange_parameter(exchange, "id");
+    json_t *reduction =
+        reductions_find(exchange_service(exchange)->reductions, exchange_namespace(exchange), id, cancel);
+    if (reduction)
+        exchange_reply_json(exchange, 200, reduction);
+    else
+        exchange_refuse(exchange, problem_with_hint(
+                                      problem_new(404, "unknown_reduction", "there is no reduction '%s'", id),
+                                      g_strdup("one is forgotten an hour after it ends, or at a restart; its "
+                                               "result stays among the crashes")));
+}
+
+static void show(Exchange *exchange) {
+    answer(exchange, false);
+}
+
+void handle_get_reduction(Exchange *exchange) {
+    exchange_defer(exchange, show);
+}
+
+static void cancel(Exchange *exchange) {
+    answer(exchange, true);
+}
+
+void handle_cancel_reduction(Exchange *exchange) {
+    exchange_defer(exchange, cancel);
+}

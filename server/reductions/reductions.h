@@ -1,0 +1,21 @@
+/* The reductions that run, each on a thread of its own, and those that have lately ended. They are held in
+ * memory; what lasts is the crash record of each result. Any thread may call these functions. */
+#pragma once
+
+#include "server/service.h"
+
+enum { DEFAULT_REDUCTION_BUDGET_MS = 5 * 60 * 1000 };
+
+/* `service` outlives them, and need not be complete yet. */
+Reductions *reductions_new(const Service *service);
+
+/* Cancels those that run, waits for them, and refuses later ones. */
+void reductions_stop(Reductions *reductions);
+void reductions_free(Reductions *reductions);
+
+/* Copies the task, whose id gives the namespace. Returns the reduction as the API shows it; or NULL, with
+ * `problem`. */
+json_t *reductions_start(Reductions *reductions, const Task *task, int64_t budget_ms, Problem **problem);
+
+/* NULL if the namespace has no such reduction. One that is cancelled ends a moment later. */
+json_t *reductions_find(Reductions *reductions, const char *space, const char *id, bool cancel);

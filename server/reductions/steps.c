@@ -1,0 +1,98 @@
+#include "server/reductions/steps.h"
+
+#include "server/reductions/cut_request.h"
+#include "server/reductions/shrink.h"
+#include "server/reductions/tidy.h"
+#include "server/scheduling/key.h"
+
+/* Another run can gain if llvm-reduce broke off, or if the smaller module needs fewer passes. */
+static Problem *shrink_while_it_gains(Search *search) {
+    for (bool again = true; again && !search_has_stopped(search);) {
+        g_autoptr(Blob) before = blob_ref(search->best.module);
+        bool finished = false;
+        Problem *problem = shrink_module(search, &finished);
+        if (problem)
+            return problem;
+        again = search->best.module != before && (cut_needless_passes(search) || !finished);
+    }
+    return NULL;
+}
+
+Problem *steps_reduce(Search *search) {
+    Problem *problem = search_confirm(search);
+    if (problem)
+        return problem;
+    search_enter_phase(search, "passes");
+    cut_request(search);
+    search_enter_phase(search, "module");
+    problem = shrink_while_it_gains(search);
+    tidy_module(search);
+    return problem;
+}
+
+/* LLVM 14 reads the `ptr` of later versions only when it is told to. */
+static Entry *run_on(Search *search, Worker *worker, Problem **refusal) {
+    Trial trial = {.request = search->best.request, .worker = worker};
+    g_autoptr(Entry) entry = search_run(search, &trial, refusal);
+    trial.option = "-opaque-pointers";
+    bool may_help = entry && entry->result->status == STATUS_ERROR && g_str_has_prefix(entry->llvm_version, "14.");
+    Entry *again = may_help ? search_run(search, &trial, NULL) : NULL;
+    return again ? again : g_steal_pointer(&entry);
+}
+
+/* NULL if the job could not run. */
+static json_t *try_toolchain(Search *search, const char *name) {
+    g_autoptr(Problem) problem = NULL;
+    g_autoptr(Worker) worker = toolchains_acquire(search->service->toolchains, name, &problem);
+    g_autoptr(Entry) entry = worker ? run_on(search, worker, &problem) : NULL;
+    if (!worker || (!entry && !problem))
+        return NULL;
+    const json_t *crash = entry ? json_object_get(entry->result->details, "crash") : NULL;
+    json_t *version = json_pack("{sssssssb}", "llvm", name, "llvm_version", worker_llvm_version(worker), "status",
+                                status_names[entry ? entry->result->status : STATUS_ERROR], "same_signature", search_is_same_crash(search, entry));
+    json_set_text(version, "signature", json_get_text(crash, "signature"));
+    json_set_text(version, "message", entry ? search_first_error(entry) : problem->message);
+    json_set_text(version, "message", json_get_text(crash, "message"));
+    return version;
+}
+
+static json_t *try_toolchains(Search *search) {
+    json_t *versions = json_array();
+    for (const char *const *name = toolchains_names(search->service->toolchains); *name; name++) {
+        json_t *version = try_toolchain(search, *name);
+        if (version)
+            json_array_append_new(versions, version);
+    }
+    return versions;
+}
+
+/* With its toolchain named, and without limits that are only the server's defaults. */
+static json_t *minimal_request(const Search *search) {
+    const Settings *settings = search->service->settings;
+    Request request = *search->best.request;
+    request.llvm = search->crash->llvm;
+    request.timeout_ms = request.timeout_ms == settings->default_timeout_ms ? 0 : request.timeout_ms;
+    request.memory_mb = request.memory_mb == settings->default_memory_mb ? 0 : request.memory_mb;
+    return request_to_json(&request);
+}
+
+/* So that the result has a bundle, and outlasts the reduction. */
+static void record_crash(Search *search) {
+    const Task *best = &search->best;
+    search->crash->id.key = key_of(blob_digest(best->module), best->request, &best->libraries, best->worker);
+    crash_store_add(search->service->crashes, search->crash, best->request, best->module, CRASH_REDUCED);
+}
+
+json_t *steps_conclude(Search *search) {
+    record_crash(search);
+    search_enter_phase(search, "versions");
+    const Blob *module = search->best.module;
+    json_t *result = json_pack("{sosOso}", "request", minimal_request(search), "crash",
+                               json_object_get(search->crash->result->details, "crash"), "versions",
+                               try_toolchains(search));
+    if (module_is_text(module))
+        json_object_set_new(result, "ir", json_stringn_nocheck(blob_bytes(module), blob_size(module)));
+    else
+        json_object_set_new(result, "bitcode", json_base64(blob_bytes(module), blob_size(module)));
+    return result;
+}

@@ -1,0 +1,131 @@
+"""Reductions through the real daemon, llvm-reduce and client."""
+import json
+import signal
+import subprocess
+import tarfile
+import urllib.parse
+
+from harness import BUILD, VERSIONS, Daemon, DaemonTest, children_of, clean_environment, read_input, wait_until
+
+FILLER = b"".join(b"define i32 @f%d(i32 %%x) {\n  %%y = mul i32 %%x, 3\n  ret i32 %%y\n}\n" % n for n in range(30))
+CYCLE = read_input("nvptx-global-cycle.ll") + FILLER
+# Every candidate that counts takes the whole limit, so this one runs until it is stopped.
+SLOW = read_input("x86-aggregate-slow.ll") + FILLER
+SLOW_FIELDS = {"emit": "asm", "timeout_ms": 700}
+
+
+def start(daemon, module, **fields):
+    return daemon.request(f"/v1/reductions?{urllib.parse.urlencode(fields, doseq=True)}", body=module)
+
+
+def follow(daemon, url, until=lambda reduction: reduction["state"] != "running"):
+    return wait_until(lambda: until(reduction := daemon.request(url).json) and reduction, "the reduction gets there", 120)
+
+
+def reduce(daemon, module, **fields):
+    reply = start(daemon, module, **fields)
+    assert reply.status == 202, reply.body
+    return follow(daemon, reply.headers["location"])
+
+
+def start_slow(daemon):
+    url = start(daemon, SLOW, **SLOW_FIELDS).json["url"]
+    follow(daemon, url, lambda reduction: reduction["phase"] == "module")
+    return url
+
+
+class Reducing(DaemonTest):
+    def assert_reproduces(self, result):
+        again = self.daemon.post_json("/v1/compile", {**result["request"], "ir": result["ir"]}).json
+        self.assertEqual(again["crash"]["signature"], result["crash"]["signature"])
+
+    def test_code_generation_ends_with_no_passes_on_every_version(self):
+        for llvm in VERSIONS:
+            with self.subTest(llvm):
+                fields = {"llvm": llvm, "passes": "default<O1>", "emit": "asm", "llvm_args": "-inline-threshold=9"}
+                signature = self.daemon.compile(CYCLE, **fields)["crash"]["signature"]
+                jobs = self.daemon.request("/v1/stats").json["jobs"]
+                reduction = reduce(self.daemon, CYCLE, **fields)
+                self.assertEqual(self.daemon.request("/v1/stats").json["jobs"], jobs)
+                result = reduction["result"]
+                self.assertEqual((reduction["state"], result["request"]), ("done", {"llvm": llvm, "emit": "asm"}))
+                self.assertEqual(result["crash"]["signature"], signature)
+                self.assertLessEqual(len(result["ir"].splitlines()), 5)
+                self.assertEqual([v["status"] for v in result["versions"] if v["llvm"] == llvm], ["crash"])
+                self.assertCountEqual([version["llvm"] for version in result["versions"]], VERSIONS)
+                self.assert_reproduces(result)
+
+    def test_the_guilty_pass_is_found_inside_a_standard_pipeline(self):
+        module = read_input("opt-huge-vector.ll") + FILLER
+        result = reduce(self.daemon, module, passes="default<O2>", emit="obj")["result"]
+        self.assertEqual(result["request"], {"llvm": VERSIONS[0], "passes": "early-cse"})
+        self.assertEqual((result["crash"]["kind"], result["crash"]["pass"]), ("memory", "early-cse"))
+        self.assertNotIn("mul", result["ir"])
+        self.assert_reproduces(result)
+
+    def test_what_cannot_be_reduced_says_why(self):
+        deep = b"@g = external global " + b"[1 x " * 200000 + b"i8" + b"]" * 200000
+        for module, code, words in ((FILLER, "no_crash", "compiles"), (b"define wrong", "no_crash", "expected type"),
+                                    (deep, "not_reducible", "parses")):
+            reduction = reduce(self.daemon, module)
+            self.assertEqual((reduction["state"], reduction["failure"]["code"]), ("failed", code))
+            self.assertIn(words, reduction["failure"]["message"])
+            self.assertNotIn("result", reduction)
+
+    def test_refusals(self):
+        for body, status, code in (({}, 400, "missing_input"), ({"ir": "", "budget_ms": 0}, 400, "invalid_value"),
+                                   ({"ir": "x", "crash": "local.1"}, 400, "conflicting_input"),
+                                   ({"crash": 1}, 400, "invalid_value"), ({"ir": "", "llvm": "3"}, 400, "unknown_llvm")):
+            reply = self.daemon.post_json("/v1/reductions", body)
+            self.assertEqual((reply.status, reply.json["error"]["code"]), (status, code))
+        self.assertEqual(self.daemon.post_json("/v1/reductions", {"crash": "local.1"}).status, 404)
+        self.assertEqual(self.daemon.request("/v1/reductions/local.1").json["error"]["code"], "unknown_reduction")
+
+    def test_the_budget_keeps_the_best_so_far(self):
+        reduction = reduce(self.daemon, SLOW, budget_ms=2500, **SLOW_FIELDS)
+        self.assertEqual((reduction["state"], reduction["result"]["crash"]["kind"]), ("out_of_time", "timeout"))
+
+    def test_client_from_a_crash_id_with_its_bundle(self):
+        folder = self.scratch()
+        crash = self.daemon.compile(CYCLE, emit="asm")["crash"]["id"]
+        done = self.daemon.client("reduce", "--crash", crash, "-o", "small é.ll", "--bundle", "b.tar.gz", cwd=folder)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertIn(f"irmill compile --llvm {VERSIONS[0]} --emit asm\n", done.stderr.decode())
+        with tarfile.open(folder / "b.tar.gz") as bundle:
+            files = [bundle.extractfile(member).read() for member in bundle if member.isfile()]
+        self.assertIn((folder / "small é.ll").read_bytes(), files)
+
+    def test_client_without_a_crash(self):
+        folder = self.scratch()
+        done = self.daemon.client("reduce", "-", "-o", "out.ll", stdin=FILLER, cwd=folder)
+        self.assertEqual((done.returncode, list(folder.iterdir())), (1, []))
+        self.assertIn(b"there is no crash to reduce", done.stderr)
+        self.assertEqual(self.daemon.client("reduce").returncode, 2)
+
+    def test_ctrl_c_still_writes(self):
+        folder = self.scratch()
+        (folder / "in.ll").write_bytes(SLOW)
+        idle = len(children_of(self.daemon.process.pid))
+        command = [BUILD / "irmill", "reduce", "--emit=asm", "--timeout-ms=700", "--json", "in.ll", "-o", "out.ll"]
+        with subprocess.Popen(command, cwd=folder, env=clean_environment(IRMILL_SERVER=self.daemon.url),
+                              stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as client:
+            wait_until(lambda: len(children_of(self.daemon.process.pid)) > idle, "llvm-reduce runs")
+            client.send_signal(signal.SIGINT)
+            reduction = json.loads(client.stdout.read())
+        self.assertEqual((client.returncode, reduction["state"]), (0, "cancelled"))
+        self.assertEqual((folder / "out.ll").read_text(), reduction["result"]["ir"])
+
+    def test_it_yields_is_limited_and_stops_with_the_daemon(self):
+        temporary = self.scratch()
+        flags = ("--workers", "1", "--queue-size", "0", "--max-reductions", "1")
+        with Daemon(*flags, environment={"TMPDIR": str(temporary)}) as daemon:
+            url = start(daemon, SLOW, emit="asm").json["url"]
+            wait_until(lambda: daemon.request("/v1/stats").json["jobs"]["running"], "its job has the only slot")
+            self.assertEqual(daemon.compile(FILLER)["status"], "ok")
+            self.assertEqual(daemon.request(url).json["tests"], 0)
+            self.assertEqual(start(daemon, CYCLE).json["error"]["code"], "too_many_reductions")
+            daemon.request(url, "-X", "DELETE")
+            self.assertEqual(follow(daemon, url)["state"], "cancelled")
+            start_slow(daemon)
+            wait_until(lambda: list(temporary.iterdir()), "llvm-reduce has its folder")
+        self.assertEqual(list(temporary.iterdir()), [])
