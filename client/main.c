@@ -7,8 +7,8 @@
 #include <errno.h>
 #include <signal.h>
 
-static const Command *const commands[] = {&compile_command, &reduce_command, &crashes_command, &replay_command, &info_command,
-                                          &stats_command};
+static const Command *const commands[] = {&compile_command, &reduce_command, &crashes_command,
+                                          &replay_command,  &info_command,   &stats_command};
 
 static void print_usage(FILE *stream) {
     fputs("Usage: irmill COMMAND [OPTION]...\n\n"

@@ -100,8 +100,9 @@ static char *verdict_of(const json_t *version) {
         return g_strdup("fails with this signature");
     if (!message)
         return g_strdup("compiles it");
-    return g_strdup_printf("%s: %.*s", json_get_text(version, "signature") ? "fails with another signature" : "rejects it",
-                           (int)strcspn(message, "\n"), message);
+    return g_strdup_printf(
+        "%s: %.*s", json_get_text(version, "signature") ? "fails with another signature" : "rejects it",
+        (int)strcspn(message, "\n"), message);
 }
 
 static void print_summary(const json_t *reduction, const json_t *result) {

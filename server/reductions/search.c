@@ -48,7 +48,8 @@ const char *search_first_error(const Entry *entry) {
 static Problem *no_crash(const Entry *entry) {
     const char *error = search_first_error(entry);
     if (error)
-        return problem_new(422, "no_crash", "there is no crash to reduce: LLVM %s reports an error: %s", entry->llvm, error);
+        return problem_new(422, "no_crash", "there is no crash to reduce: LLVM %s reports an error: %s",
+                           entry->llvm, error);
     return problem_with_hint(
         problem_new(422, "no_crash", "there is no crash to reduce: LLVM %s compiles this input", entry->llvm),
         g_strdup("give the LLVM, passes, target and output kind of the job that crashed"));
@@ -86,8 +87,10 @@ Entry *search_run(Search *search, const Trial *trial, Problem **refusal) {
         return NULL;
     g_autoptr(Request) request = request_copy(trial->request);
     request->timeout_ms = MIN(request->timeout_ms, search->trial_ms);
-    g_autoptr(Problem) problem = trial->option ? request_set_from_text(request, "llvm_args", trial->option) : NULL;
-    Task task = task_for(search, trial->worker ? trial->worker : search->best.worker, request, trial->module ? trial->module : search->best.module);
+    g_autoptr(Problem) problem =
+        trial->option ? request_set_from_text(request, "llvm_args", trial->option) : NULL;
+    Task task = task_for(search, trial->worker ? trial->worker : search->best.worker, request,
+                         trial->module ? trial->module : search->best.module);
     Entry *entry = problem ? NULL : run_task(search, &task, &problem);
     if (refusal && problem && problem->http_status == 400)
         *refusal = g_steal_pointer(&problem);

@@ -38,8 +38,8 @@ typedef struct {
     Worker *worker;     /* likewise */
 } Trial;
 
-/* Runs a background job, for as long as a trial may. NULL if there is no result; `refusal`, which may be NULL,
- * is then set if the request is at fault. */
+/* Runs a background job, for as long as a trial may. NULL if there is no result; `refusal`, which may be
+ * NULL, is then set if the request is at fault. */
 Entry *search_run(Search *search, const Trial *trial, Problem **refusal);
 const char *search_first_error(const Entry *entry);
 bool search_is_same_crash(const Search *search, const Entry *entry);

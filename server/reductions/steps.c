@@ -35,7 +35,8 @@ static Entry *run_on(Search *search, Worker *worker, Problem **refusal) {
     Trial trial = {.request = search->best.request, .worker = worker};
     g_autoptr(Entry) entry = search_run(search, &trial, refusal);
     trial.option = "-opaque-pointers";
-    bool may_help = entry && entry->result->status == STATUS_ERROR && g_str_has_prefix(entry->llvm_version, "14.");
+    bool may_help =
+        entry && entry->result->status == STATUS_ERROR && g_str_has_prefix(entry->llvm_version, "14.");
     Entry *again = may_help ? search_run(search, &trial, NULL) : NULL;
     return again ? again : g_steal_pointer(&entry);
 }
@@ -48,8 +49,9 @@ static json_t *try_toolchain(Search *search, const char *name) {
     if (!worker || (!entry && !problem))
         return NULL;
     const json_t *crash = entry ? json_object_get(entry->result->details, "crash") : NULL;
-    json_t *version = json_pack("{sssssssb}", "llvm", name, "llvm_version", worker_llvm_version(worker), "status",
-                                status_names[entry ? entry->result->status : STATUS_ERROR], "same_signature", search_is_same_crash(search, entry));
+    json_t *version = json_pack("{sssssssb}", "llvm", name, "llvm_version", worker_llvm_version(worker),
+                                "status", status_names[entry ? entry->result->status : STATUS_ERROR],
+                                "same_signature", search_is_same_crash(search, entry));
     json_set_text(version, "signature", json_get_text(crash, "signature"));
     json_set_text(version, "message", entry ? search_first_error(entry) : problem->message);
     json_set_text(version, "message", json_get_text(crash, "message"));

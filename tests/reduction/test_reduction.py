@@ -8,7 +8,7 @@ import urllib.parse
 from harness import BUILD, VERSIONS, Daemon, DaemonTest, children_of, clean_environment, read_input, wait_until
 
 FILLER = b"".join(b"define i32 @f%d(i32 %%x) {\n  %%y = mul i32 %%x, 3\n  ret i32 %%y\n}\n" % n for n in range(30))
-CYCLE = read_input("nvptx-global-cycle.ll") + FILLER
+CYCLE = b'target triple = "nvptx64-nvidia-cuda"\n' + read_input("nvptx-global-cycle.ll") + FILLER
 # Every candidate that counts takes the whole limit, so this one runs until it is stopped.
 SLOW = read_input("x86-aggregate-slow.ll") + FILLER
 SLOW_FIELDS = {"emit": "asm", "timeout_ms": 700}
