@@ -106,7 +106,7 @@ static char *verdict_of(const json_t *version) {
 }
 
 static void print_summary(const json_t *reduction, const json_t *result) {
-    static const char *const facts[] = {"stage", "pass", "signature", "id"};
+    static const char *const facts[] = {"stage", "signature", "id"};
     const char *state = json_get_text(reduction, "state");
     if (g_strcmp0(state, "cancelled") == 0)
         fputs("Cancelled; this is the best so far.\n", stderr);
@@ -117,6 +117,7 @@ static void print_summary(const json_t *reduction, const json_t *result) {
     terminal_print(stderr, "Reduced %s to %s in %lld tests and %.1f s\n", before, after,
                    json_integer_value(json_object_get(reduction, "tests")),
                    json_number_value(json_object_get(reduction, "elapsed_ms")) / 1000);
+    print_fact("pass", json_get_text(result, "pass"));
     for (size_t i = 0; i < G_N_ELEMENTS(facts); i++)
         print_fact(facts[i], json_get_text(json_object_get(result, "crash"), facts[i]));
     print_request(json_object_get(result, "request"));

@@ -1,5 +1,6 @@
 #include "server/reductions/steps.h"
 
+#include "server/crashes/pipeline_text.h"
 #include "server/reductions/cut_request.h"
 #include "server/reductions/shrink.h"
 #include "server/reductions/tidy.h"
@@ -78,6 +79,17 @@ static json_t *minimal_request(const Search *search) {
     return request_to_json(&request);
 }
 
+/* A crash of invalid IR names no pass, but by now only one may be left. */
+static char *guilty_pass(const Search *search) {
+    const char *named = search_crash_text(search, "pass"), *passes = search->best.request->passes;
+    bool in_passes = g_strcmp0(search_crash_text(search, "stage"), "passes") == 0;
+    g_autoptr(PipelineText) pipeline = !named && in_passes && passes ? pipeline_text_parse(passes) : NULL;
+    if (!pipeline || pipeline_text_leaf_count(pipeline) != 1)
+        return g_strdup(named);
+    const char *leaf = pipeline_text_leaf(pipeline, 0);
+    return g_strndup(leaf, strcspn(leaf, "<"));
+}
+
 /* So that the result has a bundle, and outlasts the reduction. */
 static void record_crash(Search *search) {
     const Task *best = &search->best;
@@ -92,6 +104,8 @@ json_t *steps_conclude(Search *search) {
     json_t *result = json_pack("{sosOso}", "request", minimal_request(search), "crash",
                                json_object_get(search->crash->result->details, "crash"), "versions",
                                try_toolchains(search));
+    g_autofree char *pass = guilty_pass(search);
+    json_set_text(result, "pass", pass);
     if (module_is_text(module))
         json_object_set_new(result, "ir", json_stringn_nocheck(blob_bytes(module), blob_size(module)));
     else

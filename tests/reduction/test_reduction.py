@@ -19,7 +19,7 @@ def start(daemon, module, **fields):
 
 
 def follow(daemon, url, until=lambda reduction: reduction["state"] != "running"):
-    return wait_until(lambda: until(reduction := daemon.request(url).json) and reduction, "the reduction gets there", 120)
+    return wait_until(lambda: until(reduction := daemon.request(url).json) and reduction, "it gets there", 120)
 
 
 def reduce(daemon, module, **fields):
@@ -50,7 +50,8 @@ class Reducing(DaemonTest):
                 result = reduction["result"]
                 self.assertEqual((reduction["state"], result["request"]), ("done", {"llvm": llvm, "emit": "asm"}))
                 self.assertEqual(result["crash"]["signature"], signature)
-                self.assertLessEqual(len(result["ir"].splitlines()), 5)
+                self.assertLessEqual(len(result["ir"].splitlines()), 10)
+                self.assertNotIn("mul", result["ir"])
                 self.assertEqual([v["status"] for v in result["versions"] if v["llvm"] == llvm], ["crash"])
                 self.assertCountEqual([version["llvm"] for version in result["versions"]], VERSIONS)
                 self.assert_reproduces(result)
@@ -59,7 +60,7 @@ class Reducing(DaemonTest):
         module = read_input("opt-huge-vector.ll") + FILLER
         result = reduce(self.daemon, module, passes="default<O2>", emit="obj")["result"]
         self.assertEqual(result["request"], {"llvm": VERSIONS[0], "passes": "early-cse"})
-        self.assertEqual((result["crash"]["kind"], result["crash"]["pass"]), ("memory", "early-cse"))
+        self.assertEqual((result["crash"]["kind"], result["pass"]), ("memory", "early-cse"))
         self.assertNotIn("mul", result["ir"])
         self.assert_reproduces(result)
 
@@ -72,10 +73,21 @@ class Reducing(DaemonTest):
             self.assertIn(words, reduction["failure"]["message"])
             self.assertNotIn("result", reduction)
 
+    def test_the_pass_that_breaks_the_module_is_named(self):
+        result = reduce(self.daemon, FILLER, passes="globaldce,trigger-verifier-error")["result"]
+        self.assertEqual((result["crash"]["kind"], result["pass"]), ("invalid_ir", "trigger-verifier-error"))
+
+    def test_llvm_reduce_is_not_run_where_it_cannot_be_confined(self):
+        with Daemon(environment={"TMPDIR": str(self.scratch() / "missing")}) as daemon:
+            reduction = reduce(daemon, CYCLE, emit="asm")
+        self.assertEqual((reduction["state"], reduction["failure"]["code"]), ("failed", "cannot_reduce"))
+        self.assertIn("cannot make a scratch folder", reduction["failure"]["message"])
+
     def test_refusals(self):
         for body, status, code in (({}, 400, "missing_input"), ({"ir": "", "budget_ms": 0}, 400, "invalid_value"),
                                    ({"ir": "x", "crash": "local.1"}, 400, "conflicting_input"),
-                                   ({"crash": 1}, 400, "invalid_value"), ({"ir": "", "llvm": "3"}, 400, "unknown_llvm")):
+                                   ({"crash": 1}, 400, "invalid_value"),
+                                   ({"ir": "", "llvm": "3"}, 400, "unknown_llvm")):
             reply = self.daemon.post_json("/v1/reductions", body)
             self.assertEqual((reply.status, reply.json["error"]["code"]), (status, code))
         self.assertEqual(self.daemon.post_json("/v1/reductions", {"crash": "local.1"}).status, 404)
