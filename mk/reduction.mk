@@ -1,12 +1,16 @@
-# The two programs around llvm-reduce. They live beside the workers.
+# The two programs around llvm-reduce, which live beside the workers. They are built straight from their sources and
+# never instrumented, since a sanitizer cannot run confined.
 REDUCTION_PROGRAMS := irmill-reduce-sandbox irmill-reduce-test
 
 all: $(REDUCTION_PROGRAMS:%=$(BUILD)/%)
 
-$(BUILD)/irmill-reduce-sandbox: $(call objects_of,$(addprefix server/reductions/programs/,sandbox.c confine.c)) $(BUILD)/obj/shared.a
-	$(call link,-lseccomp)
+$(BUILD)/irmill-reduce-sandbox: $(addprefix server/reductions/programs/,sandbox.c confine.c confine.h) \
+	support/privileges.c support/privileges.h
+$(BUILD)/irmill-reduce-sandbox: LINKING := -lseccomp -lglib-2.0 -Wl,-z,relro,-z,now
 
-# From the sources, because a sanitizer can neither be linked statically nor run confined.
-$(BUILD)/irmill-reduce-test: server/reductions/programs/test.c support/io.c support/io.h server/reductions/channel.h
+$(BUILD)/irmill-reduce-test: server/reductions/programs/test.c
+$(BUILD)/irmill-reduce-test: LINKING := -static
+
+$(REDUCTION_PROGRAMS:%=$(BUILD)/%): support/io.c support/io.h server/reductions/channel.h
 	$(call announce,LINK)
-	$(Q)$(CC) $(C_RULES) $(HARDENING) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -static $(filter %.c,$^) -o $@
+	$(Q)$(CC) $(C_RULES) $(HARDENING) $(GLIB_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(filter %.c,$^) $(LINKING) -o $@

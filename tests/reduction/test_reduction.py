@@ -64,6 +64,13 @@ class Reducing(DaemonTest):
         self.assertNotIn("mul", result["ir"])
         self.assert_reproduces(result)
 
+    def test_candidates_fill_neither_the_cache_nor_the_crash_list(self):
+        with Daemon() as daemon:
+            cache = daemon.request("/v1/stats").json["cache"]
+            self.assertGreater(reduce(daemon, CYCLE, emit="asm")["tests"], 10)
+            self.assertEqual(daemon.request("/v1/stats").json["cache"], cache)
+            self.assertEqual([group["count"] for group in daemon.request("/v1/crashes").json["groups"]], [0])
+
     def test_what_cannot_be_reduced_says_why(self):
         deep = b"@g = external global " + b"[1 x " * 200000 + b"i8" + b"]" * 200000
         for module, code, words in ((FILLER, "no_crash", "compiles"), (b"define wrong", "no_crash", "expected type"),
