@@ -81,7 +81,7 @@ class Requests(DaemonTest):
         self.assert_refused(self.daemon.request("/v1/compile", "-F", "ir=x"), 415, "unsupported_encoding")
 
     def test_paths_and_methods(self):
-        for path in "/nothing", "/healthz%00x", "/v1%2Finfo", "/v1/results/", "/nodes/a", "/%ff":
+        for path in "/nothing", "/healthz%00x", "/v1%2Finfo", "/v1/results/", "/nodes/a/v1", "/%ff":
             self.assert_refused(self.daemon.request(path), 404, "not_found")
         self.assert_refused(self.daemon.request("/nodes/b/healthz"), 404, "unknown_node")
         reply = self.daemon.request("/v1/results/" + "0" * 64, "-X", "PUT")
