@@ -1,150 +1,166 @@
 #include "client/connection.h"
 
-#include "schema/version.h"
+#include "client/fallback.h"
+#include "client/outage.h"
+#include "client/private_daemon.h"
 
-#include <arpa/inet.h>
-#include <curl/curl.h>
-
-enum { CONNECT_MS = 10 * 1000, GET_MS = 30 * 1000, DOWNLOAD_MS = 30 * 60 * 1000, LARGEST_REPLY_MIB = 2048 };
-
-struct Connection {
-    CURL *curl;
-    char *server; /* for messages */
-    char *base;   /* the URL that paths follow */
-    int64_t deadline_ms;
-    char error[CURL_ERROR_SIZE];
+enum {
+    GET_MS = 30 * 1000,
+    DOWNLOAD_MS = 30 * 60 * 1000,
+    BUILD_DEADLINE_MS = 120 * 1000,
+    FIRST_PAUSE_MS = 100,
+    LONGEST_PAUSE_MS = 5000,
+    DEFAULT_RETRIES = 4,       /* of a server that is gone: about a second and a half */
+    BUSY_PATIENCE_MS = 60000,  /* for one that says it is busy */
+    BUILD_PATIENCE_MS = 10000, /* the same, with a local tool at hand */
 };
 
-static bool is_loopback(const char *host) {
-    struct in_addr v4;
-    struct in6_addr v6;
-    if (inet_pton(AF_INET, host, &v4) == 1)
-        return ntohl(v4.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-    if (inet_pton(AF_INET6, host, &v6) == 1)
-        return IN6_IS_ADDR_LOOPBACK(&v6);
-    return g_ascii_strcasecmp(host, "localhost") == 0 || g_str_has_suffix(host, ".localhost");
-}
+struct Connection {
+    Transport *transport;
+    char *named;         /* the server that the user chose; NULL if none */
+    int64_t deadline_ms; /* 0 leaves it to each call */
+    int64_t retries;
+    bool can_fall_back, is_private;
+};
 
-/* NULL unless the server can be reached by HTTP. */
-static GUri *parse_server(const char *server) {
-    g_autofree char *url = g_strconcat(strstr(server, "://") ? "" : "http://", server, NULL);
-    g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_HAS_PASSWORD | G_URI_FLAGS_ENCODED, NULL);
-    if (!uri || !g_strv_contains((const char *[]){"http", "https", NULL}, g_uri_get_scheme(uri)))
+static Problem *read_number(const char *variable, int64_t most, int64_t *number) {
+    const char *text = g_getenv(variable);
+    if (!text || !*text || g_ascii_string_to_signed(text, 10, 0, most, number, NULL))
         return NULL;
-    const char *host = g_uri_get_host(uri);
-    return host && *host && !g_uri_get_query(uri) && !g_uri_get_fragment(uri) ? g_steal_pointer(&uri) : NULL;
+    return problem_new(0, "usage", "%s is '%s', but must be from 0 to %" G_GINT64_FORMAT, variable, text,
+                       most);
 }
 
-static size_t receive(char *bytes, size_t one, size_t size, void *writer) {
-    return blob_writer_append(writer, bytes, one * size) ? size : 0;
-}
-
-static void configure(Connection *connection, const char *socket, bool is_local) {
-    CURL *curl = connection->curl;
-    curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, socket);
-    curl_easy_setopt(curl, CURLOPT_PROXY, is_local ? "" : NULL);
-    curl_easy_setopt(curl, CURLOPT_USERAGENT, "irmill/" IRMILL_VERSION);
-    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_MS);
-    curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
-    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, connection->error);
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
-}
-
-Problem *connection_open(const char *server, int64_t deadline_ms, Connection **connection) {
+Problem *connection_open(const char *server, int64_t deadline_ms, Connection **opened) {
     server = server ? server : g_getenv("IRMILL_SERVER");
-    server = server && *server ? server : CONNECTION_DEFAULT_SERVER;
-    const char *socket = g_str_has_prefix(server, "unix:") ? server + strlen("unix:") : NULL;
-    g_autoptr(GUri) uri = parse_server(socket ? "localhost" : server);
-    if (!uri || (socket && !*socket))
-        return problem_with_hint(problem_new(0, "usage", "'%s' is not a server's address", server),
-                                 g_strdup("give a URL such as " CONNECTION_DEFAULT_SERVER ", or unix:PATH"));
-    char *base = g_uri_to_string(uri);
-    if (g_str_has_suffix(base, "/"))
-        base[strlen(base) - 1] = '\0';
-    *connection = g_new(Connection, 1);
-    **connection =
-        (Connection){.curl = curl_easy_init(),
-                     .server = socket ? g_strdup(server) : g_uri_to_string_partial(uri, G_URI_HIDE_PASSWORD),
-                     .base = base,
-                     .deadline_ms = deadline_ms};
-    configure(*connection, socket, is_loopback(g_uri_get_host(uri)));
+    g_autoptr(Connection) connection = g_new(Connection, 1);
+    *connection = (Connection){.named = server && *server ? g_strdup(server) : NULL,
+                               .deadline_ms = deadline_ms,
+                               .retries = DEFAULT_RETRIES};
+    Problem *problem = read_number("IRMILL_RETRIES", 100, &connection->retries);
+    if (!problem && !deadline_ms)
+        problem = read_number("IRMILL_DEADLINE_MS", G_MAXINT, &connection->deadline_ms);
+    if (!problem)
+        problem =
+            transport_open(connection->named ? server : CONNECTION_DEFAULT_SERVER, &connection->transport);
+    *opened = problem ? NULL : g_steal_pointer(&connection);
+    return problem;
+}
+
+Problem *connection_open_for_build(Connection **connection) {
+    Problem *problem = connection_open(NULL, 0, connection);
+    if (problem)
+        return problem;
+    (*connection)->can_fall_back = fallback_is_allowed();
+    if ((*connection)->can_fall_back && !(*connection)->deadline_ms)
+        (*connection)->deadline_ms = BUILD_DEADLINE_MS;
     return NULL;
+}
+
+Problem *connection_open_another(const Connection *first, Connection **connection) {
+    return connection_open(first->named, first->deadline_ms, connection);
 }
 
 void connection_free(Connection *connection) {
     if (!connection)
         return;
-    curl_easy_cleanup(connection->curl);
-    g_free(connection->server);
-    g_free(connection->base);
+    transport_free(connection->transport);
+    g_free(connection->named);
     g_free(connection);
 }
 
-static struct curl_slist *with_header(struct curl_slist *headers, const char *name, const char *value) {
-    g_autofree char *line = value ? g_strconcat(name, ": ", value, NULL) : NULL;
-    return line ? curl_slist_append(headers, line) : headers;
+bool problem_is_no_answer(const Problem *problem) {
+    return problem->http_status >= 500 || problem->http_status == 429 ||
+           strcmp(problem->code, "no_answer") == 0;
 }
 
-static CURLcode perform(Connection *connection, const Call *call, BlobWriter *body) {
-    CURL *curl = connection->curl;
-    g_autofree char *url = g_strconcat(connection->base, call->path, NULL);
-    struct curl_slist *headers = with_header(NULL, "Accept", "application/json");
-    headers = with_header(headers, "Content-Type", call->content_type);
-    headers = with_header(headers, "Irmill-Route", call->route ? call->route->hex : NULL);
-    curl_easy_setopt(curl, CURLOPT_URL, url);
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, body);
-    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS,
-                     (long)(connection->deadline_ms ? connection->deadline_ms : call->deadline_ms));
-    curl_easy_setopt(curl, CURLOPT_HTTPGET, 1L);
-    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, call->method);
-    if (call->body) {
-        curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)blob_size(call->body));
-        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, blob_bytes(call->body));
+/* 502 and 504 are a proxy's way to say that a node has gone. */
+static bool asks_for_retry(const Answer *answer) {
+    return answer->status == 429 || (answer->status >= 502 && answer->status <= 504);
+}
+
+/* Grows with each try. The jitter keeps a build's clients from coming back all at once. */
+static int64_t pause_ms(int64_t tries, int64_t retry_after_s) {
+    double grown = MIN(FIRST_PAUSE_MS << MIN(tries, 10), LONGEST_PAUSE_MS) * g_random_double_range(0.5, 1.25);
+    return (int64_t)grown + MIN(retry_after_s, G_MAXINT) * 1000;
+}
+
+static Problem *turn_to_private_daemon(Connection *connection) {
+    g_autofree char *address = NULL;
+    Problem *problem = private_daemon_ensure(&address);
+    if (problem || connection->is_private)
+        return problem;
+    connection->is_private = true;
+    g_clear_pointer(&connection->transport, transport_free);
+    return transport_open(address, &connection->transport);
+}
+
+/* The private daemon may have exited since the last call, so it is looked after on every failure to connect.
+ */
+static Delivery send_once(Connection *connection, const Call *call, Answer *answer, Problem **problem) {
+    Delivery delivery = transport_send(connection->transport, call, answer, problem);
+    if (delivery != DELIVERY_UNREACHABLE || connection->named || !private_daemon_is_allowed())
+        return delivery;
+    problem_free(*problem);
+    *problem = turn_to_private_daemon(connection);
+    return *problem ? DELIVERY_FAILED : transport_send(connection->transport, call, answer, problem);
+}
+
+/* The deadline holds for all tries together. */
+static Problem *send_with_retries(Connection *connection, Call call, Answer *answer) {
+    gint64 began = g_get_monotonic_time();
+    int64_t deadline_ms = connection->deadline_ms ? connection->deadline_ms : call.deadline_ms;
+    int64_t patience_ms = connection->can_fall_back ? BUILD_PATIENCE_MS : BUSY_PATIENCE_MS;
+    call.deadline_ms = deadline_ms;
+    for (int64_t tries = 0;; tries++) {
+        Problem *problem = NULL;
+        *answer = (Answer){0};
+        Delivery delivery = send_once(connection, &call, answer, &problem);
+        if (delivery == DELIVERY_LATE || delivery == DELIVERY_FAILED || (!problem && !asks_for_retry(answer)))
+            return problem;
+        int64_t pause = pause_ms(tries, answer->retry_after_s);
+        int64_t spent_ms = (g_get_monotonic_time() - began) / G_TIME_SPAN_MILLISECOND + pause;
+        bool has_patience = answer->retry_after_s ? connection->retries && spent_ms <= patience_ms
+                                                  : tries < connection->retries;
+        if (!has_patience || spent_ms >= deadline_ms)
+            return problem;
+        problem_free(problem);
+        blob_unref(answer->body);
+        g_usleep((gulong)pause * G_TIME_SPAN_MILLISECOND);
+        call.deadline_ms = deadline_ms - spent_ms;
     }
-    CURLcode code = curl_easy_perform(curl);
-    curl_slist_free_all(headers);
-    return code;
 }
 
-static Problem *no_answer(const Connection *connection, CURLcode code) {
-    if (code == CURLE_WRITE_ERROR)
-        return problem_new(0, "no_answer", "the reply from %s does not fit in memory, or in %d MiB",
-                           connection->server, LARGEST_REPLY_MIB);
-    Problem *problem = problem_new(0, "no_answer", "no answer from %s: %s", connection->server,
-                                   *connection->error ? connection->error : curl_easy_strerror(code));
-    if (code == CURLE_COULDNT_CONNECT)
-        problem->hint = g_strdup("start a server with irmilld, or name one with --server or IRMILL_SERVER");
-    else if (code == CURLE_OPERATION_TIMEDOUT)
-        problem->hint = g_strdup("--deadline-ms sets how long to wait for a reply");
+static Problem *fetch(Connection *connection, const Call *call, unsigned *status, Blob **body) {
+    const char *server = connection->named ? connection->named : CONNECTION_DEFAULT_SERVER;
+    if (connection->can_fall_back && outage_is_recent(server))
+        return problem_new(0, "no_answer", "%s gave no answer less than a minute ago",
+                           transport_server(connection->transport));
+    Answer answer;
+    Problem *problem = send_with_retries(connection, *call, &answer);
+    /* A busy server names a time to come back; a proxy that has no node left does not. */
+    if (connection->can_fall_back && (problem || (asks_for_retry(&answer) && !answer.retry_after_s)))
+        outage_note(server);
+    *status = answer.status;
+    *body = answer.body;
     return problem;
-}
-
-static Problem *fetch(Connection *connection, const Call *call, long *status, Blob **body) {
-    g_autoptr(BlobWriter) writer = blob_writer_new((size_t)LARGEST_REPLY_MIB << 20);
-    CURLcode code = perform(connection, call, writer);
-    if (code != CURLE_OK)
-        return no_answer(connection, code);
-    curl_easy_getinfo(connection->curl, CURLINFO_RESPONSE_CODE, status);
-    *body = blob_writer_finish(g_steal_pointer(&writer));
-    return *body ? NULL : no_answer(connection, CURLE_WRITE_ERROR);
 }
 
 static json_t *parse_reply(const Blob *body) {
     return json_loadb(blob_bytes(body), blob_size(body), JSON_ALLOW_NUL, NULL);
 }
 
-static Problem *foreign_reply(const Connection *connection, long status) {
-    return problem_new(0, "no_answer", "the reply from %s (HTTP %ld) is not an irmill server's",
-                       connection->server, status);
+static Problem *foreign_reply(const Connection *connection, unsigned status) {
+    return problem_new(0, "no_answer", "the reply from %s (HTTP %u) is not an irmill server's",
+                       transport_server(connection->transport), status);
 }
 
 Problem *connection_call(Connection *connection, const Call *call, json_t **reply) {
-    long status = 0;
+    unsigned status = 0;
     g_autoptr(Blob) body = NULL;
     Problem *problem = fetch(connection, call, &status, &body);
     g_autoptr(json_t) json = problem ? NULL : parse_reply(body);
-    problem = problem ? problem : problem_from_json(json, (unsigned)status);
+    problem = problem ? problem : problem_from_json(json, status);
     if (problem)
         return problem;
     /* 422 carries the result of a job that failed. */
@@ -155,13 +171,13 @@ Problem *connection_call(Connection *connection, const Call *call, json_t **repl
 }
 
 Problem *connection_download(Connection *connection, const char *path, Blob **file) {
-    long status = 0;
+    unsigned status = 0;
     Problem *problem = fetch(connection, &(Call){.path = path, .deadline_ms = DOWNLOAD_MS}, &status, file);
     if (problem || status == 200)
         return problem;
     g_autoptr(Blob) body = g_steal_pointer(file);
     g_autoptr(json_t) json = parse_reply(body);
-    problem = problem_from_json(json, (unsigned)status);
+    problem = problem_from_json(json, status);
     return problem ? problem : foreign_reply(connection, status);
 }
 

@@ -1,5 +1,6 @@
 #include "client/report.h"
 
+#include "client/connection.h"
 #include "client/kernel_table.h"
 #include "client/snippet.h"
 #include "client/terminal.h"
@@ -24,7 +25,7 @@ static void print_hint(const char *place, const char *hint) {
 }
 
 static Outcome outcome_of(const Problem *problem) {
-    if (problem->http_status >= 500 || problem->http_status == 429 || strcmp(problem->code, "no_answer") == 0)
+    if (problem_is_no_answer(problem))
         return OUTCOME_NO_ANSWER;
     return strcmp(problem->code, "unreadable") == 0 ? OUTCOME_BAD_INPUT : OUTCOME_REFUSED;
 }

@@ -1,4 +1,5 @@
 """Starts the real daemon on loopback and drives it with curl and the client."""
+import atexit
 import json
 import os
 import re
@@ -12,6 +13,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("IRMILL_BUILD", ROOT / "build")).resolve()
+RUNTIME = tempfile.TemporaryDirectory(prefix="irmill-test-")  # where clients note that a server is down
+atexit.register(RUNTIME.cleanup)
 INPUTS = ROOT / "tests" / "inputs"
 VERSIONS = sorted((m[1] for p in BUILD.glob("irmill-worker-*") if (m := re.search(r"-(\d+)$", p.name))), reverse=True)
 
@@ -38,7 +41,8 @@ def children_of(pid):
 
 def clean_environment(**extra):
     """The caller's own irmill settings must not reach a test."""
-    return {**{name: value for name, value in os.environ.items() if not name.startswith("IRMILL")}, **extra}
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("IRMILL")}
+    return {**inherited, "IRMILL_AUTOSTART": "0", "XDG_RUNTIME_DIR": RUNTIME.name, **extra}
 
 
 def stock(*command, stdin=b""):

@@ -1,7 +1,7 @@
 #include "server/storage/crash_store.h"
 
 #include "server/log.h"
-#include "server/storage/compression.h"
+#include "support/compression.h"
 #include "server/storage/crash_rows.h"
 
 /* One record may take this part of --crash-size, so that no single input can push out all others. */

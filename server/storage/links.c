@@ -1,7 +1,7 @@
 #include "server/storage/links.h"
 
 #include "server/random.h"
-#include "server/storage/compression.h"
+#include "support/compression.h"
 #include "server/storage/connection.h"
 
 enum { LONGEST_ID = 127 };

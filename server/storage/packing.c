@@ -1,6 +1,6 @@
 #include "server/storage/packing.h"
 
-#include "server/storage/compression.h"
+#include "support/compression.h"
 
 enum { ROW_OVERHEAD = 256 };
 

@@ -1,4 +1,4 @@
-/* zstd, for what the stores keep. */
+/* zstd, for uploads and for what the stores keep. */
 #pragma once
 
 #include "support/blob.h"

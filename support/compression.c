@@ -1,8 +1,8 @@
-#include "server/storage/compression.h"
+#include "support/compression.h"
 
 #include <zstd.h>
 
-/* The fastest level, since the writer shares the cores with jobs. */
+/* The fastest level, since it shares the cores with compilers. */
 enum { COMPRESSION_LEVEL = 1 };
 
 Blob *compression_pack(const char *bytes, size_t size) {
