@@ -1,8 +1,13 @@
 #include "client/job.h"
 
+#include "client/key_text.h"
+
 /* Servers and proxies limit the request line, so fields that need more than LONGEST_PATH travel as JSON.
  * GRACE_MS is allowed on top of the job's own limit, for the queue and the transfers. */
 enum { LONGEST_PATH = 6000, GRACE_MS = 10 * 60 * 1000 };
+
+/* Below this, the upload costs less than a second round trip. */
+enum { SMALLEST_ASKED_BY_DIGEST = 64 * 1024 };
 
 static void append_parameter(GString *path, const char *name, const json_t *value) {
     g_autofree char *text = json_is_string(value) ? g_strdup(json_string_value(value)) : json_to_text(value);
@@ -24,25 +29,57 @@ static char *path_with_query(const char *route, json_t *fields) {
 }
 
 static Blob *json_body(json_t *fields, const Blob *module) {
-    if (g_utf8_validate_len(blob_bytes(module), blob_size(module), NULL))
+    if (module && g_utf8_validate_len(blob_bytes(module), blob_size(module), NULL))
         json_object_set_new(fields, "ir", json_stringn_nocheck(blob_bytes(module), blob_size(module)));
-    else
+    else if (module)
         json_object_set_new(fields, "bitcode", json_base64(blob_bytes(module), blob_size(module)));
     char *text = json_to_text(fields);
     return blob_take(text, strlen(text), NULL);
 }
 
-/* The JSON reply is always asked for: the bare one leaves out what the job printed. */
-Problem *job_post(Connection *connection, const char *route, json_t *fields, Blob *module, json_t **reply) {
+/* Without `uploads`, the module's digest goes in its place. */
+static Problem *post(Connection *connection, const char *route, const json_t *request, Blob *module,
+                     bool uploads, json_t **reply) {
+    g_autoptr(json_t) fields = json_copy((json_t *)request);
+    if (!uploads)
+        json_object_set_new(fields, "input_sha256", json_string(blob_digest(module)->hex));
     g_autofree char *path = path_with_query(route, fields);
     bool raw = strlen(path) <= LONGEST_PATH;
-    g_autoptr(Blob) body = raw ? blob_ref(module) : json_body(fields, module);
+    g_autoptr(Blob) body = !raw      ? json_body(fields, uploads ? module : NULL)
+                           : uploads ? blob_ref(module)
+                                     : blob_copy("", 0);
     Call call = {.path = raw ? path : route,
                  .body = body,
                  .content_type = raw ? "application/octet-stream" : "application/json",
                  .route = blob_digest(module),
                  .deadline_ms = json_integer_value(json_object_get(fields, "timeout_ms")) + GRACE_MS};
     return connection_call(connection, &call, reply);
+}
+
+Problem *job_post(Connection *connection, const char *route, json_t *fields, Blob *module, json_t **reply) {
+    return post(connection, route, fields, module, true, reply);
+}
+
+Problem *job_explain_key(Connection *connection, const Request *request, Blob *module, json_t **explanation) {
+    g_autoptr(json_t) fields = request_to_json(request);
+    return post(connection, "/v1/keys", fields, module, false, explanation);
+}
+
+/* The JSON reply is always asked for: the bare one leaves out what the job printed. */
+static Problem *compile(Connection *connection, const Request *request, Blob *module, json_t **reply) {
+    g_autoptr(json_t) fields = request_to_json(request), explanation = NULL;
+    if (g_strcmp0(g_getenv("IRMILL_EXPLAIN_KEY"), "1") == 0) {
+        problem_free(job_explain_key(connection, request, module, &explanation));
+        key_text_print(stderr, explanation);
+    }
+    if (blob_size(module) >= SMALLEST_ASKED_BY_DIGEST && request->cache == CACHE_USE &&
+        !request->fresh_worker) {
+        Problem *problem = post(connection, "/v1/compile", fields, module, false, reply);
+        if (!problem || strcmp(problem->code, "not_cached") != 0)
+            return problem;
+        problem_free(problem);
+    }
+    return post(connection, "/v1/compile", fields, module, true, reply);
 }
 
 /* NULL unless the bytes match their digest. */
@@ -56,8 +93,8 @@ static Blob *verified_output(const json_t *output) {
 }
 
 Problem *job_run(Connection *connection, const Request *request, Blob *module, Result **result) {
-    g_autoptr(json_t) fields = request_to_json(request), reply = NULL;
-    Problem *problem = job_post(connection, "/v1/compile", fields, module, &reply);
+    g_autoptr(json_t) reply = NULL;
+    Problem *problem = compile(connection, request, module, &reply);
     if (problem)
         return problem;
     Status status;

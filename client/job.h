@@ -8,7 +8,10 @@
 Problem *job_run(Connection *connection, const Request *request, Blob *module,
                  Result **result) G_GNUC_WARN_UNUSED_RESULT;
 
-/* Posts a module and fields in the form that suits them, to a route that takes both. It may add to `fields`.
- */
+/* Posts a module and fields in the form that suits them, to a route that takes both. */
 Problem *job_post(Connection *connection, const char *route, json_t *fields, Blob *module,
                   json_t **reply) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The reply of POST /v1/keys. The module is not sent. */
+Problem *job_explain_key(Connection *connection, const Request *request, Blob *module,
+                         json_t **explanation) G_GNUC_WARN_UNUSED_RESULT;

@@ -95,6 +95,19 @@ static char *nearest_flag_hint(const char *typed, const GOptionEntry *const *tab
     return g_strdup_printf("did you mean '--%s'?", nearest.best);
 }
 
+/* People type -j8, as for make, which GLib would read as two switches. */
+static GStrv with_job_count_apart(char **arguments) {
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    for (bool is_flag = true; *arguments; arguments++) {
+        is_flag = is_flag && strcmp(*arguments, "--") != 0;
+        if (is_flag && g_str_has_prefix(*arguments, "-j") && g_ascii_isdigit((*arguments)[2]))
+            g_strv_builder_add_many(builder, "-j", *arguments + 2, NULL);
+        else
+            g_strv_builder_add(builder, *arguments);
+    }
+    return g_strv_builder_end(builder);
+}
+
 static Problem *parse_tables(char **arguments, const GOptionEntry *const *tables, GStrv *operands) {
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
     g_option_context_set_help_enabled(context, false);
@@ -103,7 +116,7 @@ static Problem *parse_tables(char **arguments, const GOptionEntry *const *tables
     const GOptionEntry rest[] = {
         {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, operands, NULL, NULL}, {0}};
     g_option_context_add_main_entries(context, rest, NULL);
-    g_auto(GStrv) copy = g_strdupv(arguments);
+    g_auto(GStrv) copy = with_job_count_apart(arguments);
     g_autoptr(GError) error = NULL;
     if (g_option_context_parse_strv(context, &copy, &error))
         return NULL;

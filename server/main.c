@@ -72,14 +72,29 @@ static void announce(const Service *service, const Listener *listener) {
     log_line("listening on %s", listener->url);
 }
 
+/* A reduction goes on between requests, and has a job running at nearly every look. */
+static void await_stop(const Service *service, const HttpServer *server, const sigset_t *stop_signals) {
+    int64_t limit_ms = service->settings->idle_exit_ms;
+    const struct timespec between_looks = {.tv_nsec = 200L * 1000 * 1000};
+    int64_t last_job = 0;
+    while (sigtimedwait(stop_signals, NULL, limit_ms ? &between_looks : NULL) < 0) {
+        int64_t now = g_get_monotonic_time() / G_TIME_SPAN_MILLISECOND;
+        if (scheduler_stats(service->scheduler).running)
+            last_job = now;
+        if (limit_ms && MIN(http_server_idle_ms(server), now - last_job) >= limit_ms) {
+            log_line("idle for %" G_GINT64_FORMAT " ms", limit_ms);
+            return;
+        }
+    }
+}
+
 static bool serve(const Service *service, Listener *listener, const sigset_t *stop_signals, GError **error) {
     HttpServer *server = http_server_start(service, listener, error);
     if (!server)
         return false;
     announce(service, listener);
 
-    int received = 0;
-    sigwait(stop_signals, &received);
+    await_stop(service, server, stop_signals);
     pthread_sigmask(SIG_UNBLOCK, stop_signals, NULL);
     http_server_refuse_requests(server);
     log_line("stopping once the running jobs have finished; a second signal stops at once");

@@ -121,6 +121,8 @@ static const Setting table[] = {
      .help = "How far a slow client may fall behind while it sends or reads"},
     {SETTING(idle_timeout_ms, NUMBER, "MS"), .fallback = "300000", .least = 100, .most = ONE_DAY_MS,
      .help = "How long a connection is kept between requests"},
+    {SETTING(idle_exit_ms, NUMBER, "MS"), .fallback = "0", .most = ONE_DAY_MS,
+     .help = "Exit after so long without a request or job; 0 is never"},
     {SETTING(allow_remote, FLAG, NULL), .help = "Let --listen name an address beyond loopback"},
     {SETTING(allow_host, LIST, "NAME"),
      .help = "Also answer to this name in the Host header; may be repeated"},

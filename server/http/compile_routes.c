@@ -1,8 +1,9 @@
-/* POST /v1/compile: memory, then the database, then a job. */
+/* POST /v1/compile: memory, then the database, then a job. POST /v1/keys: what that would look for. */
 #include "server/http/entry_reply.h"
 #include "server/http/routes.h"
 #include "server/http/task_body.h"
 #include "server/metrics.h"
+#include "server/scheduling/key.h"
 #include "server/storage/traces.h"
 
 typedef struct {
@@ -79,7 +80,7 @@ static void look_up_or_run(Exchange *exchange) {
 static void read_and_answer(Exchange *exchange) {
     Compilation *compilation = g_new0(Compilation, 1);
     exchange_set_state(exchange, compilation, free_compilation);
-    Problem *problem = task_body_read(exchange, &compilation->task);
+    Problem *problem = task_body_read(exchange, &compilation->task, &(Digest){0});
     if (problem)
         exchange_refuse(exchange, problem);
     else if (!answer_from_cache(exchange, &compilation->task, cache_peek))
@@ -91,6 +92,26 @@ void handle_compile(Exchange *exchange) {
         exchange_defer(exchange, read_and_answer);
     else
         read_and_answer(exchange);
+}
+
+static void explain_key(Exchange *exchange) {
+    Task task = {0};
+    Digest input;
+    Problem *problem = task_body_read(exchange, &task, &input);
+    g_autoptr(Entry) stored = problem ? NULL : cache_get(exchange_service(exchange)->cache, &task.id);
+    json_t *reply =
+        problem ? NULL
+                : json_pack("{ss sb so}", "key", task.id.key.hex, "cached", stored != NULL, "ingredients",
+                            key_ingredients(&input, task.request, &task.libraries, task.worker));
+    task_clear(&task);
+    if (problem)
+        exchange_refuse(exchange, problem);
+    else
+        exchange_reply_json(exchange, 200, reply);
+}
+
+void handle_explain_key(Exchange *exchange) {
+    exchange_defer(exchange, explain_key);
 }
 
 size_t compile_body_limit(const Exchange *exchange) {

@@ -17,6 +17,7 @@ static void note_client(Exchange *exchange) {
 Exchange *exchange_new(HttpServer *server, struct MHD_Connection *connection, const char *target) {
     Exchange *exchange = g_atomic_rc_box_new0(Exchange);
     exchange->server = server;
+    server->exchanges++;
     exchange->connection = connection;
     exchange->peer = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     exchange->started_at = g_get_monotonic_time();
@@ -36,6 +37,9 @@ static void clear_exchange(void *box) {
     route_match_clear(&exchange->match);
     problem_free(exchange->refusal);
     blob_writer_free(exchange->writer);
+    ZSTD_freeDStream(exchange->unpacker);
+    exchange->server->last_active = g_get_monotonic_time();
+    exchange->server->exchanges--;
     blob_unref(exchange->body);
     blob_unref(exchange->reply);
     g_free(exchange->method);

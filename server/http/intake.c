@@ -35,14 +35,17 @@ static Problem *find_route(Exchange *exchange) {
 static Problem *prepare_for_body(Exchange *exchange, uint64_t announced) {
     const Route *route = exchange->match.route;
     const char *encoding = exchange_header(exchange, "Content-Encoding");
-    if (encoding && g_ascii_strcasecmp(encoding, "identity") != 0)
-        return problem_new(415, "unsupported_encoding", "the body must not be compressed, but is '%s'",
+    bool is_zstd = encoding && g_ascii_strcasecmp(encoding, "zstd") == 0;
+    if (encoding && !is_zstd && g_ascii_strcasecmp(encoding, "identity") != 0)
+        return problem_new(415, "unsupported_encoding", "a body may be compressed with zstd, but not '%s'",
                            encoding);
     exchange->body_limit = route && route->body_limit ? route->body_limit(exchange) : 0;
     if (announced > exchange->body_limit)
         return too_large(exchange);
     if (exchange->body_limit)
         exchange->writer = blob_writer_new(exchange->body_limit);
+    if (exchange->body_limit && is_zstd && !(exchange->unpacker = ZSTD_createDStream()))
+        return cannot_keep_body();
     return NULL;
 }
 
@@ -62,7 +65,7 @@ bool intake_begin(Exchange *exchange) {
 }
 
 static Problem *keep(Exchange *exchange, const char *bytes, size_t size) {
-    if (exchange->received > exchange->body_limit)
+    if (exchange->received > exchange->body_limit || exchange->charged + size > exchange->body_limit)
         return too_large(exchange);
     exchange->charged += size;
     int64_t held = atomic_fetch_add(&exchange->server->body_bytes, (int64_t)size) + (int64_t)size;
@@ -71,12 +74,32 @@ static Problem *keep(Exchange *exchange, const char *bytes, size_t size) {
     return blob_writer_append(exchange->writer, bytes, size) ? NULL : cannot_keep_body();
 }
 
+/* The limit and the budget count the unpacked bytes, and zstd's window never holds more than those. */
+static Problem *unpack_and_keep(Exchange *exchange, const char *bytes, size_t size) {
+    char unpacked[64 * 1024];
+    ZSTD_inBuffer input = {bytes, size, 0};
+    for (bool has_more = true; has_more;) {
+        ZSTD_outBuffer output = {unpacked, sizeof unpacked, 0};
+        size_t awaited = ZSTD_decompressStream(exchange->unpacker, &output, &input);
+        if (ZSTD_isError(awaited))
+            return problem_new(400, "invalid_encoding", "the body is not valid zstd: %s",
+                               ZSTD_getErrorName(awaited));
+        Problem *problem = keep(exchange, unpacked, output.pos);
+        if (problem)
+            return problem;
+        exchange->is_mid_frame = awaited != 0;
+        has_more = input.pos < input.size || (awaited && output.pos == output.size);
+    }
+    return NULL;
+}
+
 bool intake_receive(Exchange *exchange, const char *bytes, size_t size) {
     exchange->received += size;
     if (!exchange->refusal)
-        exchange->refusal = keep(exchange, bytes, size);
+        exchange->refusal = (exchange->unpacker ? unpack_and_keep : keep)(exchange, bytes, size);
     if (exchange->refusal) {
         g_clear_pointer(&exchange->writer, blob_writer_free);
+        g_clear_pointer(&exchange->unpacker, ZSTD_freeDStream);
         exchange->server->body_bytes -= (int64_t)exchange->charged;
         exchange->charged = 0;
     }
@@ -84,7 +107,10 @@ bool intake_receive(Exchange *exchange, const char *bytes, size_t size) {
 }
 
 void intake_finish(Exchange *exchange) {
-    if (!exchange->writer)
+    g_clear_pointer(&exchange->unpacker, ZSTD_freeDStream);
+    if (!exchange->refusal && exchange->is_mid_frame)
+        exchange->refusal = problem_new(400, "invalid_encoding", "the body's zstd stream is cut short");
+    if (exchange->refusal || !exchange->writer)
         return;
     exchange->body = blob_writer_finish(g_steal_pointer(&exchange->writer));
     if (!exchange->body)

@@ -8,6 +8,7 @@
 #include <microhttpd.h>
 #include <netinet/in.h>
 #include <stdatomic.h>
+#include <zstd.h>
 
 struct HttpServer {
     const Service *service;
@@ -17,6 +18,8 @@ struct HttpServer {
     GThreadPool *helpers;
     _Atomic int64_t body_bytes;       /* held by all exchanges */
     _Atomic int suspended, answering; /* connections that wait for a reply; that send one */
+    _Atomic int exchanges;
+    _Atomic int64_t last_active; /* when the last exchange ended */
     _Atomic bool stopping;
 };
 
@@ -36,6 +39,8 @@ struct Exchange {
     Problem *refusal; /* found before the handler; sent once the client listens */
     size_t body_limit, received, charged;
     BlobWriter *writer;
+    ZSTD_DStream *unpacker; /* NULL unless the body is compressed */
+    bool is_mid_frame;
     Blob *body;
 
     void *state;

@@ -1,6 +1,7 @@
 #include "server/http/listener.h"
 
 #include "server/error.h"
+#include "server/file_stamp.h"
 #include "support/io.h"
 
 #include <errno.h>
@@ -40,7 +41,7 @@ static bool open_unix(Listener *listener, const char *path, GError **error) {
     remove_stale_socket(&address);
     if (!bind_and_listen(listener, (struct sockaddr *)&address, sizeof address, error))
         return false;
-    listener->path = g_strdup(path);
+    listener->path = lstat(path, &listener->file) == 0 ? g_strdup(path) : NULL;
     listener->url = g_strconcat("unix:", path, NULL);
     return true;
 }
@@ -99,7 +100,9 @@ Listener *listener_open(const char *address, bool allow_remote, GError **error) 
 void listener_close(Listener *listener) {
     if (!listener)
         return;
-    if (listener->path)
+    /* A successor may have taken the path while this daemon stopped. */
+    struct stat now;
+    if (listener->path && lstat(listener->path, &now) == 0 && file_stamps_equal(&now, &listener->file))
         unlink(listener->path);
     io_close(&listener->fd);
     g_free(listener->url);

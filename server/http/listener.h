@@ -3,12 +3,14 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <sys/stat.h>
 
 typedef struct {
-    int fd;     /* -1 once the HTTP server has taken it */
-    char *url;  /* http://HOST:PORT with the port that it got, or unix:PATH */
-    char *host; /* as the operator wrote it; NULL for a unix socket */
-    char *path; /* the unix socket's file, which listener_close removes */
+    int fd;           /* -1 once the HTTP server has taken it */
+    char *url;        /* http://HOST:PORT with the port that it got, or unix:PATH */
+    char *host;       /* as the operator wrote it; NULL for a unix socket */
+    char *path;       /* the unix socket's file, which listener_close removes */
+    struct stat file; /* of a unix socket */
 } Listener;
 
 /* `address` is HOST:PORT, [IPV6]:PORT or unix:PATH. */

@@ -3,6 +3,7 @@
 /* A test compares this table with schema/openapi.json and docs/api.md. */
 static const Route routes[] = {
     {"POST", "/v1/compile", .handler = handle_compile, .body_limit = compile_body_limit},
+    {"POST", "/v1/keys", .handler = handle_explain_key, .body_limit = compile_body_limit},
     {"GET", "/v1/results/{key}", .handler = handle_get_result},
     {"DELETE", "/v1/results/{key}", .handler = handle_delete_result},
     {"GET", "/v1/results/{key}/output", .handler = handle_get_output},

@@ -22,7 +22,7 @@ const char *route_match_parameter(const RouteMatch *match, const char *name);
 void route_match_clear(RouteMatch *match);
 
 /* compile_routes.c */
-Handler handle_compile;
+Handler handle_compile, handle_explain_key;
 size_t compile_body_limit(const Exchange *exchange);
 
 /* crash_routes.c */

@@ -162,6 +162,7 @@ HttpServer *http_server_start(const Service *service, Listener *listener, GError
     HttpServer *server = g_new0(HttpServer, 1);
     server->service = service;
     server->listener = listener;
+    server->last_active = g_get_monotonic_time();
     server->watchdog = watchdog_start(error);
     int helpers = MAX(FEWEST_HELPERS, (int)g_get_num_processors());
     if (server->watchdog)
@@ -171,6 +172,10 @@ HttpServer *http_server_start(const Service *service, Listener *listener, GError
     if (!server->daemon)
         g_clear_pointer(&server, http_server_stop);
     return server;
+}
+
+int64_t http_server_idle_ms(const HttpServer *server) {
+    return server->exchanges ? 0 : (g_get_monotonic_time() - server->last_active) / G_TIME_SPAN_MILLISECOND;
 }
 
 void http_server_refuse_requests(HttpServer *server) {

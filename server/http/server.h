@@ -14,3 +14,6 @@ void http_server_refuse_requests(HttpServer *server);
 
 /* Waits for the reply of every deferred exchange, and briefly for clients to read theirs. */
 void http_server_stop(HttpServer *server);
+
+/* For how long there has been no request. */
+int64_t http_server_idle_ms(const HttpServer *server);

@@ -112,13 +112,12 @@ Problem *task_body_complete(const Exchange *exchange, Task *task, const Digest *
     return NULL;
 }
 
-Problem *task_body_read(const Exchange *exchange, Task *task) {
+Problem *task_body_read(const Exchange *exchange, Task *task, Digest *input) {
     Reading reading = {.task = task};
     Problem *problem = read_either(exchange, &reading);
     if (!problem && !task->module && !*reading.digest.hex)
         problem =
             problem_in_field("missing_input", "ir", "the request needs one of ir, bitcode and input_sha256");
-    return problem ? problem
-                   : task_body_complete(exchange, task,
-                                        task->module ? blob_digest(task->module) : &reading.digest);
+    *input = task->module ? *blob_digest(task->module) : reading.digest;
+    return problem ? problem : task_body_complete(exchange, task, input);
 }
