@@ -80,6 +80,8 @@ class BehaviourTest(unittest.TestCase):
         _, *parts = re.split(r"(?m)^## (.*)\n", (ROOT / "docs/client.md").read_text())
         sections = zip(parts[::2], parts[1::2])
         flags = {title: set(re.findall(r"(?m)^\| `(?:-\w, )?(--[\w-]+)", text)) for title, text in sections}
+        fields = re.findall(r"\{FIELD\((\w+),", (ROOT / "schema/request_fields.c").read_text())
+        flags["irmill reduce"] |= {f"--{field.replace('_', '-')}" for field in fields}
         commands = re.findall(r"(?m)^  (\w+)  ", self.expect(0, "--help").stdout.decode())
         self.assertEqual(commands, [title.split()[1] for title in flags if title.startswith("irmill ")])
         for name in commands:
