@@ -1,6 +1,7 @@
 #include "server/settings.h"
 
 #include "schema/version.h"
+#include "server/config_file.h"
 #include "server/error.h"
 
 #include <stdio.h>
@@ -58,6 +59,8 @@ static char *default_web_dir(void) {
     .member = #name, .offset = offsetof(Settings, name), .type = SETTING_##kind, .value_name = (value)
 
 static const Setting table[] = {
+    /* First, since the others are looked for in it. */
+    {SETTING(config, TEXT, "FILE"), .help = "A file of settings, in lines such as: cache-size = 20G"},
     {SETTING(listen, TEXT, "ADDRESS"), .fallback = "127.0.0.1:7417",
      .help = "Where to listen: HOST:PORT, [IPV6]:PORT or unix:PATH"},
     {SETTING(db, TEXT, "FILE"), .work_out = default_db,
@@ -123,6 +126,25 @@ static const Setting table[] = {
      .help = "How long a connection is kept between requests"},
     {SETTING(idle_exit_ms, NUMBER, "MS"), .fallback = "0", .most = ONE_DAY_MS,
      .help = "Exit after so long without a request or job; 0 is never"},
+    {SETTING(tokens, TEXT, "FILE"),
+     .help = "The bearer tokens that may use the server; read again on SIGHUP"},
+    {SETTING(public, FLAG, NULL), .help = "Let people without a token in, within the limits of --public-*"},
+    {SETTING(public_body_size, SIZE, "SIZE"), .fallback = "1M", .least = KIB, .most = 1024 * MIB,
+     .help = "The largest request or share link without a token"},
+    {SETTING(public_timeout_ms, NUMBER, "MS"), .fallback = "10000", .least = 1, .most = ONE_DAY_MS,
+     .help = "The longest time limit without a token"},
+    {SETTING(public_memory_mb, NUMBER, "MIB"), .fallback = "1024", .least = 1, .most = MIB,
+     .help = "The largest memory limit without a token"},
+    {SETTING(public_jobs, NUMBER, "N"), .fallback = "1", .least = 1, .most = 4096,
+     .help = "Jobs at once for one address without a token"},
+    {SETTING(public_reductions, NUMBER, "N"), .fallback = "0", .most = 1024,
+     .help = "Reductions at once for all people without a token together"},
+    {SETTING(public_requests_per_minute, NUMBER, "N"), .fallback = "300", .least = 1, .most = 1000000,
+     .help = "Requests that one address may make without a token"},
+    {SETTING(trusted_proxy, LIST, "ADDRESS"),
+     .help = "Believe X-Forwarded-For from this address, ADDRESS/BITS or unix; may be repeated"},
+    {SETTING(tls_cert, TEXT, "FILE"), .help = "Serve HTTPS with this certificate and its chain, in PEM"},
+    {SETTING(tls_key, TEXT, "FILE"), .help = "The certificate's private key, in PEM and without a password"},
     {SETTING(allow_remote, FLAG, NULL), .help = "Let --listen name an address beyond loopback"},
     {SETTING(allow_host, LIST, "NAME"),
      .help = "Also answer to this name in the Host header; may be repeated"},
@@ -226,7 +248,8 @@ static char *text_of_flag(const Setting *setting, const Given *given) {
     return g_strdup(given->values[g_strv_length(given->values) - 1]);
 }
 
-static bool settle(Settings *settings, const Setting *setting, const Given *given, GError **error) {
+static bool settle(Settings *settings, const Setting *setting, const Given *given, GHashTable *file,
+                   GError **error) {
     g_autofree char *name = flag_name(setting), *capitals = g_ascii_strup(setting->member, -1);
     g_autofree char *flag = g_strconcat("--", name, NULL),
                     *variable = g_strconcat("IRMILLD_", capitals, NULL);
@@ -234,6 +257,11 @@ static bool settle(Settings *settings, const Setting *setting, const Given *give
     const char *inherited = g_getenv(variable);
     if (!text && inherited && *inherited)
         return set_from_text(settings, setting, variable, inherited, error);
+    const char *written = file ? g_hash_table_lookup(file, name) : NULL;
+    if (!text && written && *written) {
+        g_autofree char *source = g_strdup_printf("%s in %s", name, settings->config);
+        return set_from_text(settings, setting, source, written, error);
+    }
     if (!text)
         text = setting->work_out ? setting->work_out() : g_strdup(setting->fallback);
     return set_from_text(settings, setting, flag, text, error);
@@ -247,12 +275,22 @@ static bool check_node_name(const char *name, GError **error) {
                 LONGEST_NODE_NAME);
 }
 
+static GHashTable *read_config(const char *path, GError **error) {
+    g_auto(GStrv) known = g_new0(char *, SETTING_COUNT);
+    for (size_t i = 1; i < SETTING_COUNT; i++)
+        known[i - 1] = flag_name(&table[i]);
+    return config_file_read(path, (const char *const *)known, error);
+}
+
 Settings *settings_read(char **arguments, GError **error) {
     g_autoptr(Settings) settings = g_new0(Settings, 1);
     Given given[SETTING_COUNT] = {0};
     bool valid = parse_flags(arguments, given, error);
+    g_autoptr(GHashTable) file = NULL;
     for (size_t i = 0; i < SETTING_COUNT; i++) {
-        valid = valid && settle(settings, &table[i], &given[i], error);
+        valid = valid && settle(settings, &table[i], &given[i], file, error);
+        if (valid && i == 0 && settings->config)
+            valid = (file = read_config(settings->config, error)) != NULL;
         g_strfreev(given[i].values);
     }
     if (!valid || !check_node_name(settings->node, error))

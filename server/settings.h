@@ -1,5 +1,5 @@
 /* What the operator can set. Each setting is declared once, in the table in settings.c, which drives the
- * flags, the IRMILLD_* environment variables and --help. Settings do not change once read. */
+ * flags, the IRMILLD_* environment variables, --config and --help. Settings do not change once read. */
 #pragma once
 
 #include <glib.h>
@@ -18,11 +18,17 @@ typedef struct {
     int64_t default_timeout_ms, max_timeout_ms, default_memory_mb, max_memory_mb;
     int64_t max_reductions, max_reduction_ms;
     int64_t max_connections, client_timeout_ms, idle_timeout_ms, idle_exit_ms;
+    char *config, *tokens, *tls_cert, *tls_key;
+    bool public;
+    int64_t public_body_size, public_timeout_ms, public_memory_mb, public_jobs, public_reductions;
+    int64_t public_requests_per_minute;
+    GStrv trusted_proxy;
     bool allow_remote, unsafe_no_sandbox;
     GStrv allow_host, allow_origin;
 } Settings;
 
-/* A flag wins over the environment. Answers --help and --version itself, and then exits. */
+/* A flag wins over the environment, and that over --config. Answers --help and --version itself, and then
+ * exits. */
 Settings *settings_read(char **arguments, GError **error);
 void settings_free(Settings *settings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Settings, settings_free)
