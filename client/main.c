@@ -1,4 +1,5 @@
 #include "client/connection.h"
+#include "client/dropin/dropin.h"
 #include "client/report.h"
 #include "client/terminal.h"
 #include "schema/version.h"
@@ -7,8 +8,8 @@
 #include <errno.h>
 #include <signal.h>
 
-static const Command *const commands[] = {&compile_command, &reduce_command, &crashes_command,
-                                          &replay_command,  &info_command,   &stats_command};
+static const Command *const commands[] = {&compile_command, &opt_command,    &llc_command,  &reduce_command,
+                                          &crashes_command, &replay_command, &info_command, &stats_command};
 
 static void print_usage(FILE *stream) {
     fputs("Usage: irmill COMMAND [OPTION]...\n\n"
@@ -58,7 +59,7 @@ int main(int argc, char **argv) {
     setvbuf(stderr, NULL, _IOLBF, 0);
     /* A limit on file size then fails a write like a full disk, and the temporary file is removed. */
     signal(SIGXFSZ, SIG_IGN);
-    Outcome outcome = dispatch(argv + (argc > 0));
+    Outcome outcome = argc > 0 && dropin_is_named(argv[0]) ? dropin_run(argv) : dispatch(argv + (argc > 0));
     if (fflush(stdout) != 0 || ferror(stdout)) {
         Outcome failure = report_problem(
             problem_new(0, "unwritable", "cannot write standard output: %s", g_strerror(errno)));

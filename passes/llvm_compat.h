@@ -12,6 +12,12 @@
 /* Whether opt starts its pipeline with the verifier. */
 #define OPT_VERIFIES_IN_PIPELINE (LLVM_VERSION_MAJOR < 19)
 
+/* Whether opt gives old pass flags to the new pass manager, and has -enable-new-pm. */
+#define OPT_TRANSLATES_PASS_FLAGS (LLVM_VERSION_MAJOR < 19)
+
+/* Whether llc has -M and -output-asm-variant. */
+#define LLC_HAS_PRINTER_OPTIONS (LLVM_VERSION_MAJOR >= 22)
+
 /* Whether the parser turns !nvvm.annotations into calling conventions and attributes. */
 #define PARSER_UPGRADES_NVVM_ANNOTATIONS (LLVM_VERSION_MAJOR >= 22)
 

@@ -26,7 +26,7 @@ typedef struct {
     GpuMath gpu_math;
     GStrv link, llvm_args;
     char *remarks;
-    bool verify_each, trace;
+    bool verify_each, drop_in, trace;
     int64_t timeout_ms, memory_mb; /* 0 leaves it to the server */
     CacheMode cache;
     bool fresh_worker;

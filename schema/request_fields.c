@@ -49,6 +49,7 @@ const RequestField request_fields[] = {
     {FIELD(remarks, TEXT), .limit = LINE, .value_name = "REGEX",
      .help = "Report the optimisation remarks of the passes that match"},
     {FIELD(verify_each, FLAG), .help = "Verify the IR after every pass"},
+    {FIELD(drop_in, FLAG), .help = "Accept an unknown CPU, and print diagnostics, as opt and llc do"},
     {FIELD(trace, FLAG), .help = "Record what every pass changed"},
     {FIELD(timeout_ms, NUMBER), .limit = ONE_DAY_MS, .value_name = "MS",
      .help = "The job's time limit in milliseconds",

@@ -38,11 +38,19 @@ static void add_switch(Command *command, const char *word, bool on) {
 static bool names_one_of(const char *argument, const char *const *names) {
     const char *start = argument + strspn(argument, "-");
     g_autofree char *name = g_strndup(start, strcspn(start, "="));
-    return start != argument && g_strv_contains(names, name);
+    for (; start != argument && *names; names++)
+        if (g_pattern_match_simple(*names, name))
+            return true;
+    return false;
 }
 
 static void add_llvm_args(Command *command, Tool tool) {
-    static const char *const only_opt[] = {"debug-pass-manager",
+    static const char *const only_opt[] = {"codegen-opt-level",
+                                           "debug-pass-manager",
+                                           "debugify-each",
+                                           "disable-builtin",
+                                           "enable-debugify",
+                                           "passes-ep-*",
                                            "disable-debug-info-type-map",
                                            "disable-loop-unrolling",
                                            "strip-debug",
@@ -51,8 +59,10 @@ static void add_llvm_args(Command *command, Tool tool) {
                                            "preserve-bc-uselistorder",
                                            "preserve-ll-uselistorder",
                                            NULL};
-    static const char *const only_llc[] = {"asm-verbose", "show-mc-encoding", "preserve-as-comments",
-                                           "binutils-version", NULL};
+    static const char *const only_llc[] = {"asm-verbose",          "show-mc-encoding",
+                                           "preserve-as-comments", "binutils-version",
+                                           "dwarf-directory",      "M",
+                                           "output-asm-variant",   NULL};
     /* LLVM 14 refuses an option that is given twice. */
     const char *cpu = command->request->cpu;
     for (char **argument = command->request->llvm_args; argument && *argument; argument++) {

@@ -9,7 +9,9 @@
 #include "server/worker/hints.h"
 #include "server/worker/options.h"
 #include "server/worker/own_passes.h"
+#include "server/worker/pass_flags.h"
 #include "server/worker/target.h"
+#include "server/worker/tool_messages.h"
 #include "server/worker/trace.h"
 #include "server/worker/verify.h"
 
@@ -27,6 +29,8 @@ typedef struct {
 static void on_diagnostic(const ExtDiagnostic *diagnostic) {
     bool is_remark = diagnostic->severity == LLVMDSRemark;
     events_diagnose(diagnostic, is_remark ? NULL : hint_for_backend_error(diagnostic->message));
+    if (tool_messages_are_on() && events_stage() == STAGE_PASSES)
+        events_stop_after_errors(); /* opt ends at its first */
 }
 
 static void refuse_if_faulty(const char *field, const char *fault) {
@@ -81,23 +85,56 @@ static noreturn void end_with_pipeline_text(const Compilation *c, const char *ex
     events_end_with_output((ExtBytes){"", 0}, 0);
 }
 
-static ExtPipeline *run_passes(Compilation *c) {
-    const Request *request = c->request;
+static LLVMTargetMachineRef prepare_for_passes(Compilation *c) {
     events_enter_stage(STAGE_PASSES);
     LLVMTargetMachineRef machine = target_machine_for_passes(&c->machines, LLVMGetTarget(c->module));
     ext_module_apply_flags(c->module);
+    return machine;
+}
+
+static ExtBytes run_legacy_passes(Compilation *c) {
+    Emit emit = c->request->emit;
+    ExtWriter writer = emit == EMIT_IR        ? EXT_WRITE_TEXT
+                       : emit == EMIT_BITCODE ? EXT_WRITE_BITCODE
+                                              : EXT_WRITE_NOTHING;
+    return ext_legacy_run(c->module, prepare_for_passes(c), &c->flags, c->request->verify_each, writer);
+}
+
+static void extend_default_pipelines(ExtPipeline *pipeline, char *const *extensions) {
+    for (; extensions && *extensions; extensions++) {
+        g_autofree char *point = g_strndup(*extensions, strcspn(*extensions, "="));
+        g_autofree char *option = g_strconcat("-" EXTENSION_PREFIX, point, NULL);
+        const char *fault = ext_pipeline_extend(pipeline, point, *extensions + strlen(point) + 1);
+        if (fault)
+            events_refuse(
+                problem_in_field("invalid_value", "llvm_args", "%s is not valid: %s", option, fault));
+    }
+}
+
+static void add_passes(ExtPipeline *pipeline, const char *text) {
+    const char *fault = text ? ext_pipeline_parse(pipeline, text) : NULL;
+    if (fault)
+        events_end_in_error(hint_for_pipeline_error(fault), "%s", fault);
+}
+
+static ExtPipeline *run_passes(Compilation *c) {
+    const Request *request = c->request;
+    LLVMTargetMachineRef machine = prepare_for_passes(c);
     ExtPipeline *pipeline = ext_pipeline_create(c->module, machine, &c->flags, request->verify_each);
-    const char *fault =
-        ext_pipeline_choose_alias_analyses(pipeline, request->aa_pipeline ? request->aa_pipeline : "default");
+    const char *analyses = c->flags.pass_flags ? pass_flags_alias_analyses(&c->flags) : request->aa_pipeline;
+    const char *fault = ext_pipeline_choose_alias_analyses(pipeline, analyses ? analyses : "default");
     if (fault)
         events_end_in_error(NULL, "%s", fault);
     own_passes_register(pipeline, events_reports());
-    fault = c->passes ? ext_pipeline_parse(pipeline, c->passes) : NULL;
-    if (fault)
-        events_end_in_error(hint_for_pipeline_error(fault), "%s", fault);
+    extend_default_pipelines(pipeline, c->flags.extensions);
+    bool debugifies = c->flags.enable_debugify && !c->flags.debugify_each;
+    add_passes(pipeline, debugifies ? "debugify" : NULL);
+    add_passes(pipeline, c->passes);
+    pass_flags_translate(&c->flags, pipeline);
+    add_passes(pipeline, debugifies ? "check-debugify" : NULL);
     if (c->flags.print_pipeline_passes)
         end_with_pipeline_text(c, ext_pipeline_expand(pipeline));
-    if (!c->passes)
+    if (!c->passes && !c->flags.pass_flags && !debugifies)
         return pipeline;
     ext_pipeline_run(pipeline);
     events_stop_after_errors();
@@ -117,15 +154,15 @@ static ExtBytes generate_code(Compilation *c) {
     if (wants_object && g_str_has_prefix(target, "nvptx"))
         events_end_in_error("emit ptx, and give that to ptxas or the CUDA driver",
                             "NVPTX has no object files");
-    bool is_amdgpu = device_kind(LLVMGetTarget(c->module)) == DEVICE_AMDGPU;
-    if (is_amdgpu)
+    bool reports_resources = device_kind(LLVMGetTarget(c->module)) == DEVICE_AMDGPU && !c->request->drop_in;
+    if (reports_resources)
         resources_watch(c->module);
     ExtBytes output;
     if (!ext_machine_emit(machine, c->module, wants_object ? LLVMObjectFile : LLVMAssemblyFile, &c->flags,
                           &output))
         events_end_in_error(NULL, "the target %s cannot emit %s", target, emit_names[c->request->emit]);
     events_stop_after_errors();
-    if (is_amdgpu)
+    if (reports_resources)
         resources_report(c->module, output, wants_object);
     return output;
 }
@@ -154,6 +191,9 @@ ExtBytes compile(const Request *request, ExtBytes input, const ExtBytes librarie
                      .runs_opt = passes_for(request) || request->data_layout || request->aa_pipeline ||
                                  !emit_runs_codegen(request->emit)};
     c.flags.disable_debug_info_type_map |= !c.runs_opt; /* llc has no such map */
+    if (request->drop_in)
+        tool_messages_turn_on(!emit_runs_codegen(request->emit));
+    bool is_legacy = pass_flags_choose_legacy_manager(request, &c.flags);
     input = without_byte_order_mark(input);
     parse(&c, input);
     events_enter_stage(STAGE_VERIFY);
@@ -168,6 +208,8 @@ ExtBytes compile(const Request *request, ExtBytes input, const ExtBytes librarie
     }
     if (request->trace)
         trace_start(c.module);
+    if (is_legacy)
+        return run_legacy_passes(&c);
     ExtPipeline *pipeline = c.runs_opt ? run_passes(&c) : NULL;
     if (emit_runs_codegen(request->emit))
         return finish_code(&c, generate_code(&c));

@@ -1,6 +1,7 @@
 #include "server/worker/events.h"
 
 #include "schema/result.h"
+#include "server/worker/tool_messages.h"
 #include "server/worker/trace.h"
 
 #include <sys/uio.h>
@@ -88,7 +89,9 @@ static void send_diagnostic(const ExtDiagnostic *diagnostic, const char *hint) {
 void events_diagnose(const ExtDiagnostic *diagnostic, const char *hint) {
     bool is_error = diagnostic->severity == LLVMDSError;
     saw_error |= is_error;
-    if (diagnostics_sent + 1 < MOST_DIAGNOSTICS - (is_error ? 0 : KEPT_FOR_PROBLEMS))
+    if (tool_messages_are_on())
+        tool_messages_print(diagnostic);
+    else if (diagnostics_sent + 1 < MOST_DIAGNOSTICS - (is_error ? 0 : KEPT_FOR_PROBLEMS))
         send_diagnostic(diagnostic, hint);
     else
         diagnostics_dropped++;

@@ -1,5 +1,6 @@
 #include "server/worker/options.h"
 
+#include "passes/llvm_compat.h"
 #include "server/worker/events.h"
 #include "support/nearest.h"
 
@@ -13,11 +14,14 @@ static const struct {
 } tool_flags[] = {
     TOOL_FLAG("asm-verbose", asm_verbose),
     TOOL_FLAG("debug-pass-manager", debug_pass_manager),
+    TOOL_FLAG("debugify-each", debugify_each),
     TOOL_FLAG("disable-debug-info-type-map", disable_debug_info_type_map),
     TOOL_FLAG("disable-loop-unrolling", disable_loop_unrolling),
     TOOL_FLAG("disable-simplify-libcalls", disable_simplify_libcalls),
     TOOL_FLAG("disable-verify", disable_verify),
     TOOL_FLAG("discard-value-names", discard_value_names),
+    TOOL_FLAG("dwarf-directory", dwarf_directory),
+    TOOL_FLAG("enable-debugify", enable_debugify),
     TOOL_FLAG("module-hash", module_hash),
     TOOL_FLAG("module-summary", module_summary),
     TOOL_FLAG("pass-remarks-with-hotness", pass_remarks_with_hotness),
@@ -27,6 +31,11 @@ static const struct {
     TOOL_FLAG("print-pipeline-passes", print_pipeline_passes),
     TOOL_FLAG("show-mc-encoding", show_mc_encoding),
     TOOL_FLAG("strip-debug", strip_debug),
+#if OPT_TRANSLATES_PASS_FLAGS
+    TOOL_FLAG("enable-new-pm", enable_new_pm),
+#else
+    TOOL_FLAG("bugpoint-enable-legacy-pm", enable_legacy_pm),
+#endif
 };
 
 /* Flags of opt and llc that are fields of a request. */
@@ -143,13 +152,47 @@ static noreturn void refuse_value(const char *name, const char *value) {
     refuse("invalid_value", NULL, name, complaint);
 }
 
-static bool set_tool_flag(ExtToolFlags *flags, const char *name, const char *value) {
+static void append(char ***list, const char *item) {
+    size_t count = *list ? g_strv_length(*list) : 0;
+    *list = g_renew(char *, *list, count + 2);
+    (*list)[count] = g_strdup(item);
+    (*list)[count + 1] = NULL;
+}
+
+static unsigned number_up_to(unsigned largest, const char *name, const char *value) {
+    guint64 number = 0;
+    if (!g_ascii_string_to_unsigned(value, 10, 0, largest, &number, NULL))
+        refuse_value(name, value);
+    return (unsigned)number;
+}
+
+/* The options with values that opt and llc declare themselves. */
+static bool set_tool_option(ExtToolFlags *flags, const char *name, const char *value) {
     if (strcmp(name, "binutils-version") == 0) {
-        if (!value || !(g_ascii_isdigit(*value) || strcmp(value, "none") == 0))
+        if (!g_ascii_isdigit(*value) && strcmp(value, "none") != 0)
             refuse_value(name, value);
         flags->binutils_version = g_strdup(value);
-        return true;
+    } else if (strcmp(name, "codegen-opt-level") == 0) {
+        flags->codegen_opt_level = number_up_to(LLVMCodeGenLevelAggressive, name, value);
+    } else if (strcmp(name, "disable-builtin") == 0) {
+        if (!ext_builtin_exists(value))
+            refuse_value(name, value);
+        append(&flags->disabled_builtins, value);
+    } else if (g_str_has_prefix(name, EXTENSION_PREFIX)) {
+        g_autofree char *extension = g_strconcat(name + strlen(EXTENSION_PREFIX), "=", value, NULL);
+        append(&flags->extensions, extension);
+    } else if (LLC_HAS_PRINTER_OPTIONS && strcmp(name, "output-asm-variant") == 0) {
+        flags->output_asm_variant = (int)number_up_to(G_MAXINT, name, value);
+    } else if (LLC_HAS_PRINTER_OPTIONS && strcmp(name, "M") == 0) {
+        append(&flags->printer_options, value);
+    } else {
+        return false;
     }
+    return true;
+}
+
+static bool set_tool_flag(ExtToolFlags *flags, const char *name, const char *value) {
+    flags->dwarf_directory_given |= strcmp(name, "dwarf-directory") == 0;
     for (size_t i = 0; i < G_N_ELEMENTS(tool_flags); i++) {
         if (strcmp(tool_flags[i].name, name) != 0)
             continue;
@@ -162,8 +205,13 @@ static bool set_tool_flag(ExtToolFlags *flags, const char *name, const char *val
     return false;
 }
 
+/* A drop-in may have taken the value for its input file, and the next option must not stand in for it. */
+static bool can_be_value(const Request *request, const char *word) {
+    return word && !(request->drop_in && word[0] == '-' && (word[1] == '-' || g_ascii_isalpha(word[1])));
+}
+
 /* Applies the option that `arguments` starts with, and returns how many of them it took. */
-static size_t apply_argument(ExtToolFlags *flags, char *const *arguments) {
+static size_t apply_argument(const Request *request, ExtToolFlags *flags, char *const *arguments) {
     const char *argument = arguments[0];
     if (argument[0] != '-')
         events_refuse(
@@ -177,13 +225,19 @@ static size_t apply_argument(ExtToolFlags *flags, char *const *arguments) {
 
     ExtOption option = {.needs_value = true, .value_name = ""};
     bool known = ext_option_find(name, &option);
-    bool takes_next = known && option.needs_value && !value && arguments[1];
+    bool is_pass = !known && !value && !emit_runs_codegen(request->emit) && ext_legacy_pass_exists(name);
+    bool takes_next = !is_pass && option.needs_value && !value && can_be_value(request, arguments[1]);
     if (takes_next)
         value = arguments[1];
+    if (value && set_tool_option(flags, name, value))
+        return takes_next ? 2 : 1;
+    option.needs_value &= !is_pass;
     refuse_if_forbidden(name, value, &option);
-    if (!known)
+    if (is_pass)
+        append(&flags->pass_flags, name);
+    else if (!known)
         refuse_unknown(name);
-    if (!ext_option_set(name, value))
+    else if (!ext_option_set(name, value))
         refuse_value(name, value);
     return takes_next ? 2 : 1;
 }
@@ -197,11 +251,14 @@ ExtToolFlags options_apply(const Request *request) {
     ExtToolFlags flags = {.asm_verbose = true,
                           .preserve_as_comments = true,
                           .preserve_bc_uselistorder = true,
-                          .binutils_version = ""};
+                          .binutils_version = "",
+                          .enable_new_pm = true,
+                          .dwarf_directory = true,
+                          .output_asm_variant = -1};
     set_if_given("mcpu", request->cpu);
     set_if_given("mattr", request->features);
     for (char *const *arguments = request->llvm_args; arguments && *arguments;)
-        arguments += apply_argument(&flags, arguments);
+        arguments += apply_argument(request, &flags, arguments);
     if (strcmp(ext_option_cpu(), "native") == 0)
         events_refuse(problem_with_hint(
             problem_in_field("unknown_cpu", "cpu", "the CPU 'native' would mean the server's, not yours"),

@@ -5,6 +5,8 @@
 #include "schema/request.h"
 #include "server/worker/ext/ext.h"
 
+#define EXTENSION_PREFIX "passes-ep-"
+
 /* What holds for the whole job: cpu, features and llvm_args. */
 ExtToolFlags options_apply(const Request *request);
 

@@ -37,9 +37,9 @@ static noreturn void end_without_target(const Request *request, const char *trip
 }
 
 /* opt and llc only warn, and then crash or emit code for no CPU at all. */
-static void check_cpu(LLVMTargetRef target, const char *triple) {
+static void check_cpu(const Request *request, LLVMTargetRef target, const char *triple) {
     const char *cpu = ext_option_cpu();
-    if (*cpu && !ext_target_has_cpu(target, triple, cpu))
+    if (*cpu && !request->drop_in && !ext_target_has_cpu(target, triple, cpu))
         events_refuse(
             problem_with_hint(problem_in_field("unknown_cpu", "cpu", "LLVM %d knows no CPU '%s' for %s",
                                                LLVM_VERSION_MAJOR, cpu, triple),
@@ -55,8 +55,9 @@ LLVMTargetMachineRef target_machine_for_passes(Machines *machines, const char *m
         end_without_target(machines->request, triple);
     LLVMTargetRef target = ext_target_find(NULL, &triple, &error);
     if (target) {
-        check_cpu(target, triple);
-        machines->for_passes = ext_machine_create(target, triple, LLVMCodeGenLevelNone, NULL);
+        check_cpu(machines->request, target, triple);
+        machines->for_passes =
+            ext_machine_create(target, triple, (LLVMCodeGenOptLevel)machines->flags->codegen_opt_level, NULL);
     }
     return machines->for_passes;
 }
@@ -77,7 +78,7 @@ LLVMTargetMachineRef target_machine_for_codegen(Machines *machines, const char *
         events_refuse(problem_in_field("unknown_target", "llvm_args", "-march names an %s", error));
     if (!target)
         end_without_target(request, triple);
-    check_cpu(target, triple);
+    check_cpu(request, target, triple);
     options_apply_to_codegen(request);
     machines->for_codegen =
         ext_machine_create(target, triple, levels[request->codegen_opt_level], machines->flags);

@@ -2,6 +2,7 @@
 
 #include "server/worker/events.h"
 #include "server/worker/failure.h"
+#include "server/worker/tool_messages.h"
 
 /* Each costs a search through the source. */
 enum { MOST_FUNCTIONS_BLAMED = 20 };
@@ -61,6 +62,8 @@ static void explain(LLVMModuleRef module, const char *complaints, ExtBytes sourc
 void verify_input(LLVMModuleRef module, ExtBytes source, const char *name) {
     bool broken_debug_info = false;
     const char *complaints = ext_module_verify(module, &broken_debug_info);
+    if (complaints && tool_messages_are_on())
+        tool_messages_end_with_invalid_input(complaints, name);
     if (complaints) {
         explain(module, complaints, source, name);
         events_stop_after_errors();

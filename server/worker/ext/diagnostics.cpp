@@ -68,6 +68,20 @@ Parts partsOf(const DiagnosticInfo &info) {
     return parts;
 }
 
+std::string printedForm(const DiagnosticInfo &info) {
+    if (const auto *assembler = dyn_cast<DiagnosticInfoSrcMgr>(&info)) {
+        const auto cookie = assembler->isInlineAsmDiag() ? assembler->getLocCookie() : 0;
+        return ext::printed(assembler->getSMDiag()) +
+               (cookie ? "note: !srcloc = " + std::to_string(cookie) + "\n" : "");
+    }
+    std::string text;
+    raw_string_ostream stream(text);
+    DiagnosticPrinterRawOStream printer(stream);
+    stream << LLVMContext::getDiagnosticMessagePrefix(info.getSeverity()) << ": ";
+    info.print(printer);
+    return stream.str() + "\n";
+}
+
 LLVMDiagnosticSeverity severityOf(const DiagnosticInfo &info) {
     return LLVMGetDiagInfoSeverity(
         reinterpret_cast<LLVMDiagnosticInfoRef>(const_cast<DiagnosticInfo *>(&info)));
@@ -121,15 +135,24 @@ struct Handler final : DiagnosticHandler {
         if (remark && (!remark->isEnabled() || (remark->isVerbose() && !remark->getHotness())))
             return true;
         const Parts parts = remark ? partsOfRemark(*remark) : partsOf(info);
+        const std::string printed = printedForm(info);
         const ExtDiagnostic diagnostic = {
             severityOf(info),   parts.message.c_str(), orNull(parts.file), orNull(parts.function),
-            orNull(parts.pass), parts.remarkKind,      parts.line,         parts.column};
+            orNull(parts.pass), parts.remarkKind,      parts.line,         parts.column,
+            printed.c_str()};
         report(&diagnostic);
         return true;
     }
 };
 
 } // namespace
+
+std::string ext::printed(const SMDiagnostic &diagnostic) {
+    std::string text;
+    raw_string_ostream stream(text);
+    diagnostic.print(nullptr, stream, false);
+    return stream.str();
+}
 
 const char *ext_context_configure(LLVMContextRef reference, const ExtToolFlags *flags, const char *remarks,
                                   ExtDiagnosticHandler *report) {

@@ -28,6 +28,12 @@ typedef struct {
     bool print_pipeline_passes; /* opt reads this one, though a library declares it */
     bool asm_verbose, show_mc_encoding, preserve_as_comments;
     const char *binutils_version;
+    bool enable_debugify, debugify_each, enable_new_pm, enable_legacy_pm;
+    bool dwarf_directory, dwarf_directory_given;
+    unsigned codegen_opt_level; /* of opt's machine */
+    int output_asm_variant;     /* negative for the target's own */
+    /* Lists that end in NULL, or NULL. An extension is POINT=PIPELINE, as it follows -passes-ep-. */
+    char **pass_flags, **extensions, **disabled_builtins, **printer_options;
 } ExtToolFlags;
 
 /* ---- The process (process.cpp) ---- */
@@ -37,6 +43,9 @@ void ext_initialize(void);
 
 /* Neither handler may return. */
 void ext_on_failure(void (*fatal_error)(const char *reason), void (*out_of_memory)(void));
+
+/* Takes over the fatal errors after which the tools exit rather than abort. It may not return. */
+void ext_on_usage_error(void (*handler)(const char *reason));
 
 /* Prints what LLVM holds back until it shuts down. */
 void ext_flush(void);
@@ -67,6 +76,7 @@ typedef struct {
     LLVMDiagnosticSeverity severity;
     const char *message, *file, *function, *pass, *remark_kind;
     unsigned line, column;
+    const char *printed; /* all of it, as LLVM would write it to stderr */
 } ExtDiagnostic;
 
 typedef void ExtDiagnosticHandler(const ExtDiagnostic *diagnostic);
@@ -99,6 +109,9 @@ const char *ext_function_verify(LLVMValueRef function);
 
 /* NULL, or why this is no data layout. */
 const char *ext_layout_fault(const char *layout);
+
+/* Whether LLVM knows a library function of this name. */
+bool ext_builtin_exists(const char *name);
 
 /* Writes -mcpu, -mattr and the other code generation flags into the functions' attributes. */
 void ext_module_apply_flags(LLVMModuleRef module);
@@ -189,6 +202,9 @@ const char *ext_pipeline_choose_alias_analyses(ExtPipeline *pipeline, const char
 const char *ext_pipeline_parse(ExtPipeline *pipeline, const char *text);
 const char *ext_pipeline_run_on_function(ExtPipeline *pipeline, LLVMValueRef function, const char *text);
 
+/* Adds passes at a point of the default pipelines, such as "peephole". NULL, or what is wrong. */
+const char *ext_pipeline_extend(ExtPipeline *pipeline, const char *point, const char *text);
+
 /* These run what was parsed, and give its text with every default<...> spelled out. */
 void ext_pipeline_run(ExtPipeline *pipeline);
 const char *ext_pipeline_expand(ExtPipeline *pipeline);
@@ -198,6 +214,15 @@ ExtBytes ext_pipeline_write_bitcode(ExtPipeline *pipeline);
 
 /* What opt -print-passes prints. */
 const char *ext_pass_listing(void);
+
+/* ---- The legacy pass manager (legacy_passes.cpp) ---- */
+
+bool ext_legacy_pass_exists(const char *name);
+
+/* Runs `flags->pass_flags`, and then opt's verifier and writer. `machine` may be NULL. */
+typedef enum { EXT_WRITE_NOTHING, EXT_WRITE_TEXT, EXT_WRITE_BITCODE } ExtWriter;
+ExtBytes ext_legacy_run(LLVMModuleRef module, LLVMTargetMachineRef machine, const ExtToolFlags *flags,
+                        bool verify_each, ExtWriter writer);
 
 /* ---- Traces (tracing.cpp, trace_printing.cpp) ---- */
 

@@ -12,6 +12,8 @@ class TargetLibraryInfoImpl;
 class TargetMachine;
 class Module;
 class MachineModuleInfo;
+class PassRegistry;
+class SMDiagnostic;
 namespace legacy {
 class PassManager;
 } // namespace legacy
@@ -26,8 +28,14 @@ inline llvm::TargetMachine *unwrapMachine(LLVMTargetMachineRef machine) {
     return reinterpret_cast<llvm::TargetMachine *>(machine);
 }
 
+// The message with its place, source line and caret.
+std::string printed(const llvm::SMDiagnostic &diagnostic);
+
 // The library functions that opt and llc assume for this module.
 llvm::TargetLibraryInfoImpl libraryInfo(const llvm::Module &module, const ExtToolFlags &flags);
+
+// Those that opt and llc offer beyond their libraries' own lists.
+void registerLegacyPasses(llvm::PassRegistry &registry);
 
 // Lets ext_running_pass see the new pass manager. Register it last, so that -verify-each fails inside the
 // pass.

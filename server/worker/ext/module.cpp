@@ -35,6 +35,7 @@ LLVMModuleRef ext_module_parse(LLVMContextRef context, ExtBytes input, const cha
         error->severity = LLVMDSError;
         error->message = ext::keep(fault.getMessage());
         error->file = name;
+        error->printed = ext::keep(ext::printed(fault));
         if (fault.getLineNo() > 0) {
             error->line = fault.getLineNo();
             error->column = fault.getColumnNo() + 1;
@@ -64,6 +65,11 @@ const char *ext_layout_fault(const char *layout) {
     return parsed ? nullptr : ext::keep(toString(parsed.takeError()));
 }
 
+bool ext_builtin_exists(const char *name) {
+    LibFunc builtin;
+    return TargetLibraryInfoImpl(Triple()).getLibFunc(name, builtin);
+}
+
 void ext_module_apply_flags(LLVMModuleRef module) {
     codegen::setFunctionAttributes(codegen::getCPUStr(), codegen::getFeaturesStr(), *unwrap(module));
 }
@@ -76,5 +82,9 @@ TargetLibraryInfoImpl ext::libraryInfo(const Module &module, const ExtToolFlags 
 #endif
     if (flags.disable_simplify_libcalls)
         info.disableAllFunctions();
+    LibFunc builtin;
+    for (char **name = flags.disabled_builtins; name && *name; name++)
+        if (info.getLibFunc(*name, builtin))
+            info.setUnavailable(builtin);
     return info;
 }

@@ -8,6 +8,7 @@
 #include <llvm/Passes/StandardInstrumentations.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/IPO/WholeProgramDevirt.h>
+#include <llvm/Transforms/Utils/Debugify.h>
 #if LLVM_VERSION_MAJOR < 19
 #include <llvm/IR/IRPrintingPasses.h>
 #else
@@ -34,6 +35,8 @@ struct ExtPipeline {
     ModuleAnalysisManager moduleAnalyses;
     PassInstrumentationCallbacks callbacks;
     std::optional<StandardInstrumentations> instrumentations;
+    DebugifyEachInstrumentation debugify;
+    DebugifyStatsMap debugifyStatistics;
     std::optional<PassBuilder> builder;
     ModulePassManager passes;
     const char *text = nullptr; // the pipeline that is being parsed
@@ -44,6 +47,29 @@ namespace {
 
 const char *messageOf(Error error) {
     return error ? ext::keep(toString(std::move(error))) : nullptr;
+}
+
+void debugifyEachPass(ExtPipeline &pipeline) {
+#if LLVM_VERSION_MAJOR < 19
+    pipeline.debugify.registerCallbacks(pipeline.callbacks);
+#else
+    pipeline.debugify.setDIStatsMap(pipeline.debugifyStatistics);
+    pipeline.debugify.setDebugifyMode(DebugifyMode::SyntheticDebugInfo);
+    pipeline.debugify.registerCallbacks(pipeline.callbacks, pipeline.moduleAnalyses);
+#endif
+}
+
+// Parses the text once to find its faults, and again wherever a default pipeline reaches the point.
+template <typename Manager, typename... Rest>
+const char *extend(PassBuilder &builder,
+                   void (PassBuilder::*registerAt)(const std::function<void(Manager &, Rest...)> &),
+                   const char *text) {
+    Manager trial;
+    if (const char *fault = messageOf(builder.parsePassPipeline(trial, text)))
+        return fault;
+    (builder.*registerAt)(
+        [&builder, text](Manager &manager, Rest...) { cantFail(builder.parsePassPipeline(manager, text)); });
+    return nullptr;
 }
 
 void createBuilder(ExtPipeline &pipeline, TargetMachine *machine, bool verifyEach) {
@@ -61,6 +87,8 @@ void createBuilder(ExtPipeline &pipeline, TargetMachine *machine, bool verifyEac
     pipeline.instrumentations->registerCallbacks(pipeline.callbacks, &pipeline.moduleAnalyses);
     pipeline.builder.emplace(machine, tuning, std::nullopt, &pipeline.callbacks);
 #endif
+    if (pipeline.flags.debugify_each)
+        debugifyEachPass(pipeline);
     ext::tracePasses(pipeline.callbacks);
     ext::followPasses(pipeline.callbacks);
 }
@@ -213,6 +241,42 @@ const char *ext_pipeline_run_on_function(ExtPipeline *pipeline, LLVMValueRef ref
 const char *ext_pipeline_parse(ExtPipeline *pipeline, const char *text) {
     pipeline->text = text;
     return messageOf(pipeline->builder->parsePassPipeline(pipeline->passes, text));
+}
+
+const char *ext_pipeline_extend(ExtPipeline *pipeline, const char *point, const char *text) {
+    PassBuilder &builder = *pipeline->builder;
+    const StringRef name = point;
+    if (name == "peephole")
+        return extend(builder, &PassBuilder::registerPeepholeEPCallback, text);
+    if (name == "late-loop-optimizations")
+        return extend(builder, &PassBuilder::registerLateLoopOptimizationsEPCallback, text);
+    if (name == "loop-optimizer-end")
+        return extend(builder, &PassBuilder::registerLoopOptimizerEndEPCallback, text);
+    if (name == "scalar-optimizer-late")
+        return extend(builder, &PassBuilder::registerScalarOptimizerLateEPCallback, text);
+    if (name == "cgscc-optimizer-late")
+        return extend(builder, &PassBuilder::registerCGSCCOptimizerLateEPCallback, text);
+    if (name == "vectorizer-start")
+        return extend(builder, &PassBuilder::registerVectorizerStartEPCallback, text);
+    if (name == "pipeline-start")
+        return extend(builder, &PassBuilder::registerPipelineStartEPCallback, text);
+    if (name == "pipeline-early-simplification")
+        return extend(builder, &PassBuilder::registerPipelineEarlySimplificationEPCallback, text);
+    if (name == "optimizer-last")
+        return extend(builder, &PassBuilder::registerOptimizerLastEPCallback, text);
+#if LLVM_VERSION_MAJOR >= 19
+    if (name == "optimizer-early")
+        return extend(builder, &PassBuilder::registerOptimizerEarlyEPCallback, text);
+    if (name == "full-link-time-optimization-early")
+        return extend(builder, &PassBuilder::registerFullLinkTimeOptimizationEarlyEPCallback, text);
+    if (name == "full-link-time-optimization-last")
+        return extend(builder, &PassBuilder::registerFullLinkTimeOptimizationLastEPCallback, text);
+#endif
+#if LLVM_VERSION_MAJOR >= 22
+    if (name == "vectorizer-end")
+        return extend(builder, &PassBuilder::registerVectorizerEndEPCallback, text);
+#endif
+    return "the pipelines have no such point";
 }
 
 void ext_pipeline_run(ExtPipeline *pipeline) {

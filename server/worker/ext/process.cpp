@@ -34,14 +34,21 @@ void ext_initialize(void) {
     InitializeAllAsmParsers();
 
     PassRegistry &registry = *PassRegistry::getPassRegistry();
-    for (auto initialize :
-         {initializeCore, initializeAnalysis, initializeTransformUtils, initializeScalarOpts,
-          initializeInstCombine, initializeVectorization, initializeIPO, initializeTarget, initializeCodeGen})
+    for (auto initialize : {initializeCore, initializeAnalysis, initializeTransformUtils,
+                            initializeScalarOpts, initializeInstCombine, initializeVectorization,
+                            initializeIPO, initializeTarget, initializeCodeGen, initializeGlobalISel})
         initialize(registry);
+    ext::registerLegacyPasses(registry);
 
     // Registers the support library's options, and names the program in their messages.
     const char *const arguments[] = {"irmill"};
     cl::ParseCommandLineOptions(1, arguments);
+}
+
+static void (*onUsageError)(const char *);
+
+void ext_on_usage_error(void (*handler)(const char *)) {
+    onUsageError = handler;
 }
 
 void ext_on_failure(void (*fatal_error)(const char *), void (*out_of_memory)(void)) {
@@ -49,7 +56,10 @@ void ext_on_failure(void (*fatal_error)(const char *), void (*out_of_memory)(voi
     static void (*onOutOfMemory)();
     onFatalError = fatal_error;
     onOutOfMemory = out_of_memory;
-    install_fatal_error_handler([](void *, const char *reason, bool) { onFatalError(reason); });
+    install_fatal_error_handler([](void *, const char *reason, bool isBug) {
+        // LLVM 14 aborts after either kind.
+        (onUsageError && !isBug && LLVM_VERSION_MAJOR > 14 ? onUsageError : onFatalError)(reason);
+    });
     install_bad_alloc_error_handler([](void *, const char *, bool) { onOutOfMemory(); });
     std::set_new_handler(out_of_memory);
 }

@@ -68,12 +68,19 @@ void applyLlcFlags(TargetOptions &options, const ExtToolFlags &flags) {
     options.MCOptions.ShowMCEncoding = flags.show_mc_encoding;
     options.MCOptions.PreserveAsmComments = flags.preserve_as_comments;
 #if LLVM_VERSION_MAJOR < 19
-    options.MCOptions.MCUseDwarfDirectory = true;
+    options.MCOptions.MCUseDwarfDirectory = flags.dwarf_directory;
 #else
-    options.MCOptions.MCUseDwarfDirectory = MCTargetOptions::DefaultDwarfDirectory;
+    options.MCOptions.MCUseDwarfDirectory = !flags.dwarf_directory_given
+                                                ? MCTargetOptions::DefaultDwarfDirectory
+                                            : flags.dwarf_directory ? MCTargetOptions::EnableDwarfDirectory
+                                                                    : MCTargetOptions::DisableDwarfDirectory;
 #endif
 #if LLVM_VERSION_MAJOR >= 22
     options.VerifyArgABICompliance = false;
+    if (flags.output_asm_variant >= 0)
+        options.MCOptions.OutputAsmVariant = flags.output_asm_variant;
+    for (char **option = flags.printer_options; option && *option; option++)
+        options.MCOptions.InstPrinterOptions.emplace_back(*option);
 #endif
 }
 

@@ -1,0 +1,60 @@
+#include "client/dropin/about.h"
+
+#include "client/terminal.h"
+#include "schema/version.h"
+
+static void print_flags(Tool tool, bool are_local) {
+    for (const Flag *flag = flag_table; flag < flag_table + flag_count; flag++)
+        if ((flag->tools & tool) && (flag->action == FLAG_LOCAL) == are_local)
+            printf("  -%s%s%s\n", flag->name, flag->value_name ? "=" : "",
+                   flag->value_name ? flag->value_name : "");
+}
+
+void about_print_help(Tool tool) {
+    const char *name = tool_name(tool);
+    printf("Usage: irmill %s [OPTION]... [FILE]\n\n"
+           "Runs LLVM's %s on an irmill server. So does a link to irmill that is named %s, or %s-19 for that "
+           "LLVM.\n\n"
+           "It takes LLVM's own options, @FILE for a response file, and:\n",
+           name, name, name, name);
+    print_flags(tool, false);
+    printf("\nThe local %s is run for options that read or write other files, for unknown ones, and for:\n",
+           name);
+    print_flags(tool, true);
+    fputs("\nIRMILL_SERVER names the server, and IRMILL_LLVM the LLVM when the program's name does not.\n"
+          "IRMILL_FALLBACK=0 fails rather than run the local tool; IRMILL_VERBOSE=1 says why it is run.\n",
+          stdout);
+}
+
+static const char *text_of(const json_t *object, const char *member) {
+    const char *text = json_get_text(object, member);
+    return text ? text : "";
+}
+
+static void print_toolchain(const json_t *toolchain, Tool tool) {
+    terminal_print(stdout, "LLVM version %s\n  The %s of irmill " IRMILL_VERSION ".\n  Default target: %s\n",
+                   text_of(toolchain, "llvm_version"), tool_name(tool), text_of(toolchain, "default_triple"));
+    if (tool == TOOL_OPT)
+        return;
+    puts("\n  Registered Targets:");
+    const json_t *targets = json_object_get(toolchain, "targets");
+    for (size_t i = 0; i < json_array_size(targets); i++) {
+        const json_t *target = json_array_get(targets, i);
+        terminal_print(stdout, "    %-11s - %s\n", text_of(target, "name"), text_of(target, "description"));
+    }
+}
+
+Problem *about_print_version(Connection *connection, Tool tool, const char *llvm) {
+    g_autoptr(json_t) info = NULL;
+    Problem *problem = connection_get(connection, "/v1/info", &info);
+    if (problem)
+        return problem;
+    const char *wanted = llvm ? llvm : text_of(info, "default_llvm");
+    const json_t *toolchains = json_object_get(info, "toolchains");
+    for (size_t i = 0; i < json_array_size(toolchains); i++)
+        if (strcmp(text_of(json_array_get(toolchains, i), "llvm"), wanted) == 0) {
+            print_toolchain(json_array_get(toolchains, i), tool);
+            return NULL;
+        }
+    return problem_new(0, "usage", "the server has no LLVM '%s'", wanted);
+}

@@ -1,0 +1,104 @@
+#include "client/dropin/dropin.h"
+
+#include "client/dropin/about.h"
+#include "client/dropin/ending.h"
+#include "client/dropin/response_files.h"
+#include "client/fallback.h"
+#include "client/files.h"
+#include "client/job.h"
+
+typedef struct {
+    Tool tool;
+    const char *llvm; /* NULL for the server's default */
+    Invocation invocation;
+    GStrv words;  /* the arguments, with response files expanded */
+    Blob *module; /* once it has been read */
+} Run;
+
+static void run_clear(Run *run) {
+    invocation_clear(&run->invocation);
+    g_strfreev(run->words);
+    g_clear_pointer(&run->module, blob_unref);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Run, run_clear)
+
+bool dropin_is_named(const char *path) {
+    const char *name = basename(path);
+    return (g_str_has_prefix(name, "opt") || g_str_has_prefix(name, "llc")) &&
+           (!name[3] || (name[3] == '-' && name[4]));
+}
+
+static bool is_file(const char *path) {
+    return g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_DIR);
+}
+
+static Problem *ask_version(const Run *run) {
+    g_autoptr(Connection) connection = NULL;
+    Problem *problem = connection_open_for_build(&connection);
+    return problem ? problem : about_print_version(connection, run->tool, run->llvm);
+}
+
+static Problem *ask_server(Run *run, Result **result) {
+    Request *request = run->invocation.request;
+    g_autoptr(Connection) connection = NULL;
+    Problem *problem = request_set_from_text(request, "llvm", run->llvm);
+    if (!problem)
+        problem = connection_open_for_build(&connection);
+    if (!problem)
+        problem = files_read(run->invocation.input, &run->module);
+    if (!problem)
+        problem = job_run(connection, request, run->module, result);
+    return problem ? problem : ending_limit_met(*result);
+}
+
+/* The local tool must find the input as we did: a pipe that has been read is empty. */
+static Problem *run_local_tool(const Run *run, const char *path, char **arguments) {
+    const char *input = run->invocation.input;
+    bool is_standard = run->module && (files_is_standard(input) || files_are_same(input, "/dev/stdin"));
+    if (run->module && !is_standard && !g_file_test(input, G_FILE_TEST_IS_REGULAR))
+        return problem_new(0, "no_local_tool", "'%s' cannot be read again for %s", input, path);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add(builder, path);
+    g_strv_builder_addv(builder, (const char **)(run->words ? run->words : arguments + 1));
+    g_auto(GStrv) command = g_strv_builder_end(builder);
+    return fallback_exec(path, command, is_standard ? run->module : NULL);
+}
+
+/* Takes `reason`, and returns only if the local tool cannot be run. */
+static Outcome fall_back(const Run *run, char **arguments, Problem *reason) {
+    if (!fallback_is_allowed())
+        return ending_fail(reason);
+    g_autofree char *name = g_strconcat(tool_name(run->tool), run->llvm ? "-" : NULL, run->llvm, NULL);
+    g_autofree char *path = fallback_find(name);
+    if (path)
+        fallback_explain("running %s, because %s", path, reason->message);
+    Problem *obstacle =
+        path ? run_local_tool(run, path, arguments)
+             : problem_new(0, "no_local_tool", "there is no other %s on PATH to fall back to", name);
+    ending_fail(reason);
+    return ending_fail(obstacle);
+}
+
+Outcome dropin_run(char **arguments) {
+    const char *name = basename(arguments[0]), *llvm = name[3] ? name + 4 : g_getenv("IRMILL_LLVM");
+    g_auto(Run) run = {.tool = name[0] == 'o' ? TOOL_OPT : TOOL_LLC, .llvm = llvm && *llvm ? llvm : NULL};
+    Problem *problem = response_files_expand(arguments + 1, &run.words);
+    if (problem)
+        g_clear_pointer(&run.words, g_strfreev);
+    else
+        problem = invocation_parse(run.tool, run.words, is_file, &run.invocation);
+
+    g_autoptr(Result) result = NULL;
+    if (!problem && run.invocation.wants_help)
+        about_print_help(run.tool);
+    else if (!problem)
+        problem = run.invocation.wants_version ? ask_version(&run) : ask_server(&run, &result);
+    if (problem)
+        return fall_back(&run, arguments, problem);
+    return result ? ending_deliver(&run.invocation, result) : OUTCOME_OK;
+}
+
+const Command opt_command = {
+    .name = "opt", .summary = "Run opt's command line on the server", .run = dropin_run};
+const Command llc_command = {
+    .name = "llc", .summary = "Run llc's command line on the server", .run = dropin_run};
