@@ -1,0 +1,30 @@
+-- Reads the cluster's members from the `server` lines of the backend `nodes`, so that they are listed only once.
+
+local function servers()
+    return core.backends.nodes.servers
+end
+
+-- A draining node fails its health check, but with an HTTP status, and still serves what it stores.
+local function state_of(server)
+    local stats = server:get_stats()
+    if stats.status:find("^UP") then
+        return "up"
+    end
+    local answers = stats.status:find("^DRAIN") or (stats.status:find("^DOWN") and stats.check_status:find("L7[SO]"))
+    return answers and "draining" or "down"
+end
+
+core.register_fetches("node_state", function(txn)
+    local server = servers()[txn:get_var("txn.node")]
+    return server and state_of(server) or "unknown"
+end)
+
+-- HAProxy allows nothing in a server's name that JSON would have to escape.
+core.register_fetches("node_list", function()
+    local nodes = {}
+    for name, server in pairs(servers()) do
+        table.insert(nodes, string.format('{"name":"%s","state":"%s"}', name, state_of(server)))
+    end
+    table.sort(nodes)
+    return '{"nodes":[' .. table.concat(nodes, ",") .. "]}"
+end)
