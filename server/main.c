@@ -88,7 +88,25 @@ static void await_stop(const Service *service, const HttpServer *server, const s
     }
 }
 
-static bool serve(const Service *service, Listener *listener, const sigset_t *stop_signals, GError **error) {
+/* A proxy needs a moment to notice the failing health check, and a client one to fetch a finished job's
+ * trace. Clients that keep the node busy can hold it for no longer than one job could. */
+static void drain(Service *service, const HttpServer *server) {
+    const Settings *settings = service->settings;
+    service->draining = true;
+    log_line("draining; a second signal stops at once");
+    int64_t quiet = settings->drain_ms * G_TIME_SPAN_MILLISECOND, last_job = g_get_monotonic_time();
+    int64_t deadline = last_job + quiet + settings->max_timeout_ms * G_TIME_SPAN_MILLISECOND;
+    for (int64_t now = last_job; now < deadline; now = g_get_monotonic_time()) {
+        SchedulerStats jobs = scheduler_stats(service->scheduler);
+        if (jobs.running || jobs.queued)
+            last_job = now;
+        if (now - last_job >= quiet && http_server_idle_ms(server))
+            return;
+        g_usleep(5 * G_TIME_SPAN_MILLISECOND);
+    }
+}
+
+static bool serve(Service *service, Listener *listener, const sigset_t *stop_signals, GError **error) {
     HttpServer *server = http_server_start(service, listener, error);
     if (!server)
         return false;
@@ -96,6 +114,8 @@ static bool serve(const Service *service, Listener *listener, const sigset_t *st
 
     await_stop(service, server, stop_signals);
     pthread_sigmask(SIG_UNBLOCK, stop_signals, NULL);
+    if (service->settings->drain_ms)
+        drain(service, server);
     http_server_refuse_requests(server);
     log_line("stopping once the running jobs have finished; a second signal stops at once");
     reductions_stop(service->reductions);

@@ -20,5 +20,6 @@ typedef struct {
     RateLimit *link_rate;
     Scheduler *scheduler;
     Reductions *reductions;
-    int64_t started_at; /* on the monotonic clock */
+    _Atomic bool draining; /* it still serves, but a proxy should send it no more */
+    int64_t started_at;    /* on the monotonic clock */
 } Service;

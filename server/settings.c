@@ -126,6 +126,8 @@ static const Setting table[] = {
      .help = "How long a connection is kept between requests"},
     {SETTING(idle_exit_ms, NUMBER, "MS"), .fallback = "0", .most = ONE_DAY_MS,
      .help = "Exit after so long without a request or job; 0 is never"},
+    {SETTING(drain_ms, NUMBER, "MS"), .fallback = "0", .most = ONE_DAY_MS,
+     .help = "After a signal, fail /healthz but serve on until no job has run for so long"},
     {SETTING(tokens, TEXT, "FILE"),
      .help = "The bearer tokens that may use the server; read again on SIGHUP"},
     {SETTING(public, FLAG, NULL), .help = "Let people without a token in, within the limits of --public-*"},

@@ -17,7 +17,7 @@ typedef struct {
     int64_t max_body_size, max_json_size, max_output_size, body_budget;
     int64_t default_timeout_ms, max_timeout_ms, default_memory_mb, max_memory_mb;
     int64_t max_reductions, max_reduction_ms;
-    int64_t max_connections, client_timeout_ms, idle_timeout_ms, idle_exit_ms;
+    int64_t max_connections, client_timeout_ms, idle_timeout_ms, idle_exit_ms, drain_ms;
     char *config, *tokens, *tls_cert, *tls_key;
     bool public;
     int64_t public_body_size, public_timeout_ms, public_memory_mb, public_jobs, public_reductions;

@@ -20,6 +20,7 @@ static const Route routes[] = {
     {"GET", "/v1/links/{id}", .handler = handle_get_link},
     {"DELETE", "/v1/links/{id}", .handler = handle_delete_link},
     {"GET", "/v1/info", .handler = handle_info},
+    {"GET", "/v1/nodes", .handler = handle_nodes},
     {"GET", "/v1/stats", .handler = handle_stats},
     {"GET", "/healthz", .handler = handle_health},
     {"GET", "/metrics", .handler = handle_metrics},

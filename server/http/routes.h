@@ -42,4 +42,4 @@ Handler handle_start_reduction, handle_get_reduction, handle_cancel_reduction;
 Handler handle_get_result, handle_get_output, handle_get_trace_step, handle_delete_result;
 
 /* status_routes.c */
-Handler handle_info, handle_stats, handle_health, handle_metrics, handle_openapi;
+Handler handle_info, handle_nodes, handle_stats, handle_health, handle_metrics, handle_openapi;

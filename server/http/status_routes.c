@@ -58,8 +58,18 @@ void handle_stats(Exchange *exchange) {
     exchange_reply_json(exchange, 200, metrics_to_json(exchange_service(exchange)));
 }
 
+void handle_nodes(Exchange *exchange) {
+    const Service *service = exchange_service(exchange);
+    exchange_reply_json(exchange, 200,
+                        json_pack("{s[{ss ss}]}", "nodes", "name", service->settings->node, "state",
+                                  service->draining ? "draining" : "up"));
+}
+
 void handle_health(Exchange *exchange) {
-    exchange_reply_json(exchange, 200, json_pack("{ss}", "status", "ok"));
+    if (exchange_service(exchange)->draining)
+        exchange_refuse(exchange, problem_shutting_down());
+    else
+        exchange_reply_json(exchange, 200, json_pack("{ss}", "status", "ok"));
 }
 
 void handle_metrics(Exchange *exchange) {
