@@ -1,6 +1,7 @@
 /* irmill crashes: the server's crashes by signature, one of them, or its files. */
 #include "client/crash_case.h"
 #include "client/files.h"
+#include "client/nodes.h"
 #include "client/options.h"
 #include "client/report.h"
 #include "client/terminal.h"
@@ -14,16 +15,15 @@ static const char *text_of(const json_t *object, const char *member) {
     return text ? text : "";
 }
 
-static Problem *fetch_groups(Connection *connection, GPtrArray *groups) {
+static Problem *fetch_groups(Connection *connection, const char *prefix, json_t **groups) {
+    *groups = json_array();
     g_autofree char *after = g_strdup("");
     for (;;) {
         g_autofree char *escaped = g_uri_escape_string(after, NULL, false);
-        g_autofree char *path = g_strconcat("/v1/crashes?limit=1000&after=", escaped, NULL);
+        g_autofree char *path = g_strconcat(prefix, "/v1/crashes?limit=1000&after=", escaped, NULL);
         g_autoptr(json_t) page = NULL;
         Problem *problem = connection_get(connection, path, &page);
-        const json_t *listed = json_object_get(page, "groups");
-        for (size_t i = 0; i < json_array_size(listed); i++)
-            g_ptr_array_add(groups, json_incref(json_array_get(listed, i)));
+        json_array_extend(*groups, json_object_get(page, "groups"));
         if (problem || strcmp(text_of(page, "next"), after) <= 0)
             return problem;
         g_free(after);
@@ -33,6 +33,42 @@ static Problem *fetch_groups(Connection *connection, GPtrArray *groups) {
 
 static int latest_first(const void *a, const void *b) {
     return strcmp(text_of(*(json_t *const *)b, "last_seen"), text_of(*(json_t *const *)a, "last_seen"));
+}
+
+static void add_count(json_t *group, const json_t *other, const char *member) {
+    json_int_t sum = json_integer_value(json_object_get(group, member)) +
+                     json_integer_value(json_object_get(other, member));
+    json_object_set_new(group, member, json_integer(sum));
+}
+
+/* The ids and the message come from the latest group that has them. */
+static void absorb(json_t *group, json_t *earlier) {
+    add_count(group, earlier, "count");
+    add_count(group, earlier, "kept");
+    if (strcmp(text_of(earlier, "first_seen"), text_of(group, "first_seen")) < 0)
+        json_object_set(group, "first_seen", json_object_get(earlier, "first_seen"));
+    json_object_update_missing(group, earlier);
+}
+
+/* One group for each signature, the latest first. */
+static json_t *merge_groups(const json_t *lists) {
+    g_autoptr(GPtrArray) all = g_ptr_array_new();
+    for (size_t i = 0; i < json_array_size(lists); i++)
+        for (size_t j = 0; j < json_array_size(json_array_get(lists, i)); j++)
+            g_ptr_array_add(all, json_array_get(json_array_get(lists, i), j));
+    g_ptr_array_sort(all, latest_first);
+    json_t *merged = json_array();
+    g_autoptr(json_t) by_signature = json_object();
+    for (guint i = 0; i < all->len; i++) {
+        json_t *group = all->pdata[i], *later = json_object_get(by_signature, text_of(group, "signature"));
+        if (later) {
+            absorb(later, group);
+        } else {
+            json_object_set(by_signature, text_of(group, "signature"), group);
+            json_array_append(merged, group);
+        }
+    }
+    return merged;
 }
 
 static void print_fact(const char *label, const char *value) {
@@ -63,27 +99,25 @@ static void print_group(const json_t *group) {
     print_fact("reduced id", text_of(group, "reduced_id"));
 }
 
-static void release(void *json) {
-    json_decref(json);
-}
-
 static Problem *list_groups(const Options *options) {
-    g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(release);
-    Problem *problem = fetch_groups(options->connection, groups);
+    g_auto(Survey) survey = {0};
+    Problem *problem = nodes_survey(options->connection, fetch_groups, &survey);
     if (problem)
         return problem;
-    g_ptr_array_sort(groups, latest_first);
-    g_autoptr(json_t) all = json_pack("{s[]}", "groups");
-    for (guint i = 0; i < groups->len && options->json; i++)
-        json_array_append(json_object_get(all, "groups"), groups->pdata[i]);
-    for (guint i = 0; i < groups->len && !options->json; i++) {
-        fputs(i ? "\n" : "", stdout);
-        print_group(groups->pdata[i]);
-    }
-    if (options->json)
+    g_autoptr(json_t) groups = merge_groups(survey.answers);
+    if (options->json) {
+        g_autoptr(json_t) all = json_pack("{sO}", "groups", groups);
+        survey_add_gaps(&survey, all);
         options_print_json(all);
-    else if (!groups->len)
+        return NULL;
+    }
+    for (size_t i = 0; i < json_array_size(groups); i++) {
+        fputs(i ? "\n" : "", stdout);
+        print_group(json_array_get(groups, i));
+    }
+    if (!json_array_size(groups))
         puts("no crashes");
+    survey_print_gaps(&survey);
     return NULL;
 }
 
