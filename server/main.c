@@ -4,6 +4,7 @@
 #include "server/http/server.h"
 #include "server/log.h"
 #include "server/reductions/reductions.h"
+#include "server/storage/backup.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -124,6 +125,15 @@ static bool serve(Service *service, Listener *listener, const sigset_t *stop_sig
     return true;
 }
 
+static int back_up(const Settings *settings) {
+    g_autoptr(GError) error = NULL;
+    (void)signal(SIGXFSZ, SIG_IGN);
+    if (backup_write(settings->db, settings->backup, &error))
+        return EXIT_SUCCESS;
+    (void)fprintf(stderr, "irmilld: %s\n", error->message);
+    return EXIT_FAILURE;
+}
+
 int main(G_GNUC_UNUSED int argc, char **argv) {
     g_autoptr(GError) error = NULL;
     g_autoptr(Settings) settings = settings_read(argv, &error);
@@ -131,6 +141,8 @@ int main(G_GNUC_UNUSED int argc, char **argv) {
         (void)fprintf(stderr, "irmilld: %s\nTry 'irmilld --help'.\n", error->message);
         return EXIT_USAGE;
     }
+    if (settings->backup)
+        return back_up(settings);
     sigset_t stop_signals;
     prepare_process(&stop_signals);
 

@@ -1,14 +1,57 @@
 #include "server/metrics.h"
 
+#include "server/histogram.h"
+#include "server/lock.h"
+
 #include <stdatomic.h>
 
-enum { HTTP_STATUS_LIMIT = 600 };
+enum { HTTP_STATUS_LIMIT = 600, MOST_SIGNATURES = 200 };
+
+/* A request is timed in the first class that fits it. */
+static const struct {
+    const char *label, *route_prefix;
+    bool only_hits;
+} classes[] = {
+    {"class=\"hit\"", "/v1/compile", true},
+    {"class=\"compile\"", "/v1/compile", false},
+    {"class=\"results\"", "/v1/results", false},
+    {"class=\"crashes\"", "/v1/crashes", false},
+    {"class=\"reductions\"", "/v1/reductions", false},
+    {"class=\"links\"", "/v1/links", false},
+    {"class=\"other\"", "", false},
+};
 
 static _Atomic int64_t replies[HTTP_STATUS_LIMIT], hits, misses;
+static Histogram request_times[G_N_ELEMENTS(classes)], queue_times, job_times;
 
-void metrics_count_reply(unsigned http_status) {
+static GMutex crashes_lock;
+static json_t *crashes; /* from signature to count */
+
+void metrics_count_reply(unsigned http_status, const char *route, bool is_hit, int64_t duration_us) {
     if (http_status < HTTP_STATUS_LIMIT)
         replies[http_status]++;
+    size_t class = 0;
+    while (!g_str_has_prefix(route, classes[class].route_prefix) || (classes[class].only_hits && !is_hit))
+        class ++;
+    histogram_add(&request_times[class], duration_us);
+}
+
+/* Each signature is a series that Prometheus must keep, and users choose what crashes. */
+static void count_crash(const char *signature) {
+    LOCK_UNTIL_RETURN(&crashes_lock);
+    if (!crashes)
+        crashes = json_object();
+    if (json_object_size(crashes) >= MOST_SIGNATURES && !json_object_get(crashes, signature))
+        signature = "other";
+    json_int_t count = json_integer_value(json_object_get(crashes, signature));
+    json_object_set_new(crashes, signature, json_integer(count + 1));
+}
+
+void metrics_count_job(const char *signature, int64_t queued_us, int64_t ran_us) {
+    histogram_add(&queue_times, queued_us);
+    histogram_add(&job_times, ran_us);
+    if (signature)
+        count_crash(signature);
 }
 
 void metrics_count_lookup(bool hit) {
@@ -46,9 +89,35 @@ json_t *metrics_to_json(const Service *service) {
                      (json_int_t)uptime_s(service), "requests", requests, "jobs", jobs, "cache", cache);
 }
 
-static void describe(GString *text, const char *name, const char *help) {
-    const char *type = g_str_has_suffix(name, "_total") ? "counter" : "gauge";
+static void describe_as(GString *text, const char *type, const char *name, const char *help) {
     g_string_append_printf(text, "# HELP irmill_%s %s.\n# TYPE irmill_%s %s\n", name, help, name, type);
+}
+
+static void describe(GString *text, const char *name, const char *help) {
+    describe_as(text, g_str_has_suffix(name, "_total") ? "counter" : "gauge", name, help);
+}
+
+static void append_histograms(GString *text) {
+    describe_as(text, "histogram", "http_request_duration_seconds",
+                "From a request's first line to its reply");
+    for (size_t i = 0; i < G_N_ELEMENTS(classes); i++)
+        histogram_append(&request_times[i], "irmill_http_request_duration_seconds", classes[i].label, text);
+    describe_as(text, "histogram", "job_wait_seconds", "How long jobs waited for their turn");
+    histogram_append(&queue_times, "irmill_job_wait_seconds", NULL, text);
+    describe_as(text, "histogram", "job_duration_seconds", "How long jobs ran");
+    histogram_append(&job_times, "irmill_job_duration_seconds", NULL, text);
+}
+
+/* The daemon makes each signature from a kind and a hash, so none needs escaping. */
+static void append_crashes(GString *text) {
+    describe(text, "crashes_total", "Jobs that crashed or ran out of time or memory");
+    LOCK_UNTIL_RETURN(&crashes_lock);
+    const char *signature;
+    json_t *count;
+    json_object_foreach (crashes, signature, count) {
+        g_string_append_printf(text, "irmill_crashes_total{signature=\"%s\"} %" JSON_INTEGER_FORMAT "\n",
+                               signature, json_integer_value(count));
+    }
 }
 
 static void append_labelled(GString *text, const SchedulerStats *scheduler) {
@@ -73,6 +142,8 @@ char *metrics_to_prometheus(const Service *service) {
     } series[] = {
         {"jobs_running", scheduler.running, "Jobs that are running"},
         {"jobs_queued", scheduler.queued, "Jobs that wait for their turn"},
+        {"jobs_running_limit", service->settings->workers, "The most jobs that run at once"},
+        {"jobs_queued_limit", service->settings->queue_size, "The most jobs that wait"},
         {"jobs_cancelled_total", scheduler.cancelled, "Jobs whose clients all went away"},
         {"requests_waiting", scheduler.waiters, "Requests that wait for a job"},
         {"requests_shared_total", scheduler.shared, "Requests that joined an equal request's job"},
@@ -90,6 +161,8 @@ char *metrics_to_prometheus(const Service *service) {
     };
     GString *text = g_string_new(NULL);
     append_labelled(text, &scheduler);
+    append_crashes(text);
+    append_histograms(text);
     for (size_t i = 0; i < G_N_ELEMENTS(series); i++) {
         describe(text, series[i].name, series[i].help);
         g_string_append_printf(text, "irmill_%s %" G_GINT64_FORMAT "\n", series[i].name, series[i].value);

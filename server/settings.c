@@ -170,11 +170,13 @@ static char *flag_name(const Setting *setting) {
     return g_strdelimit(g_strdup(setting->member), "_", '-');
 }
 
-static bool parse_flags(char **arguments, Given *given, GError **error) {
+static bool parse_flags(char **arguments, Given *given, char **backup, GError **error) {
     g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
     gboolean version = false;
-    GOptionEntry entries[SETTING_COUNT + 2] = {
-        [SETTING_COUNT] = {"version", 0, 0, G_OPTION_ARG_NONE, &version, "Print the version", NULL}};
+    GOptionEntry entries[SETTING_COUNT + 3] = {
+        [SETTING_COUNT] = {"backup", 0, 0, G_OPTION_ARG_FILENAME, backup,
+                           "Copy the database, which may be in use, to this new file and exit", "FILE"},
+        {"version", 0, 0, G_OPTION_ARG_NONE, &version, "Print the version", NULL}};
     for (size_t i = 0; i < SETTING_COUNT; i++) {
         const Setting *setting = &table[i];
         bool is_flag = setting->type == SETTING_FLAG;
@@ -287,7 +289,7 @@ static GHashTable *read_config(const char *path, GError **error) {
 Settings *settings_read(char **arguments, GError **error) {
     g_autoptr(Settings) settings = g_new0(Settings, 1);
     Given given[SETTING_COUNT] = {0};
-    bool valid = parse_flags(arguments, given, error);
+    bool valid = parse_flags(arguments, given, &settings->backup, error);
     g_autoptr(GHashTable) file = NULL;
     for (size_t i = 0; i < SETTING_COUNT; i++) {
         valid = valid && settle(settings, &table[i], &given[i], file, error);
@@ -313,5 +315,6 @@ void settings_free(Settings *settings) {
         else if (setting->type == SETTING_LIST)
             g_strfreev(SLOT(GStrv, settings, setting));
     }
+    g_free(settings->backup);
     g_free(settings);
 }

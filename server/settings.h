@@ -25,6 +25,7 @@ typedef struct {
     GStrv trusted_proxy;
     bool allow_remote, unsafe_no_sandbox;
     GStrv allow_host, allow_origin;
+    char *backup; /* an action, so only a flag can ask for it */
 } Settings;
 
 /* A flag wins over the environment, and that over --config. Answers --help and --version itself, and then

@@ -70,7 +70,8 @@ static enum MHD_Result send_reply(Exchange *exchange) {
         MHD_add_response_header(response, "Connection", "close");
     enum MHD_Result queued = MHD_queue_response(exchange->connection, exchange->status, response);
     MHD_destroy_response(response);
-    metrics_count_reply(exchange->status);
+    metrics_count_reply(exchange->status, exchange->match.route ? exchange->match.route->pattern : "",
+                        g_strcmp0(exchange->note, "hit") == 0, g_get_monotonic_time() - exchange->started_at);
     return queued;
 }
 

@@ -2,6 +2,7 @@
 
 #include "server/error.h"
 #include "server/lock.h"
+#include "server/metrics.h"
 #include "server/scheduling/other_versions.h"
 #include "server/storage/traces.h"
 #include "support/io.h"
@@ -116,6 +117,9 @@ static void run_job(Scheduler *scheduler, Job *job) {
     int64_t queued_us = g_get_monotonic_time() - job->queued_at;
     g_autoptr(Entry) entry =
         task_run(&job->task, scheduler->settings, queued_us, job->slot->cancel_fd, &problem);
+    if (entry && !job->internal)
+        metrics_count_job(json_get_text(json_object_get(entry->result->details, "crash"), "signature"),
+                          queued_us, g_get_monotonic_time() - job->queued_at - queued_us);
     if (entry && !job->internal)
         other_versions_add_hint(scheduler->toolchains, &job->task, job->slot->cancel_fd, entry->result);
     if (entry && !job->internal && job->task.request->cache != CACHE_BYPASS)
