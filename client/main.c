@@ -8,8 +8,9 @@
 #include <errno.h>
 #include <signal.h>
 
-static const Command *const commands[] = {&compile_command, &opt_command,    &llc_command,  &reduce_command,
-                                          &crashes_command, &replay_command, &info_command, &stats_command};
+static const Command *const commands[] = {&compile_command, &cc_command,     &opt_command,
+                                          &llc_command,     &reduce_command, &crashes_command,
+                                          &replay_command,  &info_command,   &stats_command};
 
 static void print_usage(FILE *stream) {
     fputs("Usage: irmill COMMAND [OPTION]...\n\n"

@@ -86,7 +86,8 @@ class BehaviourTest(unittest.TestCase):
         self.assertEqual(commands, [title.split()[1] for title in flags if title.startswith("irmill ")])
         for name in commands:
             listed = set(re.findall(r"(?m)^  (?:-\w, )?(--[\w-]+)", self.expect(0, name, "--help").stdout.decode()))
-            self.assertEqual(listed, flags[f"irmill {name}"] | flags["Flags of every command"], name)
+            shared = set() if name == "cc" else flags["Flags of every command"]  # its arguments are the compiler's
+            self.assertEqual(listed, flags[f"irmill {name}"] | shared, name)
 
     def test_mistakes_are_named_before_anything_is_sent(self):
         (self.folder / "a.ll").write_text("precious")

@@ -1,3 +1,4 @@
+#include "server/worker/ext/clang_pipeline.hpp"
 #include "server/worker/ext/internal.hpp"
 
 #include <llvm/Analysis/AliasAnalysis.h>
@@ -89,6 +90,7 @@ void createBuilder(ExtPipeline &pipeline, TargetMachine *machine, bool verifyEac
 #endif
     if (pipeline.flags.debugify_each)
         debugifyEachPass(pipeline);
+    ext::acceptClangPipeline(*pipeline.builder, machine);
     ext::tracePasses(pipeline.callbacks);
     ext::followPasses(pipeline.callbacks);
 }
