@@ -18,7 +18,8 @@ FLAGS = ["-std=c17", "-D_GNU_SOURCE", "-I.", "-isystem", "/usr/lib/llvm-22/inclu
 def time_builds(source: Path, flags: list[str], irmill: Path, environment: dict[str, str]) -> dict[str, float]:
     """Milliseconds for each way to compile the file. All must give one object."""
     launcher = [str(irmill), "cc"]
-    ways = {"clang": [], "cold": launcher, "warm": launcher, "cold ccache": ["ccache"], "warm ccache": ["ccache"]}
+    ways: dict[str, list[str]] = {"clang": [], "cold": launcher, "warm": launcher,
+                                  "cold ccache": ["ccache"], "warm ccache": ["ccache"]}
     output = Path(environment["CCACHE_DIR"], "output.o")
     times, objects = {}, set()
     for way, prefix in ways.items():
