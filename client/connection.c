@@ -16,6 +16,7 @@ enum {
 };
 
 struct Connection {
+    Credentials credentials;
     Transport *transport;
     char *named;         /* the server that the user chose; NULL if none */
     int64_t deadline_ms; /* 0 leaves it to each call */
@@ -31,7 +32,9 @@ static Problem *read_number(const char *variable, int64_t most, int64_t *number)
                        most);
 }
 
-Problem *connection_open(const char *server, int64_t deadline_ms, Connection **opened) {
+/* `known` is NULL unless the credentials have been read, which a pipe allows only once. */
+static Problem *open_with(const char *server, int64_t deadline_ms, const Credentials *known,
+                          Connection **opened) {
     server = server ? server : g_getenv("IRMILL_SERVER");
     g_autoptr(Connection) connection = g_new(Connection, 1);
     *connection = (Connection){.named = server && *server ? g_strdup(server) : NULL,
@@ -40,11 +43,19 @@ Problem *connection_open(const char *server, int64_t deadline_ms, Connection **o
     Problem *problem = read_number("IRMILL_RETRIES", 100, &connection->retries);
     if (!problem && !deadline_ms)
         problem = read_number("IRMILL_DEADLINE_MS", G_MAXINT, &connection->deadline_ms);
+    if (known)
+        connection->credentials = credentials_copy(known);
+    else if (!problem)
+        problem = credentials_read(&connection->credentials);
     if (!problem)
-        problem =
-            transport_open(connection->named ? server : CONNECTION_DEFAULT_SERVER, &connection->transport);
+        problem = transport_open(connection->named ? server : CONNECTION_DEFAULT_SERVER,
+                                 &connection->credentials, &connection->transport);
     *opened = problem ? NULL : g_steal_pointer(&connection);
     return problem;
+}
+
+Problem *connection_open(const char *server, int64_t deadline_ms, Connection **connection) {
+    return open_with(server, deadline_ms, NULL, connection);
 }
 
 Problem *connection_open_for_build(Connection **connection) {
@@ -58,13 +69,14 @@ Problem *connection_open_for_build(Connection **connection) {
 }
 
 Problem *connection_open_another(const Connection *first, Connection **connection) {
-    return connection_open(first->named, first->deadline_ms, connection);
+    return open_with(first->named, first->deadline_ms, &first->credentials, connection);
 }
 
 void connection_free(Connection *connection) {
     if (!connection)
         return;
     transport_free(connection->transport);
+    credentials_clear(&connection->credentials);
     g_free(connection->named);
     g_free(connection);
 }
@@ -92,7 +104,8 @@ static Problem *turn_to_private_daemon(Connection *connection) {
         return problem;
     connection->is_private = true;
     g_clear_pointer(&connection->transport, transport_free);
-    return transport_open(address, &connection->transport);
+    static const Credentials none;
+    return transport_open(address, &none, &connection->transport);
 }
 
 /* The private daemon may have exited since the last call, so it is looked after on every failure to connect.

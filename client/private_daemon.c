@@ -46,12 +46,22 @@ static void leave_session(G_GNUC_UNUSED void *data) {
     setsid();
 }
 
+/* Its socket is open to this user alone, so it needs no token, and no settings that are meant for a team. */
+static GStrv daemon_environment(void) {
+    static const char *const withheld[] = {"IRMILL_TOKEN",   "IRMILLD_CONFIG",       "IRMILLD_TOKENS",
+                                           "IRMILLD_PUBLIC", "IRMILLD_ALLOW_REMOTE", "IRMILLD_TLS_CERT",
+                                           "IRMILLD_TLS_KEY"};
+    GStrv environment = g_environ_setenv(g_get_environ(), "IRMILLD_IDLE_EXIT_MS", IDLE_EXIT_MS, false);
+    for (size_t i = 0; i < G_N_ELEMENTS(withheld); i++)
+        environment = g_environ_unsetenv(environment, withheld[i]);
+    return environment;
+}
+
 /* Its stdout is a pipe that it never writes to, which tells when it has exited. GLib forks twice, so it is no
  * child of ours, and closes all other descriptors. */
 static bool spawn(const char *address, const char *log_path, int *lifeline, GError **error) {
     g_autofree char *program = find_daemon(), *database = user_state_file("private.db");
-    g_auto(GStrv) environment =
-        g_environ_setenv(g_get_environ(), "IRMILLD_IDLE_EXIT_MS", IDLE_EXIT_MS, false);
+    g_auto(GStrv) environment = daemon_environment();
     const char *const command[] = {program, "--listen", address, "--db", database, NULL};
     int log = user_make_folder_for(log_path)
                   ? open(log_path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0600)

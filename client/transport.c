@@ -13,6 +13,7 @@ struct Transport {
     char *server;
     char *base; /* the URL that paths follow */
     bool is_unix;
+    const Credentials *credentials;
     char error[CURL_ERROR_SIZE];
 };
 
@@ -50,9 +51,14 @@ static void configure(Transport *transport, const char *socket, bool is_local) {
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, transport->error);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
+    curl_easy_setopt(curl, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
+    if (transport->credentials->ca_file) {
+        curl_easy_setopt(curl, CURLOPT_CAINFO, transport->credentials->ca_file);
+        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+    }
 }
 
-Problem *transport_open(const char *server, Transport **transport) {
+Problem *transport_open(const char *server, const Credentials *credentials, Transport **transport) {
     const char *socket = g_str_has_prefix(server, "unix:") ? server + strlen("unix:") : NULL;
     g_autoptr(GUri) uri = parse_server(socket ? "localhost" : server);
     if (!uri || (socket && !*socket))
@@ -66,6 +72,7 @@ Problem *transport_open(const char *server, Transport **transport) {
         (Transport){.curl = curl_easy_init(),
                     .server = socket ? g_strdup(server) : g_uri_to_string_partial(uri, G_URI_HIDE_PASSWORD),
                     .base = base,
+                    .credentials = credentials,
                     .is_unix = socket != NULL};
     configure(*transport, socket, is_loopback(g_uri_get_host(uri)));
     return NULL;
@@ -100,6 +107,10 @@ static CURLcode perform(Transport *transport, const Call *call, BlobWriter *repl
     headers = with_header(headers, "Content-Type", call->content_type);
     headers = with_header(headers, "Content-Encoding", packed ? "zstd" : NULL);
     headers = with_header(headers, "Irmill-Route", call->route ? call->route->hex : NULL);
+    const Credentials *credentials = transport->credentials;
+    g_autofree char *bearer = credentials->token ? g_strconcat("Bearer ", credentials->token, NULL) : NULL;
+    headers = with_header(headers, "Authorization", bearer);
+    headers = with_header(headers, "Irmill-Namespace", credentials->space);
     curl_easy_setopt(curl, CURLOPT_URL, url);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, reply);
@@ -123,6 +134,8 @@ static Problem *no_answer(const Transport *transport, CURLcode code) {
                                    *transport->error ? transport->error : curl_easy_strerror(code));
     if (code == CURLE_COULDNT_CONNECT)
         problem->hint = g_strdup("start a server with irmilld, or name one with --server or IRMILL_SERVER");
+    else if (code == CURLE_PEER_FAILED_VERIFICATION)
+        problem->hint = g_strdup("IRMILL_CA_FILE names the certificates to trust");
     else if (code == CURLE_OPERATION_TIMEDOUT)
         problem->hint = g_strdup("--deadline-ms sets how long to wait for a reply");
     return problem;

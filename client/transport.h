@@ -1,7 +1,7 @@
 /* Single HTTP exchanges with one server, over a connection that is kept. Only this module knows libcurl. */
 #pragma once
 
-#include "schema/problem.h"
+#include "client/credentials.h"
 
 typedef struct Transport Transport;
 
@@ -28,8 +28,9 @@ typedef enum {
     DELIVERY_FAILED,
 } Delivery;
 
-/* `server` is a URL, HOST:PORT or unix:PATH. Nothing is sent yet. */
-Problem *transport_open(const char *server, Transport **transport) G_GNUC_WARN_UNUSED_RESULT;
+/* `server` is a URL, HOST:PORT or unix:PATH. `credentials` outlives the transport. Nothing is sent yet. */
+Problem *transport_open(const char *server, const Credentials *credentials,
+                        Transport **transport) G_GNUC_WARN_UNUSED_RESULT;
 void transport_free(Transport *transport);
 
 /* The server's address for messages, without any password. */

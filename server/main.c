@@ -18,6 +18,7 @@ static void prepare_process(sigset_t *stop_signals) {
     sigemptyset(stop_signals);
     sigaddset(stop_signals, SIGTERM);
     sigaddset(stop_signals, SIGINT);
+    sigaddset(stop_signals, SIGHUP);
     pthread_sigmask(SIG_BLOCK, stop_signals, NULL);
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
@@ -33,7 +34,8 @@ static void prepare_process(sigset_t *stop_signals) {
 
 static bool start_service(Service *service, GError **error) {
     const Settings *settings = service->settings;
-    service->database = database_open(settings->db, error);
+    service->access = access_open(settings, error);
+    service->database = service->access ? database_open(settings->db, error) : NULL;
     service->libraries = service->database ? libraries_find(settings, error) : NULL;
     if (!service->libraries)
         return false;
@@ -61,6 +63,7 @@ static void stop_service(Service *service) {
     g_clear_pointer(&service->toolchains, toolchains_stop);
     g_clear_pointer(&service->libraries, libraries_free);
     g_clear_pointer(&service->database, database_close);
+    g_clear_pointer(&service->access, access_close);
 }
 
 static void announce(const Service *service, const Listener *listener) {
@@ -78,7 +81,12 @@ static void await_stop(const Service *service, const HttpServer *server, const s
     int64_t limit_ms = service->settings->idle_exit_ms;
     const struct timespec between_looks = {.tv_nsec = 200L * 1000 * 1000};
     int64_t last_job = 0;
-    while (sigtimedwait(stop_signals, NULL, limit_ms ? &between_looks : NULL) < 0) {
+    for (;;) {
+        int received = sigtimedwait(stop_signals, NULL, limit_ms ? &between_looks : NULL);
+        if (received == SIGHUP)
+            access_reload(service->access);
+        else if (received > 0)
+            return;
         int64_t now = g_get_monotonic_time() / G_TIME_SPAN_MILLISECOND;
         if (scheduler_stats(service->scheduler).running)
             last_job = now;
@@ -114,6 +122,7 @@ static bool serve(Service *service, Listener *listener, const sigset_t *stop_sig
     announce(service, listener);
 
     await_stop(service, server, stop_signals);
+    (void)signal(SIGHUP, SIG_IGN);
     pthread_sigmask(SIG_UNBLOCK, stop_signals, NULL);
     if (service->settings->drain_ms)
         drain(service, server);
@@ -147,7 +156,7 @@ int main(G_GNUC_UNUSED int argc, char **argv) {
     prepare_process(&stop_signals);
 
     Service service = {.settings = settings, .started_at = g_get_monotonic_time()};
-    g_autoptr(Listener) listener = listener_open(settings->listen, settings->allow_remote, &error);
+    g_autoptr(Listener) listener = listener_open(settings, &error);
     bool served =
         listener && start_service(&service, &error) && serve(&service, listener, &stop_signals, &error);
     stop_service(&service);

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "server/access/access.h"
 #include "server/jobs/toolchains.h"
 #include "server/rate_limit.h"
 #include "server/scheduling/scheduler.h"
@@ -12,6 +13,7 @@ typedef struct Reductions Reductions;
 
 typedef struct {
     const Settings *settings;
+    Access *access;
     Libraries *libraries;
     Toolchains *toolchains;
     Database *database;

@@ -147,7 +147,8 @@ static const Setting table[] = {
      .help = "Believe X-Forwarded-For from this address, ADDRESS/BITS or unix; may be repeated"},
     {SETTING(tls_cert, TEXT, "FILE"), .help = "Serve HTTPS with this certificate and its chain, in PEM"},
     {SETTING(tls_key, TEXT, "FILE"), .help = "The certificate's private key, in PEM and without a password"},
-    {SETTING(allow_remote, FLAG, NULL), .help = "Let --listen name an address beyond loopback"},
+    {SETTING(allow_remote, FLAG, NULL),
+     .help = "Let --listen name an address beyond loopback; needs --tokens or --public"},
     {SETTING(allow_host, LIST, "NAME"),
      .help = "Also answer to this name in the Host header; may be repeated"},
     {SETTING(allow_origin, LIST, "ORIGIN"),
@@ -279,6 +280,15 @@ static bool check_node_name(const char *name, GError **error) {
                 LONGEST_NODE_NAME);
 }
 
+static bool check_access(const Settings *settings, GError **error) {
+    if (!settings->tls_cert != !settings->tls_key)
+        return fail(error, "--tls-cert and --tls-key go together");
+    if (settings->tls_cert && g_str_has_prefix(settings->listen, "unix:"))
+        return fail(error, "--tls-cert needs a TCP address in --listen");
+    return !settings->allow_remote || settings->tokens || settings->public ||
+           fail(error, "--allow-remote needs --tokens or --public, since without them everybody is an admin");
+}
+
 static GHashTable *read_config(const char *path, GError **error) {
     g_auto(GStrv) known = g_new0(char *, SETTING_COUNT);
     for (size_t i = 1; i < SETTING_COUNT; i++)
@@ -297,7 +307,7 @@ Settings *settings_read(char **arguments, GError **error) {
             valid = (file = read_config(settings->config, error)) != NULL;
         g_strfreev(given[i].values);
     }
-    if (!valid || !check_node_name(settings->node, error))
+    if (!valid || !check_node_name(settings->node, error) || !check_access(settings, error))
         return NULL;
     settings->default_timeout_ms = MIN(settings->default_timeout_ms, settings->max_timeout_ms);
     settings->default_memory_mb = MIN(settings->default_memory_mb, settings->max_memory_mb);

@@ -42,7 +42,8 @@ def children_of(pid):
 def clean_environment(**extra):
     """The caller's own irmill settings must not reach a test."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("IRMILL")}
-    return {**inherited, "IRMILL_AUTOSTART": "0", "XDG_RUNTIME_DIR": RUNTIME.name, **extra}
+    folders = {"XDG_RUNTIME_DIR": RUNTIME.name, "XDG_CONFIG_HOME": RUNTIME.name}
+    return {**inherited, "IRMILL_AUTOSTART": "0", **folders, **extra}
 
 
 def stock(*command, stdin=b""):

@@ -55,6 +55,10 @@ static void print_toolchain(const json_t *toolchain, bool is_default) {
 
 static void print_summary(const json_t *info, const char *only_llvm) {
     terminal_print(stdout, "irmill %s, node %s\n", text_of(info, "version"), text_of(info, "node"));
+    const json_t *caller = json_object_get(info, "caller");
+    if (json_get_text(caller, "name"))
+        terminal_print(stdout, "token %s, role %s, namespace %s\n", text_of(caller, "name"),
+                       text_of(caller, "role"), text_of(caller, "namespace"));
     const json_t *toolchains = json_object_get(info, "toolchains");
     for (size_t i = 0; i < json_array_size(toolchains); i++) {
         const json_t *toolchain = json_array_get(toolchains, i);

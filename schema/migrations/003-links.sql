@@ -1,14 +1,14 @@
 -- Share links. They are never evicted: past the limit on their size, new ones are refused.
 CREATE TABLE links (
-    namespace  TEXT    NOT NULL, -- of whoever made it; the id alone opens a link
+    maker      TEXT    NOT NULL, -- a token's name; the id alone opens a link
     id         TEXT    NOT NULL UNIQUE,
     created_at INTEGER NOT NULL, -- seconds since 1970
     sha256     TEXT    NOT NULL, -- of the body before it was compressed
     body       BLOB    NOT NULL, -- zstd of JSON
-    PRIMARY KEY (namespace, id)
+    PRIMARY KEY (maker, id)
 ) STRICT;
 
-CREATE INDEX links_by_body ON links (namespace, sha256);
+CREATE INDEX links_by_body ON links (maker, sha256);
 
 CREATE TABLE link_totals (
     bytes INTEGER NOT NULL

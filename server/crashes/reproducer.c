@@ -4,6 +4,7 @@
 
 typedef struct {
     const Service *service;
+    const Owner *owner;
     const CrashRecord *record;
     const json_t *crash;
     int cancel_fd;
@@ -72,10 +73,12 @@ static Result *run(Making *making, const Request *request, Blob *module) {
     if (making->problem)
         return NULL;
     const Service *service = making->service;
-    Task task = {
-        .request = request_copy(request), .module = blob_ref(module), .worker = worker_ref(making->worker)};
-    task.request->timeout_ms = MIN(request->timeout_ms, service->settings->max_timeout_ms);
-    task.request->memory_mb = MIN(request->memory_mb, service->settings->max_memory_mb);
+    Task task = {.request = request_copy(request),
+                 .module = blob_ref(module),
+                 .worker = worker_ref(making->worker),
+                 .owner = *making->owner};
+    task.request->timeout_ms = MIN(request->timeout_ms, task.owner.limits->max_timeout_ms);
+    task.request->memory_mb = MIN(request->memory_mb, task.owner.limits->max_memory_mb);
     making->problem = libraries_select(service->libraries, request->link, &task.libraries);
     g_autoptr(Entry) entry = making->problem ? NULL
                                              : scheduler_run(service->scheduler, &task, PRIORITY_ORDINARY,
@@ -218,10 +221,11 @@ static void investigate(Making *making) {
         confirm(making);
 }
 
-Problem *reproducer_make(const Service *service, const CrashRecord *record, int cancel_fd,
+Problem *reproducer_make(const Service *service, const Owner *owner, const CrashRecord *record, int cancel_fd,
                          Reproducer *reproducer) {
     *reproducer = (Reproducer){.module = without_byte_order_mark(record->module)};
     Making making = {.service = service,
+                     .owner = owner,
                      .record = record,
                      .crash = crash_record_crash(record),
                      .cancel_fd = cancel_fd,

@@ -21,8 +21,9 @@ typedef struct {
     bool is_prepared; /* the module is as it stood after linking and irmill's passes */
 } Reproducer;
 
-/* Blocks for as long as its jobs take; `cancel_fd` is theirs. NULL, or why the server could not run one. */
-Problem *reproducer_make(const Service *service, const CrashRecord *record, int cancel_fd,
+/* Blocks for as long as its jobs take; `owner` and `cancel_fd` are theirs. NULL, or why the server could not
+ * run one. */
+Problem *reproducer_make(const Service *service, const Owner *owner, const CrashRecord *record, int cancel_fd,
                          Reproducer *reproducer);
 void reproducer_clear(Reproducer *reproducer);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reproducer, reproducer_clear)

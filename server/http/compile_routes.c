@@ -115,6 +115,6 @@ void handle_explain_key(Exchange *exchange) {
 }
 
 size_t compile_body_limit(const Exchange *exchange) {
-    const Settings *settings = exchange_service(exchange)->settings;
+    const Settings *settings = exchange_limits(exchange);
     return (size_t)(task_body_is_json(exchange) ? settings->max_json_size : settings->max_body_size);
 }

@@ -1,13 +1,13 @@
 /* /v1/crashes: crash records and their bundles. */
 #include "server/crashes/bundle.h"
 #include "server/http/routes.h"
+#include "server/lock.h"
 #include "support/io.h"
 #include "support/nearest.h"
 
-#include <stdatomic.h>
 #include <sys/eventfd.h>
 
-enum { USUAL_PAGE = 100, LARGEST_PAGE = 1000, MOST_BUNDLES_AT_ONCE = 16 };
+enum { USUAL_PAGE = 100, LARGEST_PAGE = 1000, MOST_BUNDLES_AT_ONCE = 64, MOST_BUNDLES_OF_ONE = 16 };
 
 typedef struct {
     int64_t limit;
@@ -82,7 +82,7 @@ static void delete_crash(Exchange *exchange) {
 }
 
 void handle_delete_crash(Exchange *exchange) {
-    exchange_defer(exchange, delete_crash);
+    exchange_defer_deletion(exchange, delete_crash);
 }
 
 static Problem *load_record(const Exchange *exchange, CrashRecord **record) {
@@ -103,15 +103,27 @@ void handle_get_crash_input(Exchange *exchange) {
     exchange_defer(exchange, get_input);
 }
 
-static atomic_int bundles_under_way;
+/* Keeps count of the bundles under way. False if there are now too many, in all or for this caller. */
+static bool count_bundle(const Exchange *exchange, int change) {
+    static GMutex lock;
+    static GList *owners; /* a name for each bundle, borrowed from its exchange */
+    const Owner *owner = &exchange_caller(exchange)->owner;
+    LOCK_UNTIL_RETURN(&lock);
+    owners = change > 0 ? g_list_prepend(owners, (char *)owner->name) : g_list_remove(owners, owner->name);
+    int own = 0;
+    for (const GList *name = owners; name; name = name->next)
+        own += g_str_equal(name->data, owner->name);
+    return g_list_length(owners) <= MOST_BUNDLES_AT_ONCE && own <= MOST_BUNDLES_OF_ONE;
+}
 
 static Problem *make_bundle(Exchange *exchange, Blob **bundle) {
     g_autoptr(CrashRecord) record = NULL;
     g_auto(Reproducer) reproducer = {0};
     const int *cancel_fd = exchange_state(exchange);
     Problem *problem = load_record(exchange, &record);
-    problem =
-        problem ? problem : reproducer_make(exchange_service(exchange), record, *cancel_fd, &reproducer);
+    problem = problem ? problem
+                      : reproducer_make(exchange_service(exchange), &exchange_caller(exchange)->owner, record,
+                                        *cancel_fd, &reproducer);
     if (problem)
         return problem;
     *bundle = bundle_pack(record, &reproducer);
@@ -126,7 +138,7 @@ static Problem *make_bundle(Exchange *exchange, Blob **bundle) {
 static void *send_bundle(void *exchange) {
     g_autoptr(Blob) bundle = NULL;
     Problem *problem = make_bundle(exchange, &bundle);
-    bundles_under_way--;
+    count_bundle(exchange, -1);
     if (problem)
         exchange_refuse(exchange, problem);
     else
@@ -148,11 +160,11 @@ static void start_bundle(Exchange *exchange) {
     int cancel_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     exchange_set_state(exchange, g_memdup2(&cancel_fd, sizeof cancel_fd), free_descriptor);
     exchange_on_hangup(exchange, cancel_bundle);
-    bool has_room = ++bundles_under_way <= MOST_BUNDLES_AT_ONCE && cancel_fd >= 0;
+    bool has_room = count_bundle(exchange, 1) && cancel_fd >= 0;
     g_autoptr(GThread) thread = has_room ? g_thread_try_new("bundle", send_bundle, exchange, NULL) : NULL;
     if (thread)
         return;
-    bundles_under_way--;
+    count_bundle(exchange, -1);
     exchange_refuse(exchange, problem_new(503, "overloaded", "too many bundles are being made"));
 }
 

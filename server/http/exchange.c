@@ -1,17 +1,10 @@
 #include "server/http/internal.h"
 
-#include <arpa/inet.h>
-
-static void note_client(Exchange *exchange) {
-    const void *address =
-        MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
-    const struct sockaddr_in *v4 = address;
-    const struct sockaddr_in6 *v6 = address;
-    if (!exchange->server->listener->host)
-        g_strlcpy(exchange->client, "unix", sizeof exchange->client);
-    else
-        inet_ntop(v4->sin_family, v4->sin_family == AF_INET ? (const void *)&v4->sin_addr : &v6->sin6_addr,
-                  exchange->client, sizeof exchange->client);
+static Address peer_address(const HttpServer *server, struct MHD_Connection *connection) {
+    if (!server->listener->host)
+        return (Address){.is_unix = true};
+    return address_of_socket(
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr);
 }
 
 Exchange *exchange_new(HttpServer *server, struct MHD_Connection *connection, const char *target) {
@@ -23,7 +16,8 @@ Exchange *exchange_new(HttpServer *server, struct MHD_Connection *connection, co
     exchange->started_at = g_get_monotonic_time();
     exchange->target = g_strdup(target);
     exchange->headers = g_ptr_array_new();
-    note_client(exchange);
+    exchange->client = peer_address(server, connection);
+    exchange->caller.role = ROLE_STRANGER;
     return exchange;
 }
 
@@ -54,12 +48,16 @@ const Service *exchange_service(const Exchange *exchange) {
     return exchange->server->service;
 }
 
-const char *exchange_namespace(G_GNUC_UNUSED const Exchange *exchange) {
-    return "default";
+const Caller *exchange_caller(const Exchange *exchange) {
+    return &exchange->caller;
 }
 
-const char *exchange_client(const Exchange *exchange) {
-    return exchange->client;
+const char *exchange_namespace(const Exchange *exchange) {
+    return exchange->caller.space;
+}
+
+const Settings *exchange_limits(const Exchange *exchange) {
+    return exchange->caller.owner.limits;
 }
 
 const char *exchange_parameter(const Exchange *exchange, const char *name) {
@@ -141,6 +139,13 @@ void exchange_defer(Exchange *exchange, Handler *step) {
     g_thread_pool_push(server->helpers, g_atomic_rc_box_acquire(exchange), NULL);
 }
 
+void exchange_defer_deletion(Exchange *exchange, Handler *step) {
+    if (caller_may_delete(&exchange->caller))
+        exchange_defer(exchange, step);
+    else
+        exchange_refuse(exchange, access_refusal(&exchange->caller, "delete from a shared namespace"));
+}
+
 static void report_hangup(void *exchange) {
     ((Exchange *)exchange)->hung_up(exchange);
     exchange_unref(exchange);
@@ -189,13 +194,18 @@ void exchange_reply_json(Exchange *exchange, unsigned status, json_t *json) {
 void exchange_refuse(Exchange *exchange, Problem *problem) {
     bool is_passing = problem->http_status == MHD_HTTP_TOO_MANY_REQUESTS ||
                       problem->http_status == MHD_HTTP_SERVICE_UNAVAILABLE;
-    exchange_refuse_for(exchange, is_passing ? 1 : 0, problem);
+    exchange_refuse_for(exchange, is_passing ? MAX(exchange->retry_after_s, 1) : 0, problem);
 }
 
 void exchange_refuse_for(Exchange *exchange, unsigned retry_after_s, Problem *problem) {
     g_autofree char *seconds = retry_after_s ? g_strdup_printf("%u", retry_after_s) : NULL;
     if (seconds)
         exchange_add_header(exchange, "Retry-After", seconds);
+    if (problem->http_status == MHD_HTTP_UNAUTHORIZED)
+        exchange_add_header(exchange, "WWW-Authenticate",
+                            g_str_equal(problem->code, "invalid_token")
+                                ? "Bearer realm=\"irmill\", error=\"invalid_token\""
+                                : "Bearer realm=\"irmill\"");
     if (problem != exchange->refusal)
         problem_free(exchange->refusal);
     exchange->refusal = problem;

@@ -14,10 +14,13 @@ typedef void Handler(Exchange *exchange);
 enum { MOST_UNDEFERRED_BYTES = 32 * 1024 };
 
 const Service *exchange_service(const Exchange *exchange);
+
+/* Who is asking. It has the role that its route needs. */
+const Caller *exchange_caller(const Exchange *exchange);
 const char *exchange_namespace(const Exchange *exchange);
 
-/* Who is asking, for the log and for rate limits: an address, or "unix". */
-const char *exchange_client(const Exchange *exchange);
+/* The settings as they apply to the caller, who has smaller limits if anonymous. */
+const Settings *exchange_limits(const Exchange *exchange);
 
 /* The path's segment that stands for {name} in the route's pattern. */
 const char *exchange_parameter(const Exchange *exchange, const char *name);
@@ -42,6 +45,9 @@ void *exchange_state(const Exchange *exchange);
 /* Goes on with `step` on a helper thread; at once, if the exchange is deferred already. The step may leave
  * the reply to another thread, and may call exchange_on_hangup until it returns. */
 void exchange_defer(Exchange *exchange, Handler *step);
+
+/* The same for a step that deletes from the namespace, unless the caller may not. */
+void exchange_defer_deletion(Exchange *exchange, Handler *step);
 
 /* Calls `hung_up`, on any thread, if the client goes away before the reply. It may race with the reply. */
 void exchange_on_hangup(Exchange *exchange, Handler *hung_up);

@@ -9,6 +9,10 @@ enum { MOST_DISCARDED_BYTES = 1 << 30 };
 static Problem *too_large(const Exchange *exchange) {
     if (!exchange->body_limit)
         return problem_new(413, "body_too_large", "this route takes no body");
+    if (exchange->caller.role == ROLE_ANONYMOUS)
+        return problem_new(413, "body_too_large",
+                           "the body is larger than the limit of %zu bytes without a token",
+                           exchange->body_limit);
     bool is_json = exchange_header_names_type(exchange, "Content-Type", "application/json");
     return problem_with_hint(
         problem_new(413, "body_too_large", "the body is larger than the limit of %zu bytes",
@@ -52,11 +56,14 @@ static Problem *prepare_for_body(Exchange *exchange, uint64_t announced) {
 bool intake_begin(Exchange *exchange) {
     const char *length = exchange_header(exchange, "Content-Length");
     uint64_t announced = length ? g_ascii_strtoull(length, NULL, 10) : 0;
+    gate_find_client(exchange);
     Problem *problem = origin_check(exchange, exchange->server->listener);
     if (!problem && exchange->server->stopping)
         problem = problem_shutting_down();
     if (!problem)
         problem = find_route(exchange);
+    if (!problem)
+        problem = gate_admit(exchange);
     if (!problem)
         problem = prepare_for_body(exchange, announced);
     exchange->refusal = problem;

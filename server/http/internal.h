@@ -14,6 +14,7 @@ struct HttpServer {
     const Service *service;
     const Listener *listener;
     struct MHD_Daemon *daemon;
+    char *tls_cert, *tls_key; /* their texts; NULL for plain HTTP */
     Watchdog *watchdog;
     GThreadPool *helpers;
     _Atomic int64_t body_bytes;       /* held by all exchanges */
@@ -33,10 +34,12 @@ struct Exchange {
     Phase phase; /* only the connection's thread changes it */
     int64_t started_at;
     char *method, *target; /* as they were sent */
-    char client[INET6_ADDRSTRLEN];
+    Address client;
+    Caller caller; /* a stranger until the request has a route */
 
     RouteMatch match;
-    Problem *refusal; /* found before the handler; sent once the client listens */
+    Problem *refusal;       /* found before the handler; sent once the client listens */
+    unsigned retry_after_s; /* for that refusal, if it knows a time */
     size_t body_limit, received, charged;
     BlobWriter *writer;
     ZSTD_DStream *unpacker; /* NULL unless the body is compressed */
@@ -59,6 +62,14 @@ void exchange_unref(Exchange *exchange);
 
 /* The function of the pool of helpers. */
 void exchange_run_step(void *exchange, void *unused);
+
+/* gate.c: who is asking. */
+
+/* Puts the client behind a trusted proxy in the proxy's place. */
+void gate_find_client(Exchange *exchange);
+
+/* Learns the caller. NULL if it may use the request's route. */
+Problem *gate_admit(Exchange *exchange);
 
 /* intake.c: what happens to a request before its handler. A fault goes to exchange->refusal. */
 

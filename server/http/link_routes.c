@@ -38,7 +38,7 @@ static Problem *save(const Exchange *exchange, char **id) {
         return problem;
     char *text = json_to_text(json);
     g_autoptr(Blob) body = blob_take(text, strlen(text), NULL);
-    NewLink link = {exchange_namespace(exchange), service->settings->node, body,
+    NewLink link = {caller_name(exchange_caller(exchange)), service->settings->node, body,
                     service->settings->link_storage_size};
     g_autoptr(GError) error = NULL;
     if (!links_add(service->database, &link, id, &error))
@@ -62,7 +62,8 @@ static void create_link(Exchange *exchange) {
 }
 
 void handle_create_link(Exchange *exchange) {
-    unsigned wait = rate_limit_take(exchange_service(exchange)->link_rate, exchange_client(exchange));
+    unsigned wait =
+        rate_limit_take(exchange_service(exchange)->link_rate, exchange_caller(exchange)->owner.name);
     if (wait)
         exchange_refuse_for(exchange, wait,
                             problem_new(429, "rate_limited", "too many links; try again in %u s", wait));
@@ -71,7 +72,7 @@ void handle_create_link(Exchange *exchange) {
 }
 
 size_t link_body_limit(const Exchange *exchange) {
-    return (size_t)exchange_service(exchange)->settings->max_link_size;
+    return (size_t)exchange_limits(exchange)->max_link_size;
 }
 
 static void read_link(Exchange *exchange) {
@@ -90,13 +91,20 @@ void handle_get_link(Exchange *exchange) {
 }
 
 static void delete_link(Exchange *exchange) {
+    Database *database = exchange_service(exchange)->database;
+    const Caller *caller = exchange_caller(exchange);
+    const char *id = exchange_parameter(exchange, "id");
     bool found = false;
+    g_autoptr(Blob) anothers = NULL;
     g_autoptr(GError) error = NULL;
-    if (!links_delete(exchange_service(exchange)->database, exchange_namespace(exchange),
-                      exchange_parameter(exchange, "id"), &found, &error))
+    if (!links_delete(database, caller->role == ROLE_ADMIN ? NULL : caller_name(caller), id, &found,
+                      &error) ||
+        (!found && !links_get(database, id, &anothers, &error)))
         exchange_refuse(exchange, storage_failed(error));
     else if (found)
         exchange_reply(exchange, 204, NULL, NULL);
+    else if (anothers)
+        exchange_refuse(exchange, access_refusal(caller, "delete another's link"));
     else
         exchange_refuse(exchange, no_such_link(exchange));
 }

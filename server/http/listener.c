@@ -53,7 +53,7 @@ static bool is_loopback(const struct sockaddr *address) {
            IN_LOOPBACKNET;
 }
 
-static bool learn_url(Listener *listener, GError **error) {
+static bool learn_url(Listener *listener, const char *scheme, GError **error) {
     struct sockaddr_storage address = {0};
     socklen_t size = sizeof address;
     char host[NI_MAXHOST], port[NI_MAXSERV];
@@ -62,11 +62,12 @@ static bool learn_url(Listener *listener, GError **error) {
                     NI_NUMERICHOST | NI_NUMERICSERV) != 0)
         return fail(error, "the socket has no address");
     listener->url =
-        g_strdup_printf(address.ss_family == AF_INET6 ? "http://[%s]:%s" : "http://%s:%s", host, port);
+        g_strdup_printf(address.ss_family == AF_INET6 ? "%s://[%s]:%s" : "%s://%s:%s", scheme, host, port);
     return true;
 }
 
-static bool open_tcp(Listener *listener, const char *address, bool allow_remote, GError **error) {
+static bool open_tcp(Listener *listener, const Settings *settings, GError **error) {
+    const char *address = settings->listen;
     g_autofree char *url = g_strconcat("http://", address, NULL);
     int port = -1;
     if (strpbrk(address, "/?#@") ||
@@ -79,19 +80,19 @@ static bool open_tcp(Listener *listener, const char *address, bool allow_remote,
     if (status != 0)
         return fail(error, "%s", gai_strerror(status));
     bool listening =
-        allow_remote || is_loopback(found->ai_addr)
+        settings->allow_remote || is_loopback(found->ai_addr)
             ? bind_and_listen(listener, found->ai_addr, found->ai_addrlen, error)
-            : fail(error, "it is beyond loopback, where anyone who can reach it may run jobs and read "
-                          "results; give --allow-remote if that is meant");
+            : fail(error, "it is beyond loopback, which takes --allow-remote, and --tokens or --public");
     freeaddrinfo(found);
-    return listening && learn_url(listener, error);
+    return listening && learn_url(listener, settings->tls_cert ? "https" : "http", error);
 }
 
-Listener *listener_open(const char *address, bool allow_remote, GError **error) {
+Listener *listener_open(const Settings *settings, GError **error) {
+    const char *address = settings->listen;
     g_autoptr(Listener) listener = g_new0(Listener, 1);
     listener->fd = -1;
     if (g_str_has_prefix(address, "unix:") ? open_unix(listener, address + strlen("unix:"), error)
-                                           : open_tcp(listener, address, allow_remote, error))
+                                           : open_tcp(listener, settings, error))
         return g_steal_pointer(&listener);
     g_prefix_error(error, "cannot listen on %s: ", address);
     return NULL;

@@ -1,19 +1,19 @@
 /* The socket that the daemon listens on. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "server/settings.h"
+
 #include <sys/stat.h>
 
 typedef struct {
     int fd;           /* -1 once the HTTP server has taken it */
-    char *url;        /* http://HOST:PORT with the port that it got, or unix:PATH */
+    char *url;        /* http(s)://HOST:PORT with the port that it got, or unix:PATH */
     char *host;       /* as the operator wrote it; NULL for a unix socket */
     char *path;       /* the unix socket's file, which listener_close removes */
     struct stat file; /* of a unix socket */
 } Listener;
 
-/* `address` is HOST:PORT, [IPV6]:PORT or unix:PATH. */
-Listener *listener_open(const char *address, bool allow_remote, GError **error);
+/* At the address of --listen. */
+Listener *listener_open(const Settings *settings, GError **error);
 void listener_close(Listener *listener);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listener, listener_close)

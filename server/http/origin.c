@@ -51,7 +51,8 @@ void origin_answer_options(Exchange *exchange, const char *methods) {
     exchange_add_header(exchange, "Allow", methods);
     if (exchange_header(exchange, "Origin")) {
         exchange_add_header(exchange, "Access-Control-Allow-Methods", methods);
-        exchange_add_header(exchange, "Access-Control-Allow-Headers", "*");
+        /* To a browser, '*' is every header but this one. */
+        exchange_add_header(exchange, "Access-Control-Allow-Headers", "Authorization, *");
     }
     exchange_reply(exchange, 204, NULL, NULL);
 }

@@ -36,8 +36,7 @@ static Problem *read_order(const Exchange *exchange, Task *task, int64_t *budget
     g_autoptr(json_t) own = json_pack("{snsn}", "budget_ms", "crash");
     Problem *problem = task_body_parse(exchange, task, own);
     if (!problem)
-        problem =
-            read_budget(json_object_get(own, "budget_ms"), exchange_service(exchange)->settings, budget_ms);
+        problem = read_budget(json_object_get(own, "budget_ms"), exchange_limits(exchange), budget_ms);
     if (!problem && !json_is_null(json_object_get(own, "crash")))
         problem = read_crash(exchange, json_object_get(own, "crash"), task);
     if (!problem && !task->module)
@@ -64,14 +63,21 @@ static void start(Exchange *exchange) {
 }
 
 void handle_start_reduction(Exchange *exchange) {
-    exchange_defer(exchange, start);
+    const Caller *caller = exchange_caller(exchange);
+    if (caller->role == ROLE_ANONYMOUS && !exchange_limits(exchange)->max_reductions)
+        exchange_refuse(exchange, access_refusal(caller, "reduce a crash"));
+    else
+        exchange_defer(exchange, start);
 }
 
 static void answer(Exchange *exchange, bool cancel) {
     const char *id = exchange_parameter(exchange, "id");
-    json_t *reduction =
-        reductions_find(exchange_service(exchange)->reductions, exchange_namespace(exchange), id, cancel);
-    if (reduction)
+    Problem *problem = NULL;
+    json_t *reduction = reductions_find(exchange_service(exchange)->reductions, exchange_caller(exchange), id,
+                                        cancel, &problem);
+    if (problem)
+        exchange_refuse(exchange, problem);
+    else if (reduction)
         exchange_reply_json(exchange, 200, reduction);
     else
         exchange_refuse(exchange, problem_with_hint(

@@ -98,5 +98,5 @@ static void delete_result(Exchange *exchange) {
 }
 
 void handle_delete_result(Exchange *exchange) {
-    exchange_defer(exchange, delete_result);
+    exchange_defer_deletion(exchange, delete_result);
 }

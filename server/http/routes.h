@@ -6,6 +6,7 @@
 typedef struct {
     const char *method;  /* GET also answers HEAD */
     const char *pattern; /* a segment in braces is a parameter */
+    Role role;           /* the least that may use it */
     Handler *handler;
     size_t (*body_limit)(const Exchange *exchange); /* sees the headers; NULL if the route takes no body */
 } Route;

@@ -4,6 +4,7 @@
 #include "server/http/origin.h"
 #include "server/log.h"
 #include "server/metrics.h"
+#include "support/text_file.h"
 
 enum {
     CONNECTION_MEMORY = 128 * 1024, /* bounds the request line and the headers */
@@ -12,6 +13,9 @@ enum {
     FEWEST_HELPERS = 4,
     LAST_REPLIES_US = 10 * G_USEC_PER_SEC,
 };
+
+/* GnuTLS would also take 1.0 and 1.1. */
+#define TLS_PRIORITIES "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
 
 static int64_t after_ms(int64_t milliseconds) {
     return g_get_monotonic_time() + milliseconds * G_TIME_SPAN_MILLISECOND;
@@ -120,7 +124,9 @@ static enum MHD_Result on_progress(G_GNUC_UNUSED void *server,
 }
 
 static void log_request(const Exchange *exchange, bool completed) {
-    log_line("%s %.16s %.512s %u %zu %zu %.2fms %s%s", exchange->client,
+    const Caller *caller = &exchange->caller;
+    log_line("%s%s%s %.16s %.512s %u %zu %zu %.2fms %s%s", caller->has_token ? caller->owner.name : "",
+             caller->has_token ? "@" : "", address_text(&exchange->client).text,
              exchange->method ? exchange->method : "-", exchange->target, exchange->status,
              exchange->received, exchange->reply ? blob_size(exchange->reply) : 0,
              (double)(g_get_monotonic_time() - exchange->started_at) / 1000,
@@ -144,9 +150,16 @@ static struct MHD_Daemon *start_daemon(HttpServer *server, int fd) {
     unsigned threads = CLAMP(g_get_num_processors(), 2, MOST_HTTP_THREADS);
     /* The watchdog cannot see a reply's progress, so this is what ends one that is no longer read. */
     unsigned stalled_s = (unsigned)(MAX(settings->idle_timeout_ms, settings->client_timeout_ms) / 1000 + 1);
+    unsigned flags =
+        MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME | (server->tls_cert ? MHD_USE_TLS : 0);
+    struct MHD_OptionItem plain[] = {{MHD_OPTION_END, 0, NULL}};
+    struct MHD_OptionItem tls[] = {{MHD_OPTION_HTTPS_MEM_CERT, 0, server->tls_cert},
+                                   {MHD_OPTION_HTTPS_MEM_KEY, 0, server->tls_key},
+                                   {MHD_OPTION_HTTPS_PRIORITIES, 0, (char *)TLS_PRIORITIES},
+                                   {MHD_OPTION_END, 0, NULL}};
     // clang-format off
-    return MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL,
-                            on_progress, server,
+    return MHD_start_daemon(flags, 0, NULL, NULL, on_progress, server,
+                            MHD_OPTION_ARRAY, server->tls_cert ? tls : plain,
                             MHD_OPTION_LISTEN_SOCKET, fd,
                             MHD_OPTION_THREAD_POOL_SIZE, threads,
                             MHD_OPTION_CONNECTION_LIMIT, (unsigned)settings->max_connections,
@@ -159,17 +172,26 @@ static struct MHD_Daemon *start_daemon(HttpServer *server, int fd) {
     // clang-format on
 }
 
+static bool read_tls_files(HttpServer *server, GError **error) {
+    const Settings *settings = server->service->settings;
+    return !settings->tls_cert || ((server->tls_cert = text_file_read(settings->tls_cert, error)) &&
+                                   (server->tls_key = text_file_read(settings->tls_key, error)));
+}
+
 HttpServer *http_server_start(const Service *service, Listener *listener, GError **error) {
     HttpServer *server = g_new0(HttpServer, 1);
     server->service = service;
     server->listener = listener;
     server->last_active = g_get_monotonic_time();
-    server->watchdog = watchdog_start(error);
+    server->watchdog = read_tls_files(server, error) ? watchdog_start(error) : NULL;
     int helpers = MAX(FEWEST_HELPERS, (int)g_get_num_processors());
     if (server->watchdog)
         server->helpers = g_thread_pool_new(exchange_run_step, NULL, helpers, true, error);
     if (server->helpers && !*error && !(server->daemon = start_daemon(server, g_steal_fd(&listener->fd))))
-        fail(error, "cannot start the HTTP server");
+        fail(error, "cannot start the HTTP server%s",
+             server->tls_cert
+                 ? "; --tls-cert must be a certificate in PEM, and --tls-key its key, without a password"
+                 : "");
     if (!server->daemon)
         g_clear_pointer(&server, http_server_stop);
     return server;
@@ -193,5 +215,7 @@ void http_server_stop(HttpServer *server) {
         g_thread_pool_free(server->helpers, false, true);
     g_clear_pointer(&server->daemon, MHD_stop_daemon);
     g_clear_pointer(&server->watchdog, watchdog_stop);
+    g_free(server->tls_cert);
+    g_free(server->tls_key);
     g_free(server);
 }

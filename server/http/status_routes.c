@@ -6,12 +6,15 @@
 
 EMBED_TEXT(openapi_text, "schema/openapi.json");
 
-static json_t *limits_to_json(const Settings *settings) {
+static json_t *limits_to_json(const Owner *owner) {
+    const Settings *settings = owner->limits;
     const struct {
         const char *name;
         int64_t value;
     } limits[] = {
         {"workers", settings->workers},
+        {"jobs_at_once", MIN(owner->jobs, settings->workers)},
+        {"max_reductions", MIN(owner->jobs, settings->max_reductions)},
         {"queue_size", settings->queue_size},
         {"max_body_bytes", settings->max_body_size},
         {"max_json_bytes", settings->max_json_size},
@@ -41,13 +44,20 @@ static json_t *toolchains_to_json(Toolchains *toolchains) {
     return list;
 }
 
+static json_t *caller_to_json(const Caller *caller) {
+    return json_pack("{ss* ss ss}", "name", caller->has_token ? caller->owner.name : NULL, "role",
+                     role_names[caller->role], "namespace", caller->space);
+}
+
 static void send_info(Exchange *exchange) {
+    const Caller *caller = exchange_caller(exchange);
     const Service *service = exchange_service(exchange);
-    exchange_reply_json(
-        exchange, 200,
-        json_pack("{ss ss so so so}", "version", IRMILL_VERSION, "node", service->settings->node,
-                  "default_llvm", json_text(toolchains_names(service->toolchains)[0]), "toolchains",
-                  toolchains_to_json(service->toolchains), "limits", limits_to_json(service->settings)));
+    exchange_reply_json(exchange, 200,
+                        json_pack("{ss ss so so so so}", "version", IRMILL_VERSION, "node",
+                                  service->settings->node, "default_llvm",
+                                  json_text(toolchains_names(service->toolchains)[0]), "toolchains",
+                                  toolchains_to_json(service->toolchains), "limits",
+                                  limits_to_json(&caller->owner), "caller", caller_to_json(caller)));
 }
 
 void handle_info(Exchange *exchange) {

@@ -98,9 +98,13 @@ Problem *task_body_parse(const Exchange *exchange, Task *task, json_t *own) {
 
 Problem *task_body_complete(const Exchange *exchange, Task *task, const Digest *input) {
     const Service *service = exchange_service(exchange);
+    const Caller *caller = exchange_caller(exchange);
+    task->owner = caller->owner;
+    if (task->request->fresh_worker && !caller_has_role(caller, ROLE_COMPILE))
+        return access_refusal(caller, "start a fresh worker");
     if (task->request->fresh_worker)
         task->request->cache = CACHE_BYPASS;
-    Problem *problem = task_settle_limits(task->request, service->settings);
+    Problem *problem = task_settle_limits(task->request, task->owner.limits);
     if (!problem)
         problem = libraries_select(service->libraries, task->request->link, &task->libraries);
     if (!problem)

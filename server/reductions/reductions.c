@@ -12,6 +12,7 @@ enum { MOST_KEPT = 256, MOST_KEPT_BYTES = 256 << 20, KEPT_SECONDS = 60 * 60, CON
 typedef struct {
     Reductions *owner;
     char *id, *space;
+    Owner starter;
     int64_t started_at, budget_ms;
     Search search; /* its thread's alone */
 
@@ -173,6 +174,7 @@ static Reduction *new_reduction(Reductions *reductions, const Task *task, int64_
     *reduction = (Reduction){.owner = reductions,
                              .id = g_strjoin(".", reductions->service->settings->node, random, NULL),
                              .space = g_strdup(task->id.space),
+                             .starter = task->owner,
                              .started_at = g_get_monotonic_time(),
                              .budget_ms = budget_ms,
                              .search = {.service = reductions->service,
@@ -190,6 +192,23 @@ static Reduction *new_reduction(Reductions *reductions, const Task *task, int64_
     return reduction;
 }
 
+/* The lock is held. Anonymous owners have their limits in common, and so one allowance between them. */
+static Problem *check_allowance(const Reductions *reductions, const Owner *starter) {
+    int64_t own = 0, alike = 0;
+    for (guint i = 0; i < reductions->all->len; i++) {
+        const Reduction *other = reductions->all->pdata[i];
+        own += !other->ended_at && g_str_equal(other->starter.name, starter->name);
+        alike += !other->ended_at && other->starter.limits == starter->limits;
+    }
+    if (alike >= starter->limits->max_reductions)
+        return problem_new(503, "too_many_reductions", "this server runs at most %d such reductions at once",
+                           (int)starter->limits->max_reductions);
+    if (own >= starter->jobs)
+        return problem_new(503, "too_many_reductions", "you may run at most %d reductions at once",
+                           (int)starter->jobs);
+    return NULL;
+}
+
 /* The lock is held. */
 static Problem *launch(Reductions *reductions, Reduction *reduction) {
     int64_t most = reductions->service->settings->max_reductions;
@@ -198,6 +217,9 @@ static Problem *launch(Reductions *reductions, Reduction *reduction) {
     if (reductions->running >= most)
         return problem_new(503, "too_many_reductions", "this server runs at most %d reductions at once",
                            (int)most);
+    Problem *problem = check_allowance(reductions, &reduction->starter);
+    if (problem)
+        return problem;
     reduction->thread =
         reduction->timer < 0 ? NULL : g_thread_try_new("reduction", run_reduction, reduction, NULL);
     if (!reduction->thread)
@@ -221,13 +243,19 @@ json_t *reductions_start(Reductions *reductions, const Task *task, int64_t budge
     return NULL;
 }
 
-json_t *reductions_find(Reductions *reductions, const char *space, const char *id, bool cancel) {
+json_t *reductions_find(Reductions *reductions, const Caller *caller, const char *id, bool cancel,
+                        Problem **problem) {
     LOCK_UNTIL_RETURN(&reductions->lock);
     forget_old(reductions);
     for (guint i = 0; i < reductions->all->len; i++) {
         Reduction *reduction = reductions->all->pdata[i];
-        if (!g_str_equal(reduction->id, id) || !g_str_equal(reduction->space, space))
+        if (!g_str_equal(reduction->id, id) || !g_str_equal(reduction->space, caller->space))
             continue;
+        if (cancel && !caller_may_delete(caller) &&
+            !g_str_equal(reduction->starter.name, caller->owner.name)) {
+            *problem = access_refusal(caller, "cancel another's reduction");
+            return NULL;
+        }
         if (cancel)
             cancel_reduction(reduction);
         return describe(reduction);

@@ -17,5 +17,7 @@ void reductions_free(Reductions *reductions);
  * `problem`. */
 json_t *reductions_start(Reductions *reductions, const Task *task, int64_t budget_ms, Problem **problem);
 
-/* NULL if the namespace has no such reduction. One that is cancelled ends a moment later. */
-json_t *reductions_find(Reductions *reductions, const char *space, const char *id, bool cancel);
+/* NULL if the caller's namespace has no such reduction; also, with `problem`, if the caller may not cancel
+ * it. One that is cancelled ends a moment later. */
+json_t *reductions_find(Reductions *reductions, const Caller *caller, const char *id, bool cancel,
+                        Problem **problem);

@@ -78,8 +78,9 @@ Problem *search_confirm(Search *search) {
 
 /* It borrows all that it points to. */
 static Task task_for(const Search *search, Worker *worker, Request *request, Blob *module) {
-    return (Task){search->best.id, request, module,
-                  request->link ? search->best.libraries : (LibrarySet){{NULL}}, worker};
+    return (Task){search->best.id, request,
+                  module,          request->link ? search->best.libraries : (LibrarySet){{NULL}},
+                  worker,          search->best.owner};
 }
 
 Entry *search_run(Search *search, const Trial *trial, Problem **refusal) {

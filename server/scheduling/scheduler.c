@@ -23,9 +23,8 @@ struct Job {
     Task task;
     int64_t queued_at;
     GPtrArray *waiters;
-    GList link; /* in the queue, until it has a slot */
+    Ticket ticket;
     Slot *slot;
-    Priority priority;
     bool internal; /* from scheduler_run */
 };
 
@@ -39,7 +38,7 @@ struct Scheduler {
 
     GMutex lock; /* guards all below, and every job's and waiter's links; taken before the cache's */
     GCond job_queued;
-    GQueue queue, background;
+    FairQueue *queue;
     int64_t running_in_background;
     GHashTable *joinable; /* from Task to Job */
     SchedulerStats stats;
@@ -85,25 +84,28 @@ static void notify_and_free(Job *job, Entry *entry, const Problem *problem) {
     free_job(job);
 }
 
-static GQueue *queue_of(Scheduler *scheduler, const Job *job) {
-    return job->priority == PRIORITY_BACKGROUND ? &scheduler->background : &scheduler->queue;
-}
-
-static Job *pop_job(Scheduler *scheduler) {
-    GList *link = g_queue_pop_head_link(scheduler->queue.length ? &scheduler->queue : &scheduler->background);
-    return link ? link->data : NULL;
+/* For a job that has no slot, or NULL. The lock is held. */
+static Job *close_queued(Scheduler *scheduler, Job *job) {
+    if (job) {
+        close_job(scheduler, job);
+        fair_queue_leave(scheduler->queue, &job->ticket);
+    }
+    return job;
 }
 
 /* Waits for a job. NULL once the scheduler drains. */
 static Job *take_job(Slot *slot) {
     Scheduler *scheduler = slot->scheduler;
     LOCK_UNTIL_RETURN(&scheduler->lock);
-    while (!scheduler->draining && !scheduler->queue.length && !scheduler->background.length)
+    Job *job = NULL;
+    while (!scheduler->draining && !(job = fair_queue_start(scheduler->queue)))
         g_cond_wait(&scheduler->job_queued, &scheduler->lock);
-    if (scheduler->draining)
+    if (!job)
         return NULL;
-    Job *job = pop_job(scheduler);
-    slot->can_yield = job->priority == PRIORITY_BACKGROUND;
+    /* Several may have become ready at once, by the end of a job or a raised limit. */
+    if (fair_queue_ready(scheduler->queue))
+        g_cond_signal(&scheduler->job_queued);
+    slot->can_yield = job->ticket.priority == PRIORITY_BACKGROUND;
     scheduler->running_in_background += slot->can_yield;
     job->slot = slot;
     scheduler->stats.running++;
@@ -116,7 +118,7 @@ static void run_job(Scheduler *scheduler, Job *job) {
     g_autoptr(Problem) problem = NULL;
     int64_t queued_us = g_get_monotonic_time() - job->queued_at;
     g_autoptr(Entry) entry =
-        task_run(&job->task, scheduler->settings, queued_us, job->slot->cancel_fd, &problem);
+        task_run(&job->task, job->task.owner.limits, queued_us, job->slot->cancel_fd, &problem);
     if (entry && !job->internal)
         metrics_count_job(json_get_text(json_object_get(entry->result->details, "crash"), "signature"),
                           queued_us, g_get_monotonic_time() - job->queued_at - queued_us);
@@ -134,8 +136,9 @@ static void run_job(Scheduler *scheduler, Job *job) {
 
     g_mutex_lock(&scheduler->lock);
     close_job(scheduler, job);
+    fair_queue_leave(scheduler->queue, &job->ticket);
     scheduler->stats.running--;
-    scheduler->running_in_background -= job->priority == PRIORITY_BACKGROUND;
+    scheduler->running_in_background -= job->ticket.priority == PRIORITY_BACKGROUND;
     job->slot->can_yield = false;
     if (entry && !job->internal)
         scheduler->stats.finished[entry->result->status]++;
@@ -166,6 +169,7 @@ Scheduler *scheduler_start(const Settings *settings, Toolchains *toolchains, Cac
     scheduler->cache = cache;
     scheduler->crashes = crashes;
     scheduler->slots = g_new0(Slot, settings->workers);
+    scheduler->queue = fair_queue_new();
     scheduler->joinable = g_hash_table_new(hash_task, tasks_equal);
     g_mutex_init(&scheduler->lock);
     g_cond_init(&scheduler->job_queued);
@@ -177,7 +181,7 @@ Scheduler *scheduler_start(const Settings *settings, Toolchains *toolchains, Cac
     return scheduler;
 }
 
-/* Ends a background job if more ordinary ones wait than there are slots free, or about to be. */
+/* Ends a background job if more ordinary ones are ready than there are slots free, or about to be. */
 static void make_room(Scheduler *scheduler) {
     int64_t room = scheduler->slot_count - scheduler->stats.running + scheduler->running_in_background;
     Slot *yielding = NULL;
@@ -186,7 +190,7 @@ static void make_room(Scheduler *scheduler) {
             yielding = slot;
             room--;
         }
-    if (yielding && scheduler->queue.length > room) {
+    if (yielding && fair_queue_ready(scheduler->queue) > room) {
         yielding->can_yield = false;
         eventfd_write(yielding->cancel_fd, 1);
     }
@@ -194,29 +198,41 @@ static void make_room(Scheduler *scheduler) {
 
 static Job *queue_job(Scheduler *scheduler, const Task *task, Priority priority) {
     Job *job = g_new(Job, 1);
-    *job = (Job){.task = task_copy(task),
-                 .queued_at = g_get_monotonic_time(),
-                 .waiters = g_ptr_array_new(),
-                 .link.data = job,
-                 .priority = priority};
-    g_queue_push_tail_link(queue_of(scheduler, job), &job->link);
+    *job = (Job){.task = task_copy(task), .queued_at = g_get_monotonic_time(), .waiters = g_ptr_array_new()};
+    fair_queue_push(scheduler->queue, &job->ticket, job, &task->owner, priority);
     make_room(scheduler);
     g_cond_signal(&scheduler->job_queued);
     return job;
 }
 
-/* The lock is held. */
-static Problem *admit(Scheduler *scheduler, const Task *task, Waiter *waiter) {
+static Problem *queue_full(const Settings *limits) {
+    return problem_new(503, "queue_full", "the queue of %d jobs is full", (int)limits->queue_size);
+}
+
+static Problem *check_room(const Scheduler *scheduler, bool needs_job) {
     const Settings *settings = scheduler->settings;
-    if (scheduler->draining)
-        return problem_shutting_down();
     /* Waiters hold connections, and some must be left for hits and health checks. */
     if (scheduler->stats.waiters >= settings->max_connections * 3 / 4)
         return problem_new(503, "overloaded", "too many requests are waiting for jobs");
+    int64_t jobs =
+        scheduler->stats.running - scheduler->running_in_background + fair_queue_length(scheduler->queue);
+    return needs_job && jobs >= settings->workers + settings->queue_size ? queue_full(settings) : NULL;
+}
+
+/* The lock is held. Where there is no room, another owner's job may become `displaced`, for the caller to
+ * refuse. */
+static Problem *admit(Scheduler *scheduler, const Task *task, Waiter *waiter, Job **displaced) {
+    const Owner *owner = &task->owner;
+    if (scheduler->draining)
+        return problem_shutting_down();
     Job *job = task->request->cache == CACHE_BYPASS ? NULL : g_hash_table_lookup(scheduler->joinable, task);
-    if (!job && scheduler->stats.running - scheduler->running_in_background + scheduler->queue.length >=
-                    settings->workers + settings->queue_size)
-        return problem_new(503, "queue_full", "the queue of %d jobs is full", (int)settings->queue_size);
+    if (!job &&
+        fair_queue_length_of(scheduler->queue, owner) >= MAX(owner->limits->queue_size, 1) + owner->jobs)
+        return queue_full(owner->limits);
+    g_autoptr(Problem) problem = check_room(scheduler, !job);
+    if (problem &&
+        (job || !(*displaced = close_queued(scheduler, fair_queue_find_excess(scheduler->queue, owner)))))
+        return g_steal_pointer(&problem);
     scheduler->stats.shared += job != NULL;
     scheduler->stats.waiters++;
     waiter->job = job ? job : queue_job(scheduler, task, PRIORITY_ORDINARY);
@@ -231,8 +247,12 @@ void scheduler_submit(Scheduler *scheduler, const Task *task, Waiter *waiter) {
     /* An equal job may have ended since the caller looked. */
     g_autoptr(Entry) entry =
         task->request->cache == CACHE_USE ? cache_peek(scheduler->cache, &task->id) : NULL;
-    g_autoptr(Problem) problem = entry ? NULL : admit(scheduler, task, waiter);
+    Job *displaced = NULL;
+    g_autoptr(Problem) problem = entry ? NULL : admit(scheduler, task, waiter, &displaced);
     g_mutex_unlock(&scheduler->lock);
+    g_autoptr(Problem) no_room = displaced ? queue_full(scheduler->settings) : NULL;
+    if (displaced)
+        notify_and_free(displaced, NULL, no_room);
     if (entry || problem)
         waiter->notify(waiter->data, entry, problem);
 }
@@ -249,7 +269,7 @@ bool scheduler_withdraw(Scheduler *scheduler, Waiter *waiter) {
         if (job->slot) {
             eventfd_write(job->slot->cancel_fd, 1);
         } else {
-            g_queue_unlink(queue_of(scheduler, job), &job->link);
+            fair_queue_leave(scheduler->queue, &job->ticket);
             unstarted = job;
         }
     }
@@ -320,10 +340,7 @@ Entry *scheduler_run(Scheduler *scheduler, const Task *task, Priority priority, 
 
 static Job *close_first_queued(Scheduler *scheduler) {
     LOCK_UNTIL_RETURN(&scheduler->lock);
-    Job *job = pop_job(scheduler);
-    if (job)
-        close_job(scheduler, job);
-    return job;
+    return close_queued(scheduler, fair_queue_peek(scheduler->queue));
 }
 
 void scheduler_drain(Scheduler *scheduler) {
@@ -345,6 +362,7 @@ void scheduler_drain(Scheduler *scheduler) {
 void scheduler_free(Scheduler *scheduler) {
     scheduler_drain(scheduler);
     g_hash_table_unref(scheduler->joinable);
+    fair_queue_free(scheduler->queue);
     g_cond_clear(&scheduler->job_queued);
     g_mutex_clear(&scheduler->lock);
     g_free(scheduler->slots);
@@ -354,6 +372,6 @@ void scheduler_free(Scheduler *scheduler) {
 SchedulerStats scheduler_stats(Scheduler *scheduler) {
     LOCK_UNTIL_RETURN(&scheduler->lock);
     SchedulerStats stats = scheduler->stats;
-    stats.queued = scheduler->queue.length;
+    stats.queued = fair_queue_length(scheduler->queue);
     return stats;
 }

@@ -1,8 +1,10 @@
-/* Runs tasks in turn, `--workers` at a time, and puts their results in the cache. Equal tasks in flight share
- * one job, which is cancelled when nobody waits for it any more. Any thread may call these functions. */
+/* Runs tasks, `--workers` at a time and their owners in turn, and puts their results in the cache. Equal
+ * tasks in flight share one job, which is cancelled when nobody waits for it any more. Any thread may call
+ * these functions. */
 #pragma once
 
 #include "server/jobs/toolchains.h"
+#include "server/scheduling/fair_queue.h"
 #include "server/scheduling/task.h"
 #include "server/storage/cache.h"
 #include "server/storage/crash_store.h"
@@ -31,11 +33,6 @@ void scheduler_submit(Scheduler *scheduler, const Task *task, Waiter *waiter);
 
 /* True if the waiter will not be notified; false if that has happened, or is under way. */
 bool scheduler_withdraw(Scheduler *scheduler, Waiter *waiter);
-
-typedef enum {
-    PRIORITY_ORDINARY,
-    PRIORITY_BACKGROUND, /* runs only while no ordinary job waits, and starts over if one needs its slot */
-} Priority;
 
 /* Runs a job of the daemon's own, and blocks until it has ended. It is not shared, cached, counted or
  * recorded as a crash, and the task needs no id. It is cancelled once `cancel_fd` is readable; -1 for never.

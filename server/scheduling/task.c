@@ -4,8 +4,12 @@
 enum { LARGEST_COPIED_OUTPUT = 1 << 20 };
 
 Task task_copy(const Task *task) {
-    return (Task){task->id, request_copy(task->request), blob_ref(task->module),
-                  library_set_copy(&task->libraries), worker_ref(task->worker)};
+    return (Task){task->id,
+                  request_copy(task->request),
+                  blob_ref(task->module),
+                  library_set_copy(&task->libraries),
+                  worker_ref(task->worker),
+                  task->owner};
 }
 
 void task_clear(Task *task) {

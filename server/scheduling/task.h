@@ -1,9 +1,8 @@
 /* One compilation: what it needs, and how it becomes an entry. */
 #pragma once
 
+#include "server/access/caller.h"
 #include "server/jobs/worker.h"
-#include "server/settings.h"
-#include "server/storage/entry.h"
 
 /* Owns what it points to. */
 typedef struct {
@@ -12,12 +11,13 @@ typedef struct {
     Blob *module;
     LibrarySet libraries;
     Worker *worker; /* the one that the key was taken from */
+    Owner owner;
 } Task;
 
 Task task_copy(const Task *task);
 void task_clear(Task *task);
 
-/* Gives the request the server's limits where it has none. NULL, or why it asks for too much. */
+/* Gives the request these limits where it has none. NULL, or why it asks for too much. */
 Problem *task_settle_limits(Request *request, const Settings *settings);
 
 /* Blocks until the job has ended; see worker_run. `queued_us` is how long the task waited. */

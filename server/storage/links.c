@@ -1,8 +1,8 @@
 #include "server/storage/links.h"
 
 #include "server/random.h"
-#include "support/compression.h"
 #include "server/storage/connection.h"
+#include "support/compression.h"
 
 enum { LONGEST_ID = 127 };
 
@@ -14,8 +14,8 @@ typedef struct {
 
 static bool find_equal(Connection *connection, Addition *addition, GError **error) {
     g_auto(Query) query =
-        query_start(connection, "SELECT id FROM links WHERE namespace = ? AND sha256 = ? AND body = ?");
-    query_bind_text(&query, addition->link->space);
+        query_start(connection, "SELECT id FROM links WHERE maker = ? AND sha256 = ? AND body = ?");
+    query_bind_text(&query, addition->link->maker);
     query_bind_text(&query, blob_digest(addition->link->body)->hex);
     query_bind_bytes(&query, blob_bytes(addition->packed), blob_size(addition->packed));
     if (query_next_row(&query))
@@ -35,7 +35,7 @@ static bool add(Connection *connection, void *data, GError **error) {
     g_autofree char *token = random_token();
     g_snprintf(addition->id, sizeof addition->id, "%s.%s", link->node, token);
     g_auto(Query) query = query_start(connection, "INSERT INTO links VALUES (?, ?, unixepoch(), ?, ?)");
-    query_bind_text(&query, link->space);
+    query_bind_text(&query, link->maker);
     query_bind_text(&query, addition->id);
     query_bind_text(&query, blob_digest(link->body)->hex);
     query_bind_bytes(&query, blob_bytes(addition->packed), blob_size(addition->packed));
@@ -54,7 +54,7 @@ bool links_add(Database *database, const NewLink *link, char **id, GError **erro
 }
 
 typedef struct {
-    const char *space, *id;
+    const char *maker, *id;
     Blob *packed;
     Digest digest;
     bool found;
@@ -86,16 +86,16 @@ bool links_get(Database *database, const char *id, Blob **body, GError **error) 
 
 static bool remove_link(Connection *connection, void *data, GError **error) {
     Lookup *lookup = data;
-    g_auto(Query) query = query_start(
-        connection, "DELETE FROM links WHERE id = ? AND namespace = coalesce(?, namespace) RETURNING 1");
+    g_auto(Query) query =
+        query_start(connection, "DELETE FROM links WHERE id = ? AND maker = coalesce(?, maker) RETURNING 1");
     query_bind_text(&query, lookup->id);
-    query_bind_text(&query, lookup->space);
+    query_bind_text(&query, lookup->maker);
     lookup->found = query_next_row(&query);
     return query_finish(&query, error);
 }
 
-bool links_delete(Database *database, const char *space, const char *id, bool *found, GError **error) {
-    Lookup lookup = {.space = space, .id = id};
+bool links_delete(Database *database, const char *maker, const char *id, bool *found, GError **error) {
+    Lookup lookup = {.maker = maker, .id = id};
     bool deleted = database_write(database, remove_link, &lookup, error);
     *found = lookup.found;
     return deleted;

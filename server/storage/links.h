@@ -5,17 +5,17 @@
 #include "support/blob.h"
 
 typedef struct {
-    const char *space, *node;
+    const char *maker, *node;
     Blob *body;
     int64_t limit; /* on the bytes of all links */
 } NewLink;
 
-/* Sets *id, for g_free, to the link that holds this body: an earlier one, if the namespace has one. It stays
+/* Sets *id, for g_free, to the link that holds this body: an earlier one, if its maker has one. It stays
  * NULL if there is no room. */
 bool links_add(Database *database, const NewLink *link, char **id, GError **error);
 
 /* Leaves *body NULL if there is no such link. */
 bool links_get(Database *database, const char *id, Blob **body, GError **error);
 
-/* With a `space`, only a link of that namespace. */
-bool links_delete(Database *database, const char *space, const char *id, bool *found, GError **error);
+/* With a `maker`, only a link that it made. */
+bool links_delete(Database *database, const char *maker, const char *id, bool *found, GError **error);

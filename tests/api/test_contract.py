@@ -69,7 +69,7 @@ class Contract(DaemonTest):
 
     def test_result_members_and_refusal_codes(self):
         self.assertEqual(set(TYPES["Result"]["properties"]), names_under("api.md", "Results"))
-        codes = in_source(r'problem_(?:new\(\s*\d+,|in_field\()\s*"(\w+)"', "server/[hs]*/*.c")
+        codes = in_source(r'problem_(?:new\(\s*\d+,|in_field\()\s*"(\w+)"', "server/[ahs]*/*.c")
         self.assertLessEqual(codes, names_under("api.md", "Refusals", column=1))
 
     def test_results_conform(self):
