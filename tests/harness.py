@@ -149,9 +149,10 @@ class Daemon:
         return reply.body
 
     def metric(self, name):
-        """The sum over the series whose name and labels start so."""
+        """The sum over the series of this name, or whose name and labels start so."""
+        starts = name if "{" in name else (name + " ", name + "{")
         lines = self.request("/metrics").body.decode().splitlines()
-        return sum(float(line.rsplit(" ", 1)[1]) for line in lines if line.startswith(name))
+        return sum(float(line.rsplit(" ", 1)[1]) for line in lines if line.startswith(starts))
 
     def client(self, *arguments, stdin=b"", cwd=None, **environment):
         environment = clean_environment(**{"IRMILL_SERVER": self.url, **environment})

@@ -181,6 +181,14 @@ class PrivateDaemon(DaemonTest):
         os.close(reader)
         self.assertEqual(os.readlink(f"/proc/{self.daemon_pid()}/cwd"), "/")
 
+    def test_it_gets_no_credentials_and_no_settings_for_access(self):
+        # Any server refuses this namespace, which travels with the token.
+        client = self.start_client(IRMILL_TOKEN="a-secret", IRMILL_NAMESPACE="a/b", IRMILLD_TOKENS="/missing")
+        errors = client.communicate(timeout=120)[1]
+        self.assertEqual(client.returncode, 0, errors)
+        with open(f"/proc/{self.daemon_pid()}/environ", "rb") as environment:
+            self.assertNotIn(b"a-secret", environment.read())
+
     def test_it_exits_when_idle_and_is_started_again(self):
         for _ in range(2):
             client = self.start_client(IRMILLD_IDLE_EXIT_MS="500")
