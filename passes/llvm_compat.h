@@ -9,6 +9,9 @@
 /* Whether opt gives a module that has a triple and no data layout the layout of that target. */
 #define OPT_INFERS_DATA_LAYOUT (LLVM_VERSION_MAJOR >= 19)
 
+/* Whether it then asks the triple rather than a machine, so that -march and -nvptx-short-ptr have no say. */
+#define OPT_TAKES_LAYOUT_FROM_TRIPLE (LLVM_VERSION_MAJOR >= 22)
+
 /* Whether opt starts its pipeline with the verifier. */
 #define OPT_VERIFIES_IN_PIPELINE (LLVM_VERSION_MAJOR < 19)
 

@@ -17,6 +17,12 @@ void json_set_text(json_t *object, const char *member, const char *text);
 /* NULL unless `object` is an object whose member is a string. */
 const char *json_get_text(const json_t *object, const char *member);
 
+/* The same, with "" in place of NULL. */
+static inline const char *json_text_or_empty(const json_t *object, const char *member) {
+    const char *text = json_get_text(object, member);
+    return text ? text : "";
+}
+
 /* Compact, with members in the order they were set. Free it with g_free. */
 char *json_to_text(const json_t *value);
 

@@ -10,11 +10,6 @@
 
 enum { LONGEST_MESSAGE = 100 };
 
-static const char *text_of(const json_t *object, const char *member) {
-    const char *text = json_get_text(object, member);
-    return text ? text : "";
-}
-
 static Problem *fetch_groups(Connection *connection, const char *prefix, json_t **groups) {
     *groups = json_array();
     g_autofree char *after = g_strdup("");
@@ -24,15 +19,16 @@ static Problem *fetch_groups(Connection *connection, const char *prefix, json_t 
         g_autoptr(json_t) page = NULL;
         Problem *problem = connection_get(connection, path, &page);
         json_array_extend(*groups, json_object_get(page, "groups"));
-        if (problem || strcmp(text_of(page, "next"), after) <= 0)
+        if (problem || strcmp(json_text_or_empty(page, "next"), after) <= 0)
             return problem;
         g_free(after);
-        after = g_strdup(text_of(page, "next"));
+        after = g_strdup(json_text_or_empty(page, "next"));
     }
 }
 
 static int latest_first(const void *a, const void *b) {
-    return strcmp(text_of(*(json_t *const *)b, "last_seen"), text_of(*(json_t *const *)a, "last_seen"));
+    return strcmp(json_text_or_empty(*(json_t *const *)b, "last_seen"),
+                  json_text_or_empty(*(json_t *const *)a, "last_seen"));
 }
 
 static void add_count(json_t *group, const json_t *other, const char *member) {
@@ -45,7 +41,7 @@ static void add_count(json_t *group, const json_t *other, const char *member) {
 static void absorb(json_t *group, json_t *earlier) {
     add_count(group, earlier, "count");
     add_count(group, earlier, "kept");
-    if (strcmp(text_of(earlier, "first_seen"), text_of(group, "first_seen")) < 0)
+    if (strcmp(json_text_or_empty(earlier, "first_seen"), json_text_or_empty(group, "first_seen")) < 0)
         json_object_set(group, "first_seen", json_object_get(earlier, "first_seen"));
     json_object_update_missing(group, earlier);
 }
@@ -60,11 +56,12 @@ static json_t *merge_groups(const json_t *lists) {
     json_t *merged = json_array();
     g_autoptr(json_t) by_signature = json_object();
     for (guint i = 0; i < all->len; i++) {
-        json_t *group = all->pdata[i], *later = json_object_get(by_signature, text_of(group, "signature"));
+        json_t *group = all->pdata[i],
+               *later = json_object_get(by_signature, json_text_or_empty(group, "signature"));
         if (later) {
             absorb(later, group);
         } else {
-            json_object_set(by_signature, text_of(group, "signature"), group);
+            json_object_set(by_signature, json_text_or_empty(group, "signature"), group);
             json_array_append(merged, group);
         }
     }
@@ -84,19 +81,19 @@ static void print_time(const char *label, const char *time) {
 
 static void print_group(const json_t *group) {
     json_int_t count = json_integer_value(json_object_get(group, "count"));
-    terminal_print_styled(stdout, STYLE_BOLD, "%s", text_of(group, "signature"));
+    terminal_print_styled(stdout, STYLE_BOLD, "%s", json_text_or_empty(group, "signature"));
     printf("  %lld %s\n", count, count == 1 ? "time" : "times");
-    const char *message = text_of(group, "message");
+    const char *message = json_text_or_empty(group, "message");
     g_autofree char *first_line = g_strndup(message, strcspn(message, "\n"));
     g_autofree char *start =
         g_utf8_substring(first_line, 0, MIN(g_utf8_strlen(first_line, -1), LONGEST_MESSAGE));
     print_fact("message", start);
-    print_fact("stage", text_of(group, "stage"));
-    print_fact("pass", text_of(group, "pass"));
-    print_time("first", text_of(group, "first_seen"));
-    print_time("last", text_of(group, "last_seen"));
-    print_fact("latest id", text_of(group, "latest_id"));
-    print_fact("reduced id", text_of(group, "reduced_id"));
+    print_fact("stage", json_text_or_empty(group, "stage"));
+    print_fact("pass", json_text_or_empty(group, "pass"));
+    print_time("first", json_text_or_empty(group, "first_seen"));
+    print_time("last", json_text_or_empty(group, "last_seen"));
+    print_fact("latest id", json_text_or_empty(group, "latest_id"));
+    print_fact("reduced id", json_text_or_empty(group, "reduced_id"));
 }
 
 static Problem *list_groups(const Options *options) {
@@ -133,10 +130,10 @@ static Problem *show_record(const Options *options, const char *id) {
     }
     const json_t *result = json_object_get(record, "result");
     g_autofree char *request = json_to_text(json_object_get(record, "request"));
-    terminal_print_styled(stdout, STYLE_BOLD, "%s on LLVM %s", text_of(result, "status"),
-                          text_of(result, "llvm_version"));
+    terminal_print_styled(stdout, STYLE_BOLD, "%s on LLVM %s", json_text_or_empty(result, "status"),
+                          json_text_or_empty(result, "llvm_version"));
     puts(json_is_true(json_object_get(record, "reduced")) ? ", reduced" : "");
-    print_time("time", text_of(record, "time"));
+    print_time("time", json_text_or_empty(record, "time"));
     printf("  %-10s %lld bytes\n", "input",
            json_integer_value(json_object_get(json_object_get(record, "input"), "size")));
     print_fact("request", request ? request : "");

@@ -15,11 +15,6 @@ static void wanted_clear(Wanted *wanted) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Wanted, wanted_clear)
 
-static const char *text_of(const json_t *object, const char *member) {
-    const char *text = json_get_text(object, member);
-    return text ? text : "";
-}
-
 /* An empty list prints nothing. */
 static void print_list(const json_t *list, const char *before, const char *between, const char *after) {
     for (size_t i = 0; json_is_string(json_array_get(list, i)); i++)
@@ -34,19 +29,19 @@ static Problem *find(const json_t *list, const char *member, const char *name, c
     Nearest nearest = {.typed = name};
     for (size_t i = 0; i < json_array_size(list); i++) {
         *found = json_array_get(list, i);
-        if (strcmp(text_of(*found, member), name) == 0)
+        if (strcmp(json_text_or_empty(*found, member), name) == 0)
             return NULL;
-        nearest_consider(&nearest, text_of(*found, member));
+        nearest_consider(&nearest, json_text_or_empty(*found, member));
     }
     return problem_with_hint(problem_new(0, "usage", "the server has no %s '%s'", what, name),
                              nearest_hint(&nearest));
 }
 
 static void print_toolchain(const json_t *toolchain, bool is_default) {
-    terminal_print_styled(stdout, STYLE_BOLD, "\nLLVM %s%s\n", text_of(toolchain, "llvm"),
+    terminal_print_styled(stdout, STYLE_BOLD, "\nLLVM %s%s\n", json_text_or_empty(toolchain, "llvm"),
                           is_default ? " (default)" : "");
-    terminal_print(stdout, "  version   %s\n  triple    %s\n", text_of(toolchain, "llvm_version"),
-                   text_of(toolchain, "default_triple"));
+    terminal_print(stdout, "  version   %s\n  triple    %s\n", json_text_or_empty(toolchain, "llvm_version"),
+                   json_text_or_empty(toolchain, "default_triple"));
     printf("  targets   %zu (--targets lists them)\n",
            json_array_size(json_object_get(toolchain, "targets")));
     printf("  passes    %zu (--passes lists them)\n", json_array_size(json_object_get(toolchain, "passes")));
@@ -54,17 +49,18 @@ static void print_toolchain(const json_t *toolchain, bool is_default) {
 }
 
 static void print_summary(const json_t *info, const char *only_llvm) {
-    terminal_print(stdout, "irmill %s, node %s\n", text_of(info, "version"), text_of(info, "node"));
+    terminal_print(stdout, "irmill %s, node %s\n", json_text_or_empty(info, "version"),
+                   json_text_or_empty(info, "node"));
     const json_t *caller = json_object_get(info, "caller");
     if (json_get_text(caller, "name"))
-        terminal_print(stdout, "token %s, role %s, namespace %s\n", text_of(caller, "name"),
-                       text_of(caller, "role"), text_of(caller, "namespace"));
+        terminal_print(stdout, "token %s, role %s, namespace %s\n", json_text_or_empty(caller, "name"),
+                       json_text_or_empty(caller, "role"), json_text_or_empty(caller, "namespace"));
     const json_t *toolchains = json_object_get(info, "toolchains");
     for (size_t i = 0; i < json_array_size(toolchains); i++) {
         const json_t *toolchain = json_array_get(toolchains, i);
-        const char *name = text_of(toolchain, "llvm");
+        const char *name = json_text_or_empty(toolchain, "llvm");
         if (!only_llvm || strcmp(name, only_llvm) == 0)
-            print_toolchain(toolchain, strcmp(name, text_of(info, "default_llvm")) == 0);
+            print_toolchain(toolchain, strcmp(name, json_text_or_empty(info, "default_llvm")) == 0);
     }
     terminal_print_styled(stdout, STYLE_BOLD, "\nLimits\n");
     const char *name;
@@ -78,8 +74,8 @@ static void print_summary(const json_t *info, const char *only_llvm) {
 static void print_targets(const json_t *targets) {
     for (size_t i = 0; i < json_array_size(targets); i++) {
         const json_t *target = json_array_get(targets, i);
-        terminal_print(stdout, "%-12s %-32s %s\n", text_of(target, "name"), text_of(target, "triple"),
-                       text_of(target, "description"));
+        terminal_print(stdout, "%-12s %-32s %s\n", json_text_or_empty(target, "name"),
+                       json_text_or_empty(target, "triple"), json_text_or_empty(target, "description"));
     }
 }
 
@@ -87,7 +83,8 @@ static void print_passes(const json_t *passes) {
     for (size_t i = 0; i < json_array_size(passes); i++) {
         const json_t *pass = json_array_get(passes, i);
         const json_t *parameters = json_object_get(pass, "parameters");
-        terminal_print(stdout, "%-10s %s", text_of(pass, "level"), text_of(pass, "name"));
+        terminal_print(stdout, "%-10s %s", json_text_or_empty(pass, "level"),
+                       json_text_or_empty(pass, "name"));
         print_list(parameters, "<", ";", ">");
         putchar('\n');
     }
@@ -95,7 +92,7 @@ static void print_passes(const json_t *passes) {
 
 static Problem *show(const json_t *info, const Wanted *wanted, bool as_json) {
     const json_t *toolchain = NULL, *target = NULL;
-    const char *llvm = wanted->llvm ? wanted->llvm : text_of(info, "default_llvm");
+    const char *llvm = wanted->llvm ? wanted->llvm : json_text_or_empty(info, "default_llvm");
     const char *target_name = wanted->cpus_of ? wanted->cpus_of : wanted->features_of;
     Problem *problem = find(json_object_get(info, "toolchains"), "llvm", llvm, "LLVM", &toolchain);
     if (!problem && target_name)

@@ -26,21 +26,18 @@ void about_print_help(Tool tool) {
           stdout);
 }
 
-static const char *text_of(const json_t *object, const char *member) {
-    const char *text = json_get_text(object, member);
-    return text ? text : "";
-}
-
 static void print_toolchain(const json_t *toolchain, Tool tool) {
     terminal_print(stdout, "LLVM version %s\n  The %s of irmill " IRMILL_VERSION ".\n  Default target: %s\n",
-                   text_of(toolchain, "llvm_version"), tool_name(tool), text_of(toolchain, "default_triple"));
+                   json_text_or_empty(toolchain, "llvm_version"), tool_name(tool),
+                   json_text_or_empty(toolchain, "default_triple"));
     if (tool == TOOL_OPT)
         return;
     puts("\n  Registered Targets:");
     const json_t *targets = json_object_get(toolchain, "targets");
     for (size_t i = 0; i < json_array_size(targets); i++) {
         const json_t *target = json_array_get(targets, i);
-        terminal_print(stdout, "    %-11s - %s\n", text_of(target, "name"), text_of(target, "description"));
+        terminal_print(stdout, "    %-11s - %s\n", json_text_or_empty(target, "name"),
+                       json_text_or_empty(target, "description"));
     }
 }
 
@@ -49,10 +46,10 @@ Problem *about_print_version(Connection *connection, Tool tool, const char *llvm
     Problem *problem = connection_get(connection, "/v1/info", &info);
     if (problem)
         return problem;
-    const char *wanted = llvm ? llvm : text_of(info, "default_llvm");
+    const char *wanted = llvm ? llvm : json_text_or_empty(info, "default_llvm");
     const json_t *toolchains = json_object_get(info, "toolchains");
     for (size_t i = 0; i < json_array_size(toolchains); i++)
-        if (strcmp(text_of(json_array_get(toolchains, i), "llvm"), wanted) == 0) {
+        if (strcmp(json_text_or_empty(json_array_get(toolchains, i), "llvm"), wanted) == 0) {
             print_toolchain(json_array_get(toolchains, i), tool);
             return NULL;
         }

@@ -7,6 +7,8 @@
 #include "client/files.h"
 #include "client/job.h"
 
+enum { BITCODE_HEADER_SIZE = 16 }; /* it holds a zero byte */
+
 typedef struct {
     Tool tool;
     const char *llvm; /* NULL for the server's default */
@@ -38,6 +40,22 @@ static Problem *ask_version(const Run *run) {
     return problem ? problem : about_print_version(connection, run->tool, run->llvm);
 }
 
+/* Bitcode holds the module flag's name as it is; text has it as a metadata string. */
+static bool asks_for_codeview(const Blob *module) {
+    bool is_text = !memchr(blob_bytes(module), 0, MIN(blob_size(module), BITCODE_HEADER_SIZE));
+    const char *flag = is_text ? "!\"CodeView\"" : "CodeView";
+    return memmem(blob_bytes(module), blob_size(module), flag, strlen(flag)) != NULL;
+}
+
+/* CodeView records the output's name, which no request holds. */
+static Problem *check_output_name(const Run *run) {
+    g_autofree char *path = invocation_output_path(&run->invocation, NULL);
+    if (run->tool == TOOL_OPT || files_is_standard(path) || !asks_for_codeview(run->module))
+        return NULL;
+    return problem_new(0, "unsupported", "the service cannot put the name '%s' into CodeView; use -o -",
+                       path);
+}
+
 static Problem *ask_server(Run *run, Result **result) {
     Request *request = run->invocation.request;
     g_autoptr(Connection) connection = NULL;
@@ -46,6 +64,8 @@ static Problem *ask_server(Run *run, Result **result) {
         problem = connection_open_for_build(&connection);
     if (!problem)
         problem = files_read(run->invocation.input, &run->module);
+    if (!problem)
+        problem = check_output_name(run);
     if (!problem)
         problem = job_run(connection, request, run->module, result);
     return problem ? problem : ending_limit_met(*result);

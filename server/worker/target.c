@@ -58,6 +58,10 @@ LLVMTargetMachineRef target_machine_for_passes(Machines *machines, const char *m
         check_cpu(machines->request, target, triple);
         machines->for_passes =
             ext_machine_create(target, triple, (LLVMCodeGenOptLevel)machines->flags->codegen_opt_level, NULL);
+    } else if (events_stage() == STAGE_PASSES) {
+        g_autofree char *message =
+            g_strdup_printf("failed to create target machine for '%s': %s", triple, error);
+        events_diagnose(&(ExtDiagnostic){.severity = LLVMDSWarning, .message = g_strchomp(message)}, NULL);
     }
     return machines->for_passes;
 }
@@ -93,6 +97,8 @@ const char *target_layout_as_opt(void *user, const char *module_triple, const ch
         return machines->request->data_layout;
     if (*module_layout || !OPT_INFERS_DATA_LAYOUT)
         return NULL;
+    if (OPT_TAKES_LAYOUT_FROM_TRIPLE)
+        return ext_triple_layout(effective_triple(machines->request, module_triple));
     LLVMTargetMachineRef machine = target_machine_for_passes(machines, module_triple);
     return machine ? ext_machine_layout(machine) : NULL;
 }

@@ -38,6 +38,7 @@ FILES = {
     "typo.ll": b"define void @f() {\n  ret viod\n}\n",
     "invalid.ll": read_input("opt-verifier-use-before-def.ll"),
     "asm.ll": read_input("x86-bad-inline-asm.ll"),
+    "codeview.ll": b'!llvm.module.flags = !{!0}\n!0 = !{i32 2, !"CodeView", i32 1}\n',
     "old.s": b"stale",
     "outer.rsp": b"\xef\xbb\xbf-S\r\n@inner.rsp\r\n",
     "inner.rsp": "'-passes=function(sroa)' naïve\\ name.ll".encode(),
@@ -55,6 +56,9 @@ opt -S -O1 -inline-threshold -5
 opt -S -verify-dom-info m.ll
 opt -S -mtriple=amdgcn-- -lowerswitch -structurizecfg -si-annotate-control-flow
 opt -codegenprepare m.ll
+opt -S -mtriple=nvptx -march=nvptx64 -nvptx-short-ptr
+opt -S -mtriple=riscv32 -target-abi=ilp32e
+opt -S -mtriple=csky
 opt -S -basic-aa -instcombine -simplifycfg
 opt -O1 -O2 m.ll
 opt -S -O2 -passes=sroa
@@ -81,6 +85,7 @@ llc typo.ll -o old.s
 # The same standard error too.
 SAME_MESSAGES = """
 opt typo.ll
+opt -mcpu=nonesuch
 opt -S invalid.ll
 opt -passes=print<domtree> -disable-output -o ignored
 opt -S -passes=instcombine -enable-debugify
@@ -167,6 +172,11 @@ class DropIns(DaemonTest):
                 done = self.run_tool(*line.split())
                 self.assertEqual((done.returncode, done.stdout), (1, b""))
                 self.assertIn(line.split()[1].split("=")[0].lstrip("@"), done.stderr.decode())
+
+    def test_codeview_is_served_only_where_it_needs_no_file_name(self):
+        self.assertEqual(self.run_tool("llc", "codeview.ll", "-o", "-").returncode, 0)
+        for line in ("llc codeview.ll", "opt codeview.ll | llc -o codeview.s"):
+            self.assertIn(b"'codeview.s' into CodeView", self.run_tool("sh", "-c", line).stderr)
 
     def test_local_tool_gets_the_input_that_was_read(self):
         expected = self.run_tool(f"opt-{NEWEST}", "-S").stdout

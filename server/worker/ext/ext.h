@@ -159,6 +159,9 @@ const char *ext_triple_normalize(const char *triple);
 typedef enum { EXT_ARCH_ABSENT, EXT_ARCH_UNRECOGNIZED, EXT_ARCH_KNOWN } ExtArch;
 ExtArch ext_triple_arch(const char *triple);
 
+/* From LLVM 22 on, the layout that follows from the triple and -target-abi alone. NULL if there is none. */
+const char *ext_triple_layout(const char *triple);
+
 /* Finds the target by `*triple`, or by `arch` or -march, which then correct the triple. `arch` may be NULL.
  * NULL, with `error`, if there is none. */
 LLVMTargetRef ext_target_find(const char *arch, const char **triple, const char **error);

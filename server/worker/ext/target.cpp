@@ -7,6 +7,7 @@
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/MC/MCTargetOptionsCommandFlags.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Target/TargetLoweringObjectFile.h>
 #include <llvm/Target/TargetMachine.h>
@@ -108,6 +109,14 @@ ExtArch ext_triple_arch(const char *text) {
         return EXT_ARCH_KNOWN;
     return triple.getArchName().empty() || triple.getArchName() == "unknown" ? EXT_ARCH_ABSENT
                                                                              : EXT_ARCH_UNRECOGNIZED;
+}
+
+const char *ext_triple_layout([[maybe_unused]] const char *text) {
+#if LLVM_VERSION_MAJOR >= 22
+    if (const Triple triple(text); triple.getArch() != Triple::UnknownArch)
+        return ext::keep(triple.computeDataLayout(mc::getABIName()));
+#endif
+    return nullptr;
 }
 
 LLVMTargetRef ext_target_find(const char *arch, const char **text, const char **error) {
