@@ -126,6 +126,11 @@ void *fair_queue_find_excess(const FairQueue *queue, const Owner *owner) {
     return excess;
 }
 
+bool fair_queue_holds_back(const FairQueue *queue, const Owner *owner) {
+    const Lane *lane = lane_of(queue, owner);
+    return lane && load_of(lane) > lane->owner.jobs;
+}
+
 int64_t fair_queue_length(const FairQueue *queue) {
     return queue->waiting[PRIORITY_ORDINARY];
 }

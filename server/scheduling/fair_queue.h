@@ -40,6 +40,9 @@ void *fair_queue_peek(const FairQueue *queue);
  * clearly more. Else NULL. It stays in the queue. */
 void *fair_queue_find_excess(const FairQueue *queue, const Owner *owner);
 
+/* Whether the owner's limit keeps one of its ordinary jobs waiting. */
+bool fair_queue_holds_back(const FairQueue *queue, const Owner *owner);
+
 /* Ordinary jobs that wait: all of them, one owner's, and those that their owners' limits would let start. */
 int64_t fair_queue_length(const FairQueue *queue);
 int64_t fair_queue_length_of(const FairQueue *queue, const Owner *owner);

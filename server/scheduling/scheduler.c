@@ -16,7 +16,7 @@ typedef struct {
     Scheduler *scheduler;
     GThread *thread;
     int cancel_fd;
-    bool can_yield; /* it runs a background job, which has not been told to make room */
+    Job *can_yield; /* its job, if that is in the background and has not been told to make room */
 } Slot;
 
 struct Job {
@@ -105,8 +105,8 @@ static Job *take_job(Slot *slot) {
     /* Several may have become ready at once, by the end of a job or a raised limit. */
     if (fair_queue_ready(scheduler->queue))
         g_cond_signal(&scheduler->job_queued);
-    slot->can_yield = job->ticket.priority == PRIORITY_BACKGROUND;
-    scheduler->running_in_background += slot->can_yield;
+    slot->can_yield = job->ticket.priority == PRIORITY_BACKGROUND ? job : NULL;
+    scheduler->running_in_background += slot->can_yield != NULL;
     job->slot = slot;
     scheduler->stats.running++;
     /* The slot's last job may have been cancelled. */
@@ -139,7 +139,7 @@ static void run_job(Scheduler *scheduler, Job *job) {
     fair_queue_leave(scheduler->queue, &job->ticket);
     scheduler->stats.running--;
     scheduler->running_in_background -= job->ticket.priority == PRIORITY_BACKGROUND;
-    job->slot->can_yield = false;
+    job->slot->can_yield = NULL;
     if (entry && !job->internal)
         scheduler->stats.finished[entry->result->status]++;
     g_mutex_unlock(&scheduler->lock);
@@ -181,17 +181,22 @@ Scheduler *scheduler_start(const Settings *settings, Toolchains *toolchains, Cac
     return scheduler;
 }
 
-/* Ends a background job if more ordinary ones are ready than there are slots free, or about to be. */
-static void make_room(Scheduler *scheduler) {
+/* Ends a background job if more ordinary ones are ready than there are slots free, or about to be; or if it
+ * takes up the limit of an owner who has just queued an ordinary one. */
+static void make_room(Scheduler *scheduler, const Owner *owner) {
     int64_t room = scheduler->slot_count - scheduler->stats.running + scheduler->running_in_background;
-    Slot *yielding = NULL;
+    Slot *any = NULL, *own = NULL;
     for (Slot *slot = scheduler->slots; slot < scheduler->slots + scheduler->slot_count; slot++)
         if (slot->can_yield) {
-            yielding = slot;
+            any = slot;
+            own = g_str_equal(slot->can_yield->task.owner.name, owner->name) ? slot : own;
             room--;
         }
-    if (yielding && fair_queue_ready(scheduler->queue) > room) {
-        yielding->can_yield = false;
+    Slot *yielding = fair_queue_holds_back(scheduler->queue, owner) ? own : NULL;
+    if (!yielding && fair_queue_ready(scheduler->queue) > room)
+        yielding = any;
+    if (yielding) {
+        yielding->can_yield = NULL;
         eventfd_write(yielding->cancel_fd, 1);
     }
 }
@@ -200,7 +205,8 @@ static Job *queue_job(Scheduler *scheduler, const Task *task, Priority priority)
     Job *job = g_new(Job, 1);
     *job = (Job){.task = task_copy(task), .queued_at = g_get_monotonic_time(), .waiters = g_ptr_array_new()};
     fair_queue_push(scheduler->queue, &job->ticket, job, &task->owner, priority);
-    make_room(scheduler);
+    if (priority == PRIORITY_ORDINARY)
+        make_room(scheduler, &task->owner);
     g_cond_signal(&scheduler->job_queued);
     return job;
 }

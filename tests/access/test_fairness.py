@@ -53,6 +53,13 @@ class Fairness(unittest.TestCase):
         self.assertEqual(receive(bundle).status, 200)
         wait_until(lambda: self.daemon.ask("farm", f"GET {url}").json["tests"], "the reduction goes on")
 
+    def test_own_reduction_yields_to_a_compile(self):
+        self.start("--workers", "2")
+        url = self.daemon.ask("farm", "POST /v1/reductions?emit=asm", SLOW).json["url"]
+        self.wait_for(1, 0)
+        self.assertEqual(self.daemon.compile_as("farm", new_module())["status"], "ok")
+        self.assertEqual(self.daemon.ask("farm", f"GET {url}").json["tests"], 0)
+
     def test_jobs_are_shared_only_within_a_namespace(self):
         self.start("--workers", "1")
         self.send_slow("ann", 1, 0, cache="use")
