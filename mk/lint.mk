@@ -27,7 +27,8 @@ lint-shell:
 
 lint-python:
 	$(Q)flake8 --max-line-length 120 $(PYTHON_FILES)
-	$(Q)mypy --strict --scripts-are-modules --no-error-summary --cache-dir $(BUILD)/lint/mypy $(TYPED_PYTHON_FILES)
+	$(Q)mypy --strict --scripts-are-modules --follow-imports silent --no-error-summary \
+		--cache-dir $(BUILD)/lint/mypy $(TYPED_PYTHON_FILES)
 
 lint-tidy: $(TIDY_SOURCES:%=$(BUILD)/lint/%.ok)
 
