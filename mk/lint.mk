@@ -15,7 +15,7 @@ TYPED_PYTHON_FILES = $(foreach file,$(PYTHON_FILES),$(if $(filter test_%.py harn
 TIDY_SOURCES := $(filter-out server/worker/%,$(call sources_in,support schema server client tests/unit))
 
 lint:
-	+$(call after_installing,build lint,lint-now)
+	+$(call after_installing,build web lint,lint-now)
 
 lint-now: lint-format lint-shell lint-python lint-tidy tidy-worker
 

@@ -17,14 +17,14 @@ endif
 endif
 
 demo:
-	+$(call after_installing,build,demo-now)
+	+$(call after_installing,build web,demo-now)
 
 demo-now: all
 	$(Q)tools/demo $(BUILD)
 
 # `make run ARGS="--workers 2"` passes flags to the daemon.
 run:
-	+$(call after_installing,build,run-now)
+	+$(call after_installing,build web,run-now)
 
 run-now: all
 	$(BUILD)/irmilld $(ARGS)

@@ -12,7 +12,7 @@ $(UNIT_PROGRAMS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(UNIT_ARCHIVES)
 unit-programs: $(UNIT_PROGRAMS)
 
 test:
-	+$(call after_installing,build test,test-now)
+	+$(call after_installing,build web test,test-now)
 
 test-now: all unit-programs
 	$(Q)IRMILL_BUILD=$(BUILD) $(PYTHON) tests/run.py $(TESTS)

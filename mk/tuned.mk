@@ -38,8 +38,9 @@ $(TUNED)/$(TUNED_WORKER): $(BUILD)/$(TUNED_WORKER) $(PROFILE) | $(TUNING)
 	$(call bolt,-data=$(PROFILE) $(BOLT_LAYOUT),layout.log)
 
 tuned:
-	+$(call after_installing,build tuned,tuned-now)
+	+$(call after_installing,build web tuned,tuned-now)
 
 tuned-now: all $(TUNED)/$(TUNED_WORKER)
 	$(Q)install --compare $(UNTUNED_PROGRAMS:%=$(BUILD)/%) $(TUNED)
+	$(Q)test ! -d $(BUILD)/web || cp -R $(BUILD)/web $(TUNED)
 	$(Q)$(BENCH_PYTHON) tools/tune/compare_signatures.py $(BUILD) $(TUNED)

@@ -1,4 +1,4 @@
-"""Runs the C unit programs and tests/*/test_*.py, a few files at a time and each under a time limit."""
+"""Runs the C unit programs and tests/*/test_*.{py,mjs}, a few files at a time and each under a time limit."""
 import argparse
 import json
 import os
@@ -98,6 +98,8 @@ def run_file(path: Path, limit: float) -> Outcome:
         log, report = Path(scratch, "log"), Path(scratch, "report")
         if path.suffix == ".c":
             command = [str(BUILD / "tests" / path.stem), "--tap", "--keep-going"]
+        elif path.suffix == ".mjs":
+            command = ["node", "--test-reporter=tap", str(path)]
         else:
             command = [sys.executable, str(TESTS / "run.py"), "--report", str(report), str(path)]
         trouble = run_limited(command, log, limit)
@@ -110,7 +112,7 @@ def run_file(path: Path, limit: float) -> Outcome:
 
 
 def find_files(filters: list[str]) -> list[Path]:
-    files = sorted(TESTS.glob("*/test_*.py")) + sorted(TESTS.glob("unit/test_*.c"))
+    files = [path for kind in ("*/test_*.mjs", "*/test_*.py", "unit/test_*.c") for path in sorted(TESTS.glob(kind))]
     for word in filters:
         if not any(word in name_of(path) for path in files):
             sys.exit(f"no test file has '{word}' in its name")

@@ -47,6 +47,14 @@ class SetupTest(unittest.TestCase):
         self.assertIn(" llvm-19-dev ", done.stdout)
         self.assertNotRegex(done.stdout, "-(22|14|NN)")
 
+    def test_node_is_installed_where_there_is_none(self):
+        done = self.install("web", dpkg_query="echo installed dash", apt_get="true", id="echo 0")
+        self.assertIn("missing: nodejs npm\n", done.stdout)
+
+    def test_a_node_from_elsewhere_is_left_alone(self):
+        done = self.install("web", dpkg_query="echo installed dash", apt_get="exit 1", id="echo 0", node="true")
+        self.assertEqual((done.returncode, done.stdout), (0, ""))
+
     def test_without_sudo_the_command_for_root_is_given(self):
         done = self.install(dpkg_query="echo installed dash", apt_get="exit 0", id="echo 1000")
         self.assertEqual(done.returncode, 1)

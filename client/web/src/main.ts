@@ -17,6 +17,8 @@ const TROUBLES: Record<Trouble, string> = {
 };
 
 async function start(): Promise<void> {
+  mountTheme();
+  mountDivider();
   const api = new Api({ askForToken, onTrouble: (trouble) => fill(byId("banner"), trouble && TROUBLES[trouble]) });
   const { signal } = new AbortController();
   const info = await api.info(signal);
@@ -33,8 +35,6 @@ async function start(): Promise<void> {
   playground.restore(shared ?? loadDraft() ?? FIRST_EXAMPLE);
 }
 
-mountTheme();
-mountDivider();
 start().catch((error) => {
   fill(
     byId("banner"),

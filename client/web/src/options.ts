@@ -74,9 +74,7 @@ export class Options {
 
   /** The lists depend on the toolchain, and on the triple that is in force. */
   update(fields: Fields, triple: string | undefined): void {
-    const otherToolchain = fields.llvm !== this.fields.llvm;
     this.fields = fields;
-    if (otherToolchain) this.showMore();
     const hidden = Object.keys(fields).filter((name) => !["name", "passes", ...this.selects.keys()].includes(name));
     fill(this.toggle, "More", hidden.length > 0 && el("span", "badge", String(hidden.length)));
     const wanted = JSON.stringify([triple, ...Array.from(this.selects.keys(), (name) => fields[name])]);

@@ -8,8 +8,8 @@ import { type Graph, type GraphNode, GraphPane } from "../widgets/graph";
 import type { Host, View } from "./view";
 
 const STAGES: Choice[] = [
-  ["before", "Before the passes"],
-  ["after", "After"],
+  ["before", "Before"],
+  ["after", "After passes"],
 ];
 const RESOURCES: Record<string, string> = {
   sgprs: "SGPRs",

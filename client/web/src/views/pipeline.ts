@@ -3,7 +3,7 @@ import { Refusal } from "../api";
 import { type Child, el, fill } from "../dom";
 import { count, formatNumber, formatTime } from "../format";
 import { llvmIr } from "../languages";
-import { describeFailure, type Run } from "../run";
+import { describeFailure, FAILURES, type Run } from "../run";
 import type { Result, TraceStep } from "../schema";
 import { Viewer } from "../widgets/code";
 import { checkbox, notice } from "../widgets/controls";
@@ -65,7 +65,7 @@ export class PipelineView implements View {
     if (!step.changed && !step.unfinished) return this.mount(notice("This pass changed nothing"));
     const { before = "", after = "" } = await this.fetchStep(run, traced, step.step, signal);
     if (step.unfinished) {
-      this.heading.append(el("div", "failed", `${describeFailure(traced)}. This is what the pass was given.`));
+      this.heading.append(el("div", "failed", `${FAILURES[traced.status]} here. This is what the pass was given.`));
       this.mount(this.viewer.element);
       this.viewer.show(before, llvmIr);
     } else {

@@ -7,10 +7,19 @@ import { drawSelection, EditorView, highlightSpecialChars, keymap, lineNumbers }
 import { classHighlighter } from "@lezer/highlight";
 import { el } from "../dom";
 
+/** Chromium would carry the old text's colour over in a style attribute, which the page's policy forbids. */
+function typeOverSelection({ inputType, data }: InputEvent, view: EditorView): boolean {
+  const { state } = view;
+  if (inputType !== "insertText" || !data || state.selection.main.empty || state.readOnly) return false;
+  view.dispatch(state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true });
+  return true;
+}
+
 export function basics(label: string): Extension {
   return [
     EditorView.cspNonce.of(document.querySelector("script")?.nonce ?? ""),
     EditorView.contentAttributes.of({ "aria-label": label }),
+    EditorView.domEventHandlers({ beforeinput: typeOverSelection }),
   ];
 }
 

@@ -17,6 +17,11 @@ export interface Side {
   text: string;
 }
 
+/** Line endings become the editor's, so that offsets agree. LLVM's padding after a label would wrap in half a pane. */
+function tidy(text: string): string {
+  return text.replace(/\r\n?/g, "\n").replace(/: {3,}; preds = /g, ":  ; preds = ");
+}
+
 export class DiffPane {
   private readonly titles = el("div", "diff-titles");
   private readonly body = el("div", "code diff");
@@ -41,8 +46,7 @@ export class DiffPane {
       this.host.state().diff_layout || (this.element.clientWidth >= SPLIT_FROM_PIXELS ? "split" : "unified");
     const wanted = [a.text, b.text, layout];
     if (wanted.some((part, index) => part !== this.shown[index])) {
-      // Offsets must be those of the editor, which has one character for any line ending.
-      const [was = "", is = ""] = [a.text, b.text].map((text) => text.replace(/\r\n?/g, "\n"));
+      const [was, is] = [tidy(a.text), tidy(b.text)];
       const spans = await differ.run([was, is], signal);
       await breathe(signal);
       this.mount(was, is, spans, layout, language);

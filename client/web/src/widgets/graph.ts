@@ -13,7 +13,8 @@ const FONT_SIZE = 11;
 
 const MARGIN = 20;
 const WRAP_COLUMNS = 56;
-const LEAST_READABLE_ZOOM = 0.7;
+const LEAST_FITTING_ZOOM = 0.55;
+const READING_ZOOM = 0.8;
 const placer = new Background<Shapes, Layout>("layout.js", "Drawing this graph");
 
 export interface GraphNode {
@@ -101,7 +102,8 @@ export class GraphPane {
     const layout = await placer.run(shapes, signal);
     this.shown = wanted;
     this.draw(graph, shapes, layout);
-    this.zoomTo(Math.max(this.fitting(0), LEAST_READABLE_ZOOM));
+    // A graph that would be too small to read at the pane's width opens on its entry instead.
+    this.zoomTo(this.fitting(0) >= LEAST_FITTING_ZOOM ? this.fitting(0) : READING_ZOOM);
     const entry = (layout.centres[0]?.[0] ?? 0) + MARGIN;
     this.scroller.scrollTo(entry * this.zoom - this.scroller.clientWidth / 2, 0);
   }
