@@ -9,10 +9,13 @@ WORKER_CXX_SOURCES := $(sort $(wildcard server/worker/ext/*.cpp))
 CXXFLAGS ?= -O2
 CXX_RULES := -std=c++17 -fno-exceptions -fno-rtti -D_GNU_SOURCE -I. $(WARNINGS)
 
+# server/worker/arena.c serves these for all that is linked statically.
+ARENA_WRAPPED := malloc calloc realloc aligned_alloc free
+
 # Not position-independent, so that a fork has no relocated pages to copy. The relocations are kept for BOLT.
 # No identical-code folding: it would merge the names that crash signatures are made of.
 WORKER_LDFLAGS := -no-pie -static-libstdc++ -static-libgcc -Wl,--as-needed,--gc-sections,--emit-relocs \
-	-Wl,--build-id=sha1,-z,relro,-z,now,--strip-debug
+	-Wl,--build-id=sha1,-z,relro,-z,now,--strip-debug $(ARENA_WRAPPED:%=-Wl,--wrap=%)
 
 llvm_config = $(shell $(LLVM_CONFIG_$(1)) $(2))
 # A build tree has its generated headers in a second folder.

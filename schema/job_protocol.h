@@ -6,7 +6,9 @@
  * 2. That process sends one byte and its own pidfd over the channel, confines itself, and waits.
  * 3. The daemon sends a JobStart with its attachments as descriptors.
  * 4. The job sends events, up to EVENT_DONE or EVENT_REFUSAL, or until it closes the channel after a failure.
- *    Everything it sends from here on is untrusted. */
+ *    Everything it sends from here on is untrusted.
+ *
+ * In place of the first step, the daemon may send the worker a TargetProfile to prepare for. */
 #pragma once
 
 #include "support/io.h"
@@ -48,6 +50,7 @@ enum {
 
 typedef struct {
     uint64_t task, memory_limit, output_limit;
+    uint64_t stock_heap; /* whether to allocate as opt and llc do, which some crashes depend on */
     int64_t attachment_sizes[ATTACHMENT_COUNT]; /* -1 for one that is not sent */
 } JobStart;
 
@@ -56,6 +59,7 @@ typedef enum {
     EVENT_REPORTS,     /* the next piece of one JSON object */
     EVENT_TRACE_TEXTS, /* the next piece of a trace */
     EVENT_TRACE_STEPS, /* whole TraceSteps with only their two names */
+    EVENT_PROFILE,     /* a TargetProfile that the job's worker has no machines ready for */
     EVENT_PROGRESS,    /* a JobProgress */
     EVENT_REFUSAL,     /* a Problem as JSON */
     EVENT_DONE,        /* the name of the status, ok or error; the output is in JOB_OUTPUT by now */
@@ -90,6 +94,17 @@ typedef struct {
     uint64_t stage;
     uint64_t microseconds[STAGE_COUNT]; /* 0 for a stage that did not run */
 } JobProgress;
+
+enum { PROFILE_ATTRIBUTES = 4, MOST_PROFILES = 32, MOST_PROFILES_OF_A_JOB = 4 };
+typedef char ProfileText[1024];
+
+/* What a module's target machines are made from. Texts are padded with NULs, so that profiles compare as
+ * bytes. */
+typedef struct {
+    uint64_t level;
+    ProfileText triple, cpu, features;
+    ProfileText attributes[PROFILE_ATTRIBUTES]; /* of one of its functions */
+} TargetProfile;
 
 typedef enum {
     FAILURE_SIGNAL,

@@ -21,6 +21,7 @@ enum { WATCH_STDOUT, WATCH_STDERR, WATCH_CHANNEL, WATCH_CANCEL, WATCH_COUNT };
 struct JobProcess {
     int printed[PRINTED_COUNT]; /* the reading ends of its stdout and stderr */
     int channel, output, pidfd;
+    bool began;
 };
 
 JobProcess *job_process_order(int control) {
@@ -67,7 +68,8 @@ static bool await_introduction(JobProcess *process) {
 static bool send_assignment(JobProcess *process, const Assignment *assignment) {
     JobStart start = {.task = assignment->task,
                       .memory_limit = (uint64_t)assignment->memory_mb << 20,
-                      .output_limit = assignment->output_limit};
+                      .output_limit = assignment->output_limit,
+                      .stock_heap = assignment->stock_heap};
     Descriptors files = {.count = 0};
     for (size_t i = 0; i < ATTACHMENT_COUNT; i++) {
         const Blob *attachment = assignment->attachments[i];
@@ -127,9 +129,12 @@ static JobEnd supervise(JobProcess *process, const Assignment *assignment, JobRe
     }
 }
 
-JobEnd job_process_run(JobProcess *process, const Assignment *assignment, JobReport *report) {
-    bool began = await_introduction(process) && send_assignment(process, assignment);
-    JobEnd end = began ? supervise(process, assignment, report) : JOB_NEVER_BEGAN;
+void job_process_begin(JobProcess *process, const Assignment *assignment) {
+    process->began = await_introduction(process) && send_assignment(process, assignment);
+}
+
+JobEnd job_process_await(JobProcess *process, const Assignment *assignment, JobReport *report) {
+    JobEnd end = process->began ? supervise(process, assignment, report) : JOB_NEVER_BEGAN;
     for (Printed stream = 0; stream < PRINTED_COUNT; stream++)
         for (int reads = 0; reads < PIPE_READS_AFTER_END && read_printed(process, stream, report) > 0;)
             reads++;

@@ -18,6 +18,7 @@ typedef struct {
     int64_t timeout_ms, memory_mb;
     size_t output_limit;
     int cancel_fd;
+    bool stock_heap;
 } Assignment;
 
 typedef enum {
@@ -27,8 +28,10 @@ typedef enum {
     JOB_CANCELLED,
 } JobEnd;
 
+void job_process_begin(JobProcess *process, const Assignment *assignment);
+
 /* Blocks until the job has ended. */
-JobEnd job_process_run(JobProcess *process, const Assignment *assignment, JobReport *report);
+JobEnd job_process_await(JobProcess *process, const Assignment *assignment, JobReport *report);
 
 /* Seals and returns the output. NULL if the job has tampered with it or passed the limit. */
 Blob *job_process_take_output(JobProcess *process, size_t limit);

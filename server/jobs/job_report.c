@@ -18,6 +18,8 @@ struct JobReport {
     bool has_progress, is_done;
     Status status;
     Problem *refusal;
+    TargetProfile *profiles[MOST_PROFILES_OF_A_JOB + 1]; /* up to the first NULL */
+    size_t profile_count;
     FailureKind failure_kind; /* FAILURE_KIND_COUNT until there is one */
     json_t *failure_texts, *stack, *target;
 };
@@ -46,6 +48,8 @@ void job_report_free(JobReport *report) {
         g_string_free(report->printed[i], true);
     json_decref(report->diagnostics);
     problem_free(report->refusal);
+    for (size_t i = 0; i < report->profile_count; i++)
+        g_free(report->profiles[i]);
     json_decref(report->failure_texts);
     json_decref(report->stack);
     json_decref(report->target);
@@ -85,6 +89,17 @@ static bool add_diagnostic(JobReport *report, const char *bytes, size_t size) {
         report->diagnostic_bytes += size;
         json_array_append(report->diagnostics, diagnostic);
     }
+    return true;
+}
+
+static bool add_profile(JobReport *report, const char *bytes, size_t size) {
+    if (report->profile_count == MOST_PROFILES_OF_A_JOB || size != sizeof(TargetProfile))
+        return false;
+    TargetProfile *profile = report->profiles[report->profile_count++] = g_memdup2(bytes, size);
+    const size_t last = sizeof(ProfileText) - 1;
+    profile->triple[last] = profile->cpu[last] = profile->features[last] = '\0';
+    for (size_t i = 0; i < PROFILE_ATTRIBUTES; i++)
+        profile->attributes[i][last] = '\0';
     return true;
 }
 
@@ -148,6 +163,8 @@ static void set_target(JobReport *report, const char *bytes, size_t size) {
 static bool add_event(JobReport *report, EventType type, const char *bytes, size_t size) {
     if (type == EVENT_DIAGNOSTIC)
         return add_diagnostic(report, bytes, size);
+    if (type == EVENT_PROFILE)
+        return add_profile(report, bytes, size);
     if (type == EVENT_TRACE_TEXTS)
         return add_trace_texts(report, bytes, size);
     if (type == EVENT_TRACE_STEPS)
@@ -200,6 +217,10 @@ void job_report_add_printed(JobReport *report, Printed stream, const char *bytes
 
 const char *job_report_stderr(const JobReport *report) {
     return report->printed[PRINTED_STDERR]->str;
+}
+
+TargetProfile *const *job_report_profiles(const JobReport *report) {
+    return report->profiles;
 }
 
 const Problem *job_report_refusal(const JobReport *report) {

@@ -19,11 +19,10 @@ enum {
     LONGEST_RESTART_DELAY_MS = 2000,
 };
 
-/* A job is short and has one thread. So its heap grows in large steps of huge pages and never shrinks, which
- * saves most page faults, and freed blocks stay in glibc's quickest lists. */
+/* A job is short, so the C library keeps what it frees, in huge pages, rather than fault it in again. */
 #define MALLOC_TUNABLES                                                                                      \
-    "GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x400000:glibc.malloc.mmap_threshold="       \
-    "0x2000000:glibc.malloc.trim_threshold=0x40000000:glibc.malloc.tcache_count=4096"
+    "GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.mmap_threshold=0x2000000:"                           \
+    "glibc.malloc.trim_threshold=0x40000000"
 
 struct WarmProcess {
     char *path;
@@ -36,6 +35,7 @@ struct WarmProcess {
     GCond stop_asked;
     bool stopping;
     int control; /* only the keeper changes it */
+    unsigned generation;
     GQueue spares;
 };
 
@@ -75,6 +75,7 @@ static bool launch(WarmProcess *warm, GError **error) {
         return false;
     }
     warm->control = control[0];
+    warm->generation++;
     order_spares(warm, warm->options.spares);
     return true;
 }
@@ -117,32 +118,34 @@ static void *keep_running(void *user) {
 }
 
 WarmProcess *warm_process_start(const char *path, const WorkerOptions *options, GError **error) {
-    WarmProcess *warm = g_new(WarmProcess, 1);
+    WarmProcess *warm = g_atomic_rc_box_new(WarmProcess);
     *warm = (WarmProcess){.path = g_strdup(path), .options = *options, .pid = -1, .control = -1};
     warm->options.spares = CLAMP(options->spares, 1, MOST_SPARES);
     g_mutex_init(&warm->lock);
     g_cond_init(&warm->stop_asked);
     stat(path, &warm->program); /* if it is missing, the start says so */
     if (!launch(warm, error)) {
-        warm_process_stop(warm);
+        warm_process_unref(warm);
         return NULL;
     }
     warm->keeper = g_thread_new("worker-keeper", keep_running, warm);
     return warm;
 }
 
-WarmProcess *warm_process_start_twin(const WarmProcess *warm, GError **error) {
+WarmProcess *warm_process_start_twin(const WarmProcess *warm, bool for_one_job, GError **error) {
     WorkerOptions options = warm->options;
-    options.spares = 1;
+    if (for_one_job)
+        options.spares = 1;
     WarmProcess *twin = warm_process_start(warm->path, &options, error);
     if (!twin || file_stamps_equal(&twin->program, &warm->program))
         return twin;
-    warm_process_stop(twin);
+    warm_process_unref(twin);
     fail(error, "%s has been replaced", warm->path);
     return NULL;
 }
 
-void warm_process_stop(WarmProcess *warm) {
+static void stop(void *box) {
+    WarmProcess *warm = box;
     g_mutex_lock(&warm->lock);
     warm->stopping = true;
     if (warm->control >= 0)
@@ -154,12 +157,37 @@ void warm_process_stop(WarmProcess *warm) {
     g_cond_clear(&warm->stop_asked);
     g_mutex_clear(&warm->lock);
     g_free(warm->path);
-    g_free(warm);
+}
+
+WarmProcess *warm_process_ref(WarmProcess *warm) {
+    return g_atomic_rc_box_acquire(warm);
+}
+
+void warm_process_unref(WarmProcess *warm) {
+    if (warm)
+        g_atomic_rc_box_release_full(warm, stop);
+}
+
+unsigned warm_process_generation(WarmProcess *warm) {
+    LOCK_UNTIL_RETURN(&warm->lock);
+    return warm->generation;
+}
+
+bool warm_process_prime(WarmProcess *warm, const TargetProfile *profile, unsigned *generation) {
+    LOCK_UNTIL_RETURN(&warm->lock);
+    *generation = warm->generation;
+    return io_send(warm->control, profile, sizeof *profile, &(Descriptors){.count = 0});
 }
 
 JobProcess *warm_process_take(WarmProcess *warm) {
     LOCK_UNTIL_RETURN(&warm->lock);
     if (warm->control >= 0)
-        order_spares(warm, warm->options.spares + 1);
+        order_spares(warm, 1);
     return g_queue_pop_head(&warm->spares);
+}
+
+void warm_process_refill(WarmProcess *warm) {
+    LOCK_UNTIL_RETURN(&warm->lock);
+    if (warm->control >= 0)
+        order_spares(warm, warm->options.spares);
 }

@@ -7,13 +7,24 @@
 typedef struct WarmProcess WarmProcess;
 
 WarmProcess *warm_process_start(const char *path, const WorkerOptions *options, GError **error);
-void warm_process_stop(WarmProcess *warm);
+
+/* It stops with the last reference, and its jobs with it. */
+WarmProcess *warm_process_ref(WarmProcess *warm);
+void warm_process_unref(WarmProcess *warm);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(WarmProcess, warm_process_unref)
+
+/* Counts the starts of the program, each of which forgets the profiles that were sent. */
+unsigned warm_process_generation(WarmProcess *warm);
+bool warm_process_prime(WarmProcess *warm, const TargetProfile *profile, unsigned *generation);
 
 /* Another process of the same program, with an address layout of its own. */
-WarmProcess *warm_process_start_twin(const WarmProcess *warm, GError **error);
+WarmProcess *warm_process_start_twin(const WarmProcess *warm, bool for_one_job, GError **error);
 
-/* The oldest spare, for which a new one is ordered. NULL while the program is being started again. */
+/* The oldest spare. NULL while the program is being started again. */
 JobProcess *warm_process_take(WarmProcess *warm);
+
+/* Orders new spares for those that were taken. It comes after a job has begun, so as not to hold that up. */
+void warm_process_refill(WarmProcess *warm);
 
 /* Whether another file has taken the program's place. It is never started in this one's stead. */
 bool warm_process_was_replaced(const WarmProcess *warm);

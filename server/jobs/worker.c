@@ -1,7 +1,7 @@
 #include "server/jobs/worker.h"
 
 #include "server/error.h"
-#include "server/jobs/warm_process.h"
+#include "server/jobs/primed_pool.h"
 
 enum {
     RUNS_OF_A_KILLED_JOB = 2,
@@ -14,6 +14,7 @@ enum {
 
 struct Worker {
     WarmProcess *warm;
+    PrimedPool *primed;
     json_t *description;
     char *identity;
 };
@@ -31,13 +32,21 @@ static void run_clear(Run *run) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Run, run_clear)
 
+static Run run_once(WarmProcess *warm, const Assignment *assignment) {
+    Run run = {warm_process_take(warm), job_report_new(), JOB_NEVER_BEGAN};
+    if (!run.process)
+        return run;
+    job_process_begin(run.process, assignment);
+    warm_process_refill(warm);
+    run.end = job_process_await(run.process, assignment, run.report);
+    return run;
+}
+
 /* Spares may have died while they waited, so it goes on until one takes the assignment or says why not. */
-static Run run_assignment(Worker *worker, const Assignment *assignment) {
+static Run run_assignment(WarmProcess *warm, const Assignment *assignment) {
     gint64 deadline = g_get_monotonic_time() + RESTART_PATIENCE_MS * G_TIME_SPAN_MILLISECOND;
     for (;;) {
-        Run run = {warm_process_take(worker->warm), job_report_new(), JOB_NEVER_BEGAN};
-        if (run.process)
-            run.end = job_process_run(run.process, assignment, run.report);
+        Run run = run_once(warm, assignment);
         if (run.end != JOB_NEVER_BEGAN || *job_report_stderr(run.report) || g_get_monotonic_time() > deadline)
             return run;
         run_clear(&run);
@@ -68,7 +77,7 @@ static json_t *ask_for_description(Worker *worker, const char *path, Libraries *
                              .cancel_fd = -1};
     g_auto(LibrarySet) set = libraries_select_all(libraries);
     attach_libraries(&assignment, &set);
-    g_auto(Run) run = run_assignment(worker, &assignment);
+    g_auto(Run) run = run_assignment(worker->warm, &assignment);
     g_autoptr(Result) result = result_of(&run, &(Request){0}, LARGEST_DESCRIPTION);
     if (!result || !result->output) {
         g_autofree char *reason = g_strstrip(g_strdup(job_report_stderr(run.report)));
@@ -88,6 +97,7 @@ static json_t *ask_for_description(Worker *worker, const char *path, Libraries *
 
 Worker *worker_start(const char *name, const char *path, const WorkerOptions *options, GError **error) {
     g_autoptr(Worker) worker = g_atomic_rc_box_new0(Worker);
+    worker->primed = primed_pool_new();
     worker->warm = warm_process_start(path, options, error);
     g_autoptr(json_t) description =
         worker->warm ? ask_for_description(worker, path, options->libraries, error) : NULL;
@@ -108,7 +118,8 @@ Worker *worker_ref(Worker *worker) {
 
 static void clear_worker(void *box) {
     Worker *worker = box;
-    g_clear_pointer(&worker->warm, warm_process_stop);
+    primed_pool_free(worker->primed);
+    warm_process_unref(worker->warm);
     json_decref(worker->description);
     g_free(worker->identity);
 }
@@ -144,54 +155,76 @@ static Blob *request_as_blob(const Request *request) {
     return blob_take(text, strlen(text), NULL);
 }
 
-static Result *run_order(Worker *worker, const JobOrder *order, Problem **problem) {
-    const Request *request = order->request;
-    g_autoptr(Blob) request_text = request_as_blob(request);
+static Assignment assignment_for(const JobOrder *order, Blob *request_text) {
     Assignment assignment = {
         .task = TASK_COMPILE,
         .attachments = {[ATTACHMENT_REQUEST] = request_text, [ATTACHMENT_MODULE] = order->module},
-        .timeout_ms = request->timeout_ms,
-        .memory_mb = request->memory_mb,
+        .timeout_ms = order->request->timeout_ms,
+        .memory_mb = order->request->memory_mb,
         .output_limit = order->output_limit,
         .cancel_fd = order->cancel_fd};
     attach_libraries(&assignment, order->libraries);
+    return assignment;
+}
 
-    /* A job reports its own crashes, so one that ends in silence was killed from outside. */
-    for (int runs = 0; runs < RUNS_OF_A_KILLED_JOB; runs++) {
-        g_auto(Run) run = run_assignment(worker, &assignment);
-        if (run.end == JOB_NEVER_BEGAN) {
-            *problem = problem_new(503, "job_lost", "the worker for LLVM %s cannot start a job",
-                                   worker_name(worker));
-            return NULL;
-        }
-        if (run.end == JOB_CANCELLED) {
-            *problem = problem_new(503, "cancelled", "the job was cancelled");
-            return NULL;
-        }
-        if (job_report_refusal(run.report)) {
-            *problem = problem_copy(job_report_refusal(run.report));
-            return NULL;
-        }
-        Result *result = result_of(&run, request, order->output_limit);
-        if (result)
-            return result;
+/* NULL without a `problem` if the job was lost. */
+static Result *conclude(const Worker *worker, Run *run, const JobOrder *order, Problem **problem) {
+    if (run->end == JOB_NEVER_BEGAN)
+        *problem =
+            problem_new(503, "job_lost", "the worker for LLVM %s cannot start a job", worker_name(worker));
+    else if (run->end == JOB_CANCELLED)
+        *problem = problem_new(503, "cancelled", "the job was cancelled");
+    else if (job_report_refusal(run->report))
+        *problem = problem_copy(job_report_refusal(run->report));
+    return *problem ? NULL : result_of(run, order->request, order->output_limit);
+}
+
+/* With the arena and, if it can, with primed machines. */
+static Result *run_quickly(Worker *worker, const Assignment *assignment, const JobOrder *order,
+                           Problem **problem) {
+    bool is_plain = primed_pool_may_serve(order->request);
+    g_autoptr(WarmProcess) primed = is_plain ? primed_pool_process(worker->primed) : NULL;
+    g_auto(Run) run = primed ? run_once(primed, assignment) : (Run){.end = JOB_NEVER_BEGAN};
+    if (run.end == JOB_NEVER_BEGAN) {
+        run_clear(&run);
+        run = run_assignment(worker->warm, assignment);
     }
-    *problem =
-        problem_new(503, "job_lost", "the job's process was killed twice; the server may be short of memory");
-    return NULL;
+    Result *result = conclude(worker, &run, order, problem);
+    bool may_prime = is_plain && result && result->status == STATUS_OK;
+    for (TargetProfile *const *profile = job_report_profiles(run.report); may_prime && *profile; profile++)
+        primed_pool_offer(worker->primed, worker->warm, *profile);
+    return result;
+}
+
+/* As nearly as possible in the state in which opt or llc would run. */
+static Result *run_plainly(Worker *worker, WarmProcess *warm, Assignment assignment, const JobOrder *order,
+                           Problem **problem) {
+    assignment.stock_heap = true;
+    g_auto(Run) run = run_assignment(warm, &assignment);
+    return conclude(worker, &run, order, problem);
 }
 
 Result *worker_run(Worker *worker, const JobOrder *order, Problem **problem) {
-    if (!order->request->fresh_worker)
-        return run_order(worker, order, problem);
+    g_autoptr(Blob) request_text = request_as_blob(order->request);
+    const Assignment assignment = assignment_for(order, request_text);
     g_autoptr(GError) error = NULL;
-    Worker twin = *worker;
-    twin.warm = warm_process_start_twin(worker->warm, &error);
-    if (!twin.warm) {
-        *problem = problem_new(503, "job_lost", "cannot start a new worker: %s", error->message);
-        return NULL;
+    g_autoptr(WarmProcess) warm = order->request->fresh_worker
+                                      ? warm_process_start_twin(worker->warm, true, &error)
+                                      : warm_process_ref(worker->warm);
+    *problem = warm ? NULL : problem_new(503, "job_lost", "cannot start a new worker: %s", error->message);
+
+    /* A crash is reported only as it happens plainly, which is how it will be replayed and reduced. A job
+     * reports its own crashes, so one that ends in silence was killed from outside. */
+    bool is_quick = !order->request->fresh_worker && !order->hunts_crash;
+    for (int losses = 0; !*problem && losses < RUNS_OF_A_KILLED_JOB; is_quick = false) {
+        g_autoptr(Result) result = is_quick ? run_quickly(worker, &assignment, order, problem)
+                                            : run_plainly(worker, warm, assignment, order, problem);
+        if (result && !(is_quick && result->status == STATUS_CRASH))
+            return g_steal_pointer(&result);
+        losses += !result;
     }
-    Result *result = run_order(&twin, order, problem);
-    warm_process_stop(twin.warm);
-    return result;
+    if (!*problem)
+        *problem = problem_new(503, "job_lost",
+                               "the job's process was killed twice; the server may be short of memory");
+    return NULL;
 }

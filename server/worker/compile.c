@@ -200,12 +200,12 @@ ExtBytes compile(const Request *request, ExtBytes input, const ExtBytes librarie
     if (!c.flags.disable_verify)
         verify_input(c.module, input, request_module_name(request));
 
-    if (device_settle(request, c.module))
-        c.machines.for_passes = c.machines.for_codegen = NULL;
+    bool options_changed = device_settle(request, c.module);
     if (request->link) {
         events_enter_stage(STAGE_LINK);
         link_libraries(request, c.module, libraries);
     }
+    target_settle(&c.machines, c.module, options_changed);
     if (request->trace)
         trace_start(c.module);
     if (is_legacy)

@@ -1,12 +1,16 @@
 #include "server/worker/job.h"
 
+#include "server/worker/arena.h"
 #include "server/worker/compile.h"
 #include "server/worker/describe.h"
 #include "server/worker/events.h"
 #include "server/worker/failure.h"
+#include "server/worker/pages.h"
+#include "server/worker/primed.h"
 #include "server/worker/sandbox.h"
 
 #include <err.h>
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/pidfd.h>
 #include <sys/prctl.h>
@@ -21,6 +25,21 @@ static void introduce_self(void) {
         _exit(1);
     io_close_all(&self);
     prctl(PR_SET_NAME, "irmill-job");
+}
+
+static bool stays_idle_for(int milliseconds) {
+    return poll(&(struct pollfd){.fd = JOB_CHANNEL, .events = POLLIN}, 1, milliseconds) == 0;
+}
+
+/* On a busy server a job comes soon, and would gain nothing from pages that it may not need. Only the jobs of
+ * a primed process hold memory while they wait, since only they are known to be wanted. */
+static void use_spare_time(void) {
+    enum { BUSY_MS = 15 };
+    if (!primed_has_any() || !stays_idle_for(BUSY_MS))
+        return;
+    pages_take_variables();
+    while (arena_touch_more() && stays_idle_for(0))
+        continue;
 }
 
 /* LLVM's lexer needs a NUL after the text, so the file is mapped over zero pages that are one byte longer. */
@@ -58,13 +77,17 @@ void job_main(pid_t worker, const Descriptors *descriptors) {
     sandbox_detach(worker, descriptors);
     introduce_self();
     failure_watch();
+    arena_reserve();
     sandbox_enter();
+    use_spare_time();
 
     JobStart start;
     Descriptors attachments;
     if (io_receive(JOB_CHANNEL, &start, sizeof start, &attachments) != sizeof start)
         _exit(0);
     events_enter_stage(STAGE_PARSE);
+    if (!start.stock_heap)
+        arena_enable();
     sandbox_limit(start.memory_limit, start.output_limit);
     events_end_with_output(run_task(&start, &attachments), start.output_limit);
 }

@@ -3,6 +3,7 @@
 #include "schema/job_protocol.h"
 #include "server/worker/ext/ext.h"
 #include "server/worker/job.h"
+#include "server/worker/primed.h"
 #include "server/worker/sandbox.h"
 #include "server/worker/symbols.h"
 
@@ -23,9 +24,11 @@ int main(int argc, char **argv) {
     ext_initialize();
 
     pid_t worker = getpid();
-    char byte;
+    static TargetProfile profile;
     Descriptors descriptors;
-    while (io_receive(WORKER_CONTROL, &byte, 1, &descriptors) > 0) {
+    for (ssize_t size; (size = io_receive(WORKER_CONTROL, &profile, sizeof profile, &descriptors)) > 0;) {
+        if (size == sizeof profile)
+            primed_add(&profile);
         /* If the fork fails, the daemon sees the job's channel close. */
         if (descriptors.count == JOB_DESCRIPTOR_COUNT && fork() == 0)
             job_main(worker, &descriptors);

@@ -53,6 +53,7 @@ static const struct {
     ONLY_IF(recvmsg, 0, SCMP_CMP_EQ, JOB_CHANNEL, 0),
     ONLY_IF(write, 0, SCMP_CMP_LE, JOB_OUTPUT, 0),
     ONLY_IF(writev, 0, SCMP_CMP_LE, JOB_OUTPUT, 0),
+    ALWAYS(poll),
     ALWAYS(close),
     /* Without privileges, its limits can only go down. */
     ONLY_IF(prlimit64, 0, SCMP_CMP_EQ, 0, 0),

@@ -4,7 +4,13 @@
 #include "server/worker/events.h"
 #include "server/worker/hints.h"
 #include "server/worker/options.h"
+#include "server/worker/primed.h"
 #include "support/nearest.h"
+
+static const LLVMCodeGenOptLevel levels[] = {[CODEGEN_O0] = LLVMCodeGenLevelNone,
+                                             [CODEGEN_O1] = LLVMCodeGenLevelLess,
+                                             [CODEGEN_O2] = LLVMCodeGenLevelDefault,
+                                             [CODEGEN_O3] = LLVMCodeGenLevelAggressive};
 
 const char *target_triple_override(const Request *request, const char *module_triple) {
     if (request->triple)
@@ -56,8 +62,8 @@ LLVMTargetMachineRef target_machine_for_passes(Machines *machines, const char *m
     LLVMTargetRef target = ext_target_find(NULL, &triple, &error);
     if (target) {
         check_cpu(machines->request, target, triple);
-        machines->for_passes =
-            ext_machine_create(target, triple, (LLVMCodeGenOptLevel)machines->flags->codegen_opt_level, NULL);
+        machines->for_passes = primed_or_new_machine(
+            target, triple, (LLVMCodeGenOptLevel)machines->flags->codegen_opt_level, NULL);
     } else if (events_stage() == STAGE_PASSES) {
         g_autofree char *message =
             g_strdup_printf("failed to create target machine for '%s': %s", triple, error);
@@ -67,10 +73,6 @@ LLVMTargetMachineRef target_machine_for_passes(Machines *machines, const char *m
 }
 
 LLVMTargetMachineRef target_machine_for_codegen(Machines *machines, const char *module_triple) {
-    static const LLVMCodeGenOptLevel levels[] = {[CODEGEN_O0] = LLVMCodeGenLevelNone,
-                                                 [CODEGEN_O1] = LLVMCodeGenLevelLess,
-                                                 [CODEGEN_O2] = LLVMCodeGenLevelDefault,
-                                                 [CODEGEN_O3] = LLVMCodeGenLevelAggressive};
     if (machines->for_codegen)
         return machines->for_codegen;
     const Request *request = machines->request;
@@ -85,7 +87,7 @@ LLVMTargetMachineRef target_machine_for_codegen(Machines *machines, const char *
     check_cpu(request, target, triple);
     options_apply_to_codegen(request);
     machines->for_codegen =
-        ext_machine_create(target, triple, levels[request->codegen_opt_level], machines->flags);
+        primed_or_new_machine(target, triple, levels[request->codegen_opt_level], machines->flags);
     if (!machines->for_codegen)
         end_without_target(request, triple);
     return machines->for_codegen;
@@ -106,4 +108,9 @@ const char *target_layout_as_opt(void *user, const char *module_triple, const ch
 const char *target_layout_as_llc(void *machines, const char *module_triple,
                                  const char *module_layout G_GNUC_UNUSED) {
     return ext_machine_layout(target_machine_for_codegen(machines, module_triple));
+}
+
+void target_settle(Machines *machines, LLVMModuleRef module, bool options_changed) {
+    if (!primed_suit(module, levels[machines->request->codegen_opt_level]) || options_changed)
+        machines->for_passes = machines->for_codegen = NULL;
 }

@@ -66,8 +66,12 @@ bool ext_option_find(const char *name, ExtOption *option);
 bool ext_option_set(const char *name, const char *value);
 void ext_option_each(ExtNameVisitor *visit, void *user);
 
-/* The value of -mcpu, however it was set. */
+/* The values of -mcpu and -mattr, however they were set. */
 const char *ext_option_cpu(void);
+const char *ext_option_features(void);
+
+/* Gives an option its default again. */
+void ext_option_reset(const char *name);
 
 /* ---- Diagnostics (diagnostics.cpp) ---- */
 

@@ -39,3 +39,11 @@ void ext_option_each(ExtNameVisitor *visit, void *user) {
 const char *ext_option_cpu(void) {
     return ext::keep(codegen::getMCPU());
 }
+
+const char *ext_option_features(void) {
+    return ext::keep(codegen::getFeaturesStr());
+}
+
+void ext_option_reset(const char *name) {
+    cl::getRegisteredOptions().lookup(name)->reset();
+}
