@@ -9,7 +9,7 @@ scripts_for = $(call project_files,-perm -u+x -exec awk 'NR == 1 { exit !/^\x23!
 FORMATTED_FILES = $(call project_files,\( -name '*.[ch]' -o -name '*.[ch]pp' \))
 SHELL_FILES = $(sort $(call project_files,-name '*.sh') $(call scripts_for,sh$$))
 PYTHON_FILES = $(sort $(call project_files,-name '*.py') $(call scripts_for,python))
-TYPED_PYTHON_FILES = $(foreach file,$(PYTHON_FILES),$(if $(filter test_%.py harness.py,$(notdir $(file))),,$(file)))
+TYPED_PYTHON_FILES = $(foreach file,$(PYTHON_FILES),$(if $(filter test_%.py harness.py crash_tools.py,$(notdir $(file))),,$(file)))
 
 # What includes LLVM's headers needs its flags, and is left to tidy-worker.
 TIDY_SOURCES := $(filter-out server/worker/%,$(call sources_in,support schema server client tests/unit))

@@ -1,8 +1,8 @@
 #include "server/storage/crash_store.h"
 
 #include "server/log.h"
-#include "support/compression.h"
 #include "server/storage/crash_rows.h"
+#include "support/compression.h"
 
 /* One record may take this part of --crash-size, so that no single input can push out all others. */
 enum { LARGEST_SHARE = 4 };

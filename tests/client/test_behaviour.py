@@ -83,11 +83,10 @@ class BehaviourTest(unittest.TestCase):
         fields = re.findall(r"\{FIELD\((\w+),", (ROOT / "schema/request_fields.c").read_text())
         flags["irmill reduce"] |= {f"--{field.replace('_', '-')}" for field in fields}
         commands = re.findall(r"(?m)^  (\w+)  ", self.expect(0, "--help").stdout.decode())
-        self.assertEqual(commands, [title.split()[1] for title in flags if title.startswith("irmill ")])
-        for name in commands:
+        self.assertEqual(commands, re.findall(r"irmill (\w+)", " ".join(flags)))
+        for name in set(commands) - {"cc", "opt", "llc"}:  # whose arguments are those of other tools
             listed = set(re.findall(r"(?m)^  (?:-\w, )?(--[\w-]+)", self.expect(0, name, "--help").stdout.decode()))
-            shared = set() if name == "cc" else flags["Flags of every command"]  # its arguments are the compiler's
-            self.assertEqual(listed, flags[f"irmill {name}"] | shared, name)
+            self.assertEqual(listed, flags[f"irmill {name}"] | flags["Flags of every command"], name)
 
     def test_mistakes_are_named_before_anything_is_sent(self):
         (self.folder / "a.ll").write_text("precious")

@@ -7,7 +7,7 @@ from bench.corpus import Program, read_corpus
 from bench.service import Service, serve
 
 # Small jobs are mostly set-up, which would otherwise weigh nothing in the profile.
-SMALL_REPEATS = 4
+SMALL_REPEATS = 9
 
 
 def in_one_job(service: Service, module: bytes, fields: dict[str, str]) -> None:
@@ -27,7 +27,8 @@ def train(service: Service, programs: list[Program]) -> None:
     # Three ways, so that each meets both of the GPU back ends, which alternate in the corpus.
     ways = itertools.cycle((in_one_job, as_opt_then_llc, from_bitcode))
     for program in programs:
-        fields = {**program.fields, "cache": "bypass"}
+        # An option keeps the jobs away from the primed process, whose profile would replace this one.
+        fields = {**program.fields, "cache": "bypass", "llvm_args": "-asm-verbose"}
         for way in itertools.islice(ways, SMALL_REPEATS if program.kind == "small" else 1):
             way(service, program.path.read_bytes(), fields)
 
