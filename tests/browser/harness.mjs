@@ -32,8 +32,8 @@ export class Daemon {
   address = "127.0.0.1:0";
 
   /** Also starts a stopped daemon again, on the same port and database. */
-  async start() {
-    const settings = ["--listen", this.address, "--db", join(this.folder, "irmill.db")];
+  async start(...flags) {
+    const settings = ["--listen", this.address, "--db", join(this.folder, "irmill.db"), ...flags];
     this.process = spawn(join(BUILD, "irmilld"), settings, { env: ENVIRONMENT, stdio: ["ignore", "ignore", "pipe"] });
     this.url = await new Promise((listening, failed) => {
       let log = "";

@@ -1,5 +1,8 @@
 // Share links, and a server that restarts, is busy or wants a token.
 import assert from "node:assert/strict";
+import { createHash } from "node:crypto";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { Playground, suite } from "./harness.mjs";
 
 const it = await suite();
@@ -79,19 +82,18 @@ it(
 
 it(
   "asks for a token, keeps it, and leaves it out of commands",
-  async ({ ui, page }) => {
-    await page.route("**/v1/**", (route) =>
-      route.request().headers().authorization === "Bearer sesame"
-        ? route.continue()
-        : route.fulfill(refusal(401, "unauthorized")),
-    );
+  async ({ ui, page, daemon }) => {
+    const tokens = join(daemon.folder, "tokens");
+    writeFileSync(tokens, `web compile 4 sha256:${createHash("sha256").update("sesame").digest("hex")}\n`);
+    await daemon.stop();
+    await daemon.start("--tokens", tokens);
     await page.reload();
     for (const [prompt, token] of [
-      ["needs a token", "barley"],
+      ["A token is needed", "barley"],
       ["did not accept", "sesame"],
     ]) {
       await ui.sees("dialog", prompt);
-      await page.getByLabel("Token").fill(token);
+      await page.getByLabel("Token", { exact: true }).fill(token);
       await page.keyboard.press("Enter");
     }
     await ui.settled();

@@ -24,7 +24,7 @@ export interface Listener {
   /** Called when a request starts to wait, and with nothing when none waits any more. */
   onTrouble(trouble?: Trouble): void;
   /** Resolves to nothing if the user declines. */
-  askForToken(rejected: boolean): Promise<string | undefined>;
+  askForToken(reason: string): Promise<string | undefined>;
 }
 
 interface Call {
@@ -160,7 +160,8 @@ export class Api {
       );
       // 422 is a result too, of a job that failed.
       if (response.ok || (response.status === 422 && path === "/v1/compile")) return response;
-      if (response.status !== 401 || !(await this.replaceToken(token))) throw await refusalOf(response);
+      const refusal = await refusalOf(response);
+      if (response.status !== 401 || !(await this.replaceToken(token, refusal.problem.message))) throw refusal;
     }
   }
 
@@ -170,9 +171,9 @@ export class Api {
   }
 
   /** Requests that are refused together share one question. */
-  private async replaceToken(rejected: string | null): Promise<boolean> {
+  private async replaceToken(rejected: string | null, reason: string): Promise<boolean> {
     if (this.token !== rejected) return true;
-    this.tokenPrompt ??= this.listener.askForToken(rejected !== null);
+    this.tokenPrompt ??= this.listener.askForToken(rejected ? "the server did not accept that token" : reason);
     const token = await this.tokenPrompt;
     this.tokenPrompt = undefined;
     if (token) sessionStorage.setItem(TOKEN_KEY, token);

@@ -43,15 +43,10 @@ export async function attempt(failure: string, work: () => Promise<void>): Promi
   }
 }
 
-export async function askForToken(rejected: boolean): Promise<string | undefined> {
+export async function askForToken(reason: string): Promise<string | undefined> {
   const input = el("input", { type: "password", ariaLabel: "Token", required: true, pattern: "\\s*[!-~]+\\s*" });
-  const reason = rejected ? "The server did not accept that token." : "This server needs a token.";
-  const given = await dialog(
-    "Sign in",
-    "Use token",
-    el("p", {}, `${reason} It is kept until you close this tab.`),
-    input,
-  );
+  const note = el("p", "muted", "The token is kept until you close this tab.");
+  const given = await dialog("A token is needed", "Use token", el("p", "sentence", reason), input, note);
   return given ? input.value.trim() : undefined;
 }
 

@@ -160,6 +160,8 @@ export class GraphPane {
     const growth = zoom / this.zoom;
     this.zoom = zoom;
     this.canvas.style.transform = `scale(${zoom}) translate(${MARGIN}px, ${MARGIN}px)`;
+    // Lines must not fade away in the overview of a large graph.
+    this.canvas.style.setProperty("--stroke", `${Math.max(1, 0.6 / zoom)}px`);
     this.frame.style.width = `${Math.floor(this.size[0] * zoom)}px`;
     this.frame.style.height = `${Math.floor(this.size[1] * zoom)}px`;
     this.scroller.scrollTo(
