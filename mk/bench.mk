@@ -9,9 +9,14 @@ $(BUILD)/corpus/%/index.tsv: tools/corpus/% tools/corpus/common.sh tools/corpus/
 	$(call announce,IR)
 	$(Q)$< $(@D)
 
+# Only unpacked, since installing nginx would start it on port 80.
+$(BUILD)/peers/nginx:
+	$(call announce,FETCH)
+	$(Q)tools/unpack-program nginx $@
+
 bench:
 	+$(call after_installing,build bench,bench-now)
 
-bench-now: all $(BUILD)/corpus/measured/index.tsv
+bench-now: all $(BUILD)/corpus/measured/index.tsv $(BUILD)/peers/nginx
 	$(Q)$(BENCH_PYTHON) -m bench --build $(BENCH_BUILD) --corpus $(BUILD)/corpus/measured \
-		--json $(BENCH_BUILD)/bench.json $(ROWS)
+		--nginx $(BUILD)/peers/nginx --json $(BENCH_BUILD)/bench.json --plot $(BENCH_BUILD)/bench.svg $(ROWS)

@@ -1,18 +1,25 @@
 """What a benchmark is given, what it returns, and how two sides are timed."""
+import os
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from bench.corpus import Program
 
 SETTLE_SECONDS = 0.02
+CORES = len(os.sched_getaffinity(0))
+
+Output = TypeVar("Output")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Setup:
     build: Path
+    corpus: Path
+    nginx: Path
     programs: list[Program]
     crashes: list[Program]
 
@@ -27,14 +34,32 @@ class Sample:
 
 
 @dataclass(frozen=True)
+class Target:
+    """How many times as good as the peer we must be or, for a ceiling, how many times its cost ours may be."""
+
+    times: float
+    is_ceiling: bool = False
+
+    def __str__(self) -> str:
+        return f"{'at most' if self.is_ceiling else 'at least'} {self.times:g}x"
+
+    def margin(self, ratio: float) -> float:
+        """1 or more where the target is met."""
+        return self.times / ratio if self.is_ceiling else ratio / self.times
+
+
+@dataclass(frozen=True)
 class Row:
     title: str
     peer: str
     samples: list[Sample]
+    target: Target | None = None
     unit: str = "ms"
 
     @property
     def ratios(self) -> list[float]:
+        if self.target and self.target.is_ceiling:
+            return [sample.ours / sample.peer for sample in self.samples]
         return [sample.peer / sample.ours for sample in self.samples]
 
     @property
@@ -42,18 +67,23 @@ class Row:
         return statistics.geometric_mean(self.ratios)
 
 
-def race(name: str, peer: Callable[[], bytes], ours: Callable[[], bytes], rounds: int,
-         essence: Callable[[bytes], bytes] = bytes) -> Sample:
-    """Runs the sides in turn and keeps the best time of each. The `essence` of all outputs must be equal."""
-    best = [float("inf")] * 2
+def best_times(name: str, sides: Sequence[Callable[[], Output]], rounds: int,
+               essence: Callable[[Output], Hashable]) -> list[float]:
+    """Runs the sides in turn and keeps the best milliseconds of each. The `essence` of all outputs must be equal."""
+    best = [float("inf")] * len(sides)
     outputs = set()
     for _ in range(rounds):
-        for side, work in enumerate((peer, ours)):
+        for side, work in enumerate(sides):
             time.sleep(SETTLE_SECONDS)  # the other side may still be cleaning up
             start = time.perf_counter()
             output = work()
             best[side] = min(best[side], (time.perf_counter() - start) * 1000)
             outputs.add(essence(output))
     if len(outputs) != 1:
-        raise SystemExit(f"{name}: the two sides gave different output")
-    return Sample(name, peer=best[0], ours=best[1])
+        raise SystemExit(f"{name}: the sides gave different output")
+    return best
+
+
+def race(name: str, peer: Callable[[], bytes], ours: Callable[[], bytes], rounds: int,
+         essence: Callable[[bytes], bytes] = bytes) -> Sample:
+    return Sample(name, *best_times(name, (peer, ours), rounds, essence))

@@ -1,4 +1,5 @@
 """A daemon on loopback, reached over one open connection so that a timing holds no process start."""
+import hashlib
 import http.client
 import json
 import re
@@ -20,6 +21,20 @@ WAIT_SECONDS = 600
 class Service:
     process: subprocess.Popen[bytes]
     connection: http.client.HTTPConnection
+
+    @property
+    def address(self) -> str:
+        return f"{self.connection.host}:{self.connection.port}"
+
+    @contextmanager
+    def another(self) -> Iterator["Service"]:
+        """The same daemon over a new connection, for another thread."""
+        with closing(http.client.HTTPConnection(self.address, timeout=WAIT_SECONDS)) as connection:
+            yield Service(self.process, connection)
+
+    def store(self, module: bytes, fields: dict[str, str]) -> tuple[dict[str, str], bytes]:
+        """Compiles the module. Returns the fields that ask for its result by digest, and the output."""
+        return {**fields, "input_sha256": hashlib.sha256(module).hexdigest()}, self.output(module, fields)
 
     def upload(self, module: bytes, accept: str, fields: dict[str, str]) -> tuple[http.client.HTTPResponse, bytes]:
         headers = {"Content-Type": "application/octet-stream", "Accept": accept}

@@ -41,7 +41,7 @@ def measure(setup: Setup) -> list[Row]:
     flags = FLAGS + subprocess.check_output(["pkg-config", "--cflags", "glib-2.0"], text=True).split()
     with serve(setup.build) as service, tempfile.TemporaryDirectory(prefix="irmill-bench-") as scratch:
         environment = {"PATH": os.defpath, "HOME": scratch, "CCACHE_DIR": scratch, "IRMILL_VERBOSE": "1",
-                       "IRMILL_SERVER": f"{service.connection.host}:{service.connection.port}"}
+                       "IRMILL_SERVER": service.address}
         times = [time_builds(source, flags, setup.build.resolve() / "irmill", environment) for source in sources]
 
     def row(ours: str, peer: str) -> Row:

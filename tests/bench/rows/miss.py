@@ -1,14 +1,15 @@
 """A request that is compiled and stored, for each class of program."""
 from bench.corpus import CLASSES
-from bench.measure import Row, Setup
-from bench.service import serve
-from bench.stock import STOCK, race_stock
+from bench.measure import Row, Sample, Setup, Target
+from bench.stock import STOCK, race_corpus
+
+TARGETS = {"small": 4.0, "gpu": 1.75, "cpu": 1.6, "large": 1.5}
 
 
 def measure(setup: Setup) -> list[Row]:
     rows = []
-    with serve(setup.build) as service:
-        for kind, title in CLASSES.items():
-            samples = [race_stock(service, program, hit=False) for program in setup.programs if program.kind == kind]
-            rows.append(Row(f"Miss, {title}", STOCK, samples))
+    for kind, title in CLASSES.items():
+        of_kind = (times for times in race_corpus(setup) if times.program.kind == kind)
+        samples = [Sample(times.program.path.name, times.stock, times.miss) for times in of_kind]
+        rows.append(Row(f"Miss, {title}", STOCK, samples, Target(TARGETS[kind])))
     return rows

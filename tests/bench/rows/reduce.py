@@ -46,6 +46,5 @@ def race_script(setup: Setup, server: str, program: Program) -> Sample:
 
 def measure(setup: Setup) -> list[Row]:
     with serve(setup.build) as service:
-        server = f"{service.connection.host}:{service.connection.port}"
-        samples = [race_script(setup, server, program) for program in setup.crashes]
+        samples = [race_script(setup, service.address, program) for program in setup.crashes]
     return [Row("Reducing a crash", "llvm-reduce, script", samples)]
