@@ -1,6 +1,5 @@
 /* irmilld: starts the parts in order, serves until a signal, and stops them in reverse. */
 #include "schema/version.h"
-#include "server/http/json_body.h"
 #include "server/http/server.h"
 #include "server/log.h"
 #include "server/reductions/reductions.h"
@@ -11,7 +10,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-enum { EXIT_USAGE = 2 };
+enum { EXIT_USAGE = 2, DESCRIPTORS_PER_CONNECTION = 3 };
 
 /* Before any thread starts, so that all of them inherit the blocked signals. */
 static void prepare_process(sigset_t *stop_signals) {
@@ -25,11 +24,19 @@ static void prepare_process(sigset_t *stop_signals) {
 
     /* People's IR is private, and so are the database and the unix socket. */
     umask(S_IRWXG | S_IRWXO);
+}
 
+/* A connection holds its socket and maybe a large body. Jobs and results must find descriptors too. */
+static void fit_to_descriptors(Settings *settings) {
     struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-    json_body_init();
+    if (getrlimit(RLIMIT_NOFILE, &files) != 0)
+        return;
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    if ((rlim_t)settings->max_connections <= files.rlim_max / DESCRIPTORS_PER_CONNECTION)
+        return;
+    settings->max_connections = (int64_t)(files.rlim_max / DESCRIPTORS_PER_CONNECTION);
+    log_line("the limit of %d open files lowers --max-connections to %d", (int)files.rlim_max,
+             (int)settings->max_connections);
 }
 
 static bool start_service(Service *service, GError **error) {
@@ -154,6 +161,7 @@ int main(G_GNUC_UNUSED int argc, char **argv) {
         return back_up(settings);
     sigset_t stop_signals;
     prepare_process(&stop_signals);
+    fit_to_descriptors(settings);
 
     Service service = {.settings = settings, .started_at = g_get_monotonic_time()};
     g_autoptr(Listener) listener = listener_open(settings, &error);

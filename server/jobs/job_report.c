@@ -1,15 +1,20 @@
 #include "server/jobs/job_report.h"
 
+#include "server/bounded_json.h"
 #include "server/crashes/signature.h"
 #include "server/jobs/trace_step.h"
 
 enum { MOST_PRINTED_BYTES = 4 << 20, MOST_DIAGNOSTIC_BYTES = 8 << 20, LONGEST_FAILURE_TEXT = 4096 };
 
+/* Some 200,000 rows of a report, and at worst 230 MB. */
+enum { MOST_REPORT_ALLOCATIONS = 2000000 };
+
 struct JobReport {
     GString *unread; /* the start of an event */
     GString *printed[PRINTED_COUNT];
     size_t printed_dropped[PRINTED_COUNT];
-    GString *reports;
+    GString *reports_text;
+    json_t *reports;         /* NULL until the job is done */
     BlobWriter *trace_texts; /* NULL until there are any */
     json_t *trace_steps;
     json_t *diagnostics;
@@ -28,7 +33,7 @@ JobReport *job_report_new(void) {
     JobReport *report = g_new(JobReport, 1);
     *report = (JobReport){.unread = g_string_new(NULL),
                           .printed = {g_string_new(NULL), g_string_new(NULL)},
-                          .reports = g_string_new(NULL),
+                          .reports_text = g_string_new(NULL),
                           .trace_steps = json_array(),
                           .diagnostics = json_array(),
                           .failure_kind = FAILURE_KIND_COUNT,
@@ -41,7 +46,8 @@ void job_report_free(JobReport *report) {
     if (!report)
         return;
     g_string_free(report->unread, true);
-    g_string_free(report->reports, true);
+    g_string_free(report->reports_text, true);
+    json_decref(report->reports);
     blob_writer_free(report->trace_texts);
     json_decref(report->trace_steps);
     for (size_t i = 0; i < PRINTED_COUNT; i++)
@@ -127,6 +133,18 @@ static bool set_failure_kind(JobReport *report, const char *name) {
     return report->failure_kind != FAILURE_KIND_COUNT;
 }
 
+static void parse_reports(JobReport *report) {
+    JsonFault fault;
+    g_autoptr(json_t) reports = bounded_json_parse(report->reports_text->str, report->reports_text->len, 0,
+                                                   MOST_REPORT_ALLOCATIONS, &fault);
+    if (fault.is_too_big)
+        report->refusal = problem_with_hint(
+            problem_new(400, "output_too_large", "the reports hold more values than the server keeps"),
+            g_strdup("run the reporting passes on a part of the module"));
+    else if (json_is_object(reports))
+        report->reports = g_steal_pointer(&reports);
+}
+
 static bool add_text_event(JobReport *report, EventType type, char *text) {
     static const char *const members[] = {[EVENT_FAILURE_SIGNAL] = "signal",
                                           [EVENT_FAILURE_MESSAGE] = "message",
@@ -136,6 +154,7 @@ static bool add_text_event(JobReport *report, EventType type, char *text) {
         return set_failure_kind(report, text);
     if (type == EVENT_DONE) {
         report->is_done = status_from_name(text, &report->status) && !status_is_failure(report->status);
+        parse_reports(report);
         return false;
     }
     if (type == EVENT_FAILURE_FRAME)
@@ -170,7 +189,7 @@ static bool add_event(JobReport *report, EventType type, const char *bytes, size
     if (type == EVENT_TRACE_STEPS)
         return add_trace_steps(report, bytes, size);
     if (type == EVENT_REPORTS)
-        return g_string_append_len(report->reports, bytes, (gssize)size)->len <= LARGEST_REPORTS;
+        return g_string_append_len(report->reports_text, bytes, (gssize)size)->len <= LARGEST_REPORTS;
     if (type == EVENT_FAILURE_TARGET) {
         set_target(report, bytes, size);
         return true;
@@ -273,8 +292,7 @@ static void fill_details(json_t *details, const JobReport *report) {
     static const char *const streams[] = {[PRINTED_STDOUT] = "stdout", [PRINTED_STDERR] = "stderr"};
     json_t *diagnostics = json_copy(report->diagnostics), *timings = json_object();
     json_object_set_new(details, "diagnostics", diagnostics);
-    g_autoptr(json_t) reports = json_loadb(report->reports->str, report->reports->len, 0, NULL);
-    json_object_set_new(details, "reports", json_is_object(reports) ? json_incref(reports) : json_object());
+    json_object_set_new(details, "reports", report->reports ? json_incref(report->reports) : json_object());
     json_object_set_new(details, "timings_ms", timings);
     add_note_of_loss(diagnostics, report->diagnostics_dropped, "diagnostics");
     for (Stage stage = 0; report->has_progress && stage < STAGE_COUNT; stage++)
