@@ -83,8 +83,10 @@ static void read_and_answer(Exchange *exchange) {
     Problem *problem = task_body_read(exchange, &compilation->task, &(Digest){0});
     if (problem)
         exchange_refuse(exchange, problem);
+    else if (!compilation->task.worker)
+        exchange_defer(exchange, read_and_answer);
     else if (!answer_from_cache(exchange, &compilation->task, cache_peek))
-        exchange_defer(exchange, look_up_or_run);
+        exchange_defer_lookup(exchange, look_up_or_run);
 }
 
 void handle_compile(Exchange *exchange) {

@@ -73,7 +73,7 @@ static void reply_with_json(Exchange *exchange, Entry *entry, bool cached) {
         return;
     }
     exchange_set_state(exchange, entry_ref(entry), (GDestroyNotify)entry_unref);
-    exchange_defer(exchange, send_kept_hit);
+    exchange_defer_lookup(exchange, send_kept_hit);
 }
 
 void reply_with_output(Exchange *exchange, Entry *entry, bool cached) {

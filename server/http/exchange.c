@@ -31,7 +31,6 @@ static void clear_exchange(void *box) {
     route_match_clear(&exchange->match);
     problem_free(exchange->refusal);
     blob_writer_free(exchange->writer);
-    ZSTD_freeDStream(exchange->unpacker);
     exchange->server->last_active = g_get_monotonic_time();
     exchange->server->exchanges--;
     blob_unref(exchange->body);
@@ -120,9 +119,13 @@ void exchange_run_step(void *exchange, G_GNUC_UNUSED void *unused) {
     exchange_unref(exchange);
 }
 
-void exchange_defer(Exchange *exchange, Handler *step) {
+bool exchange_is_deferred(const Exchange *exchange) {
+    return exchange->phase == PHASE_DEFERRED;
+}
+
+static void defer_to(GThreadPool *pool, Exchange *exchange, Handler *step) {
     HttpServer *server = exchange->server;
-    if (exchange->phase == PHASE_DEFERRED) {
+    if (exchange_is_deferred(exchange)) {
         step(exchange);
         return;
     }
@@ -136,7 +139,15 @@ void exchange_defer(Exchange *exchange, Handler *step) {
     exchange->phase = PHASE_DEFERRED;
     exchange->step = step;
     MHD_suspend_connection(exchange->connection);
-    g_thread_pool_push(server->helpers, g_atomic_rc_box_acquire(exchange), NULL);
+    g_thread_pool_push(pool, g_atomic_rc_box_acquire(exchange), NULL);
+}
+
+void exchange_defer(Exchange *exchange, Handler *step) {
+    defer_to(exchange->server->helpers, exchange, step);
+}
+
+void exchange_defer_lookup(Exchange *exchange, Handler *step) {
+    defer_to(exchange->server->finders, exchange, step);
 }
 
 void exchange_defer_deletion(Exchange *exchange, Handler *step) {

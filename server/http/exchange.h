@@ -45,6 +45,11 @@ void *exchange_state(const Exchange *exchange);
 /* Goes on with `step` on a helper thread; at once, if the exchange is deferred already. The step may leave
  * the reply to another thread, and may call exchange_on_hangup until it returns. */
 void exchange_defer(Exchange *exchange, Handler *step);
+bool exchange_is_deferred(const Exchange *exchange);
+
+/* The same for a step that reads the cache and waits for nothing else. It has threads of its own, so that a
+ * hit never queues behind a write to the database, a large parse or the start of a worker. */
+void exchange_defer_lookup(Exchange *exchange, Handler *step);
 
 /* The same for a step that deletes from the namespace, unless the caller may not. */
 void exchange_defer_deletion(Exchange *exchange, Handler *step);

@@ -8,7 +8,6 @@
 #include <microhttpd.h>
 #include <netinet/in.h>
 #include <stdatomic.h>
-#include <zstd.h>
 
 struct HttpServer {
     const Service *service;
@@ -16,7 +15,7 @@ struct HttpServer {
     struct MHD_Daemon *daemon;
     char *tls_cert, *tls_key; /* their texts; NULL for plain HTTP */
     Watchdog *watchdog;
-    GThreadPool *helpers;
+    GThreadPool *helpers, *finders;   /* the second only for looking in the cache */
     _Atomic int64_t body_bytes;       /* held by all exchanges */
     _Atomic int suspended, answering; /* connections that wait for a reply; that send one */
     _Atomic int exchanges;
@@ -42,8 +41,7 @@ struct Exchange {
     unsigned retry_after_s; /* for that refusal, if it knows a time */
     size_t body_limit, received, charged;
     BlobWriter *writer;
-    ZSTD_DStream *unpacker; /* NULL unless the body is compressed */
-    bool is_mid_frame;
+    bool is_compressed;
     Blob *body;
 
     void *state;
@@ -60,7 +58,7 @@ struct Exchange {
 Exchange *exchange_new(HttpServer *server, struct MHD_Connection *connection, const char *target);
 void exchange_unref(Exchange *exchange);
 
-/* The function of the pool of helpers. */
+/* The function of both pools. */
 void exchange_run_step(void *exchange, void *unused);
 
 /* gate.c: who is asking. */
@@ -79,3 +77,6 @@ bool intake_begin(Exchange *exchange);
 /* False if the connection should be closed. */
 bool intake_receive(Exchange *exchange, const char *bytes, size_t size);
 void intake_finish(Exchange *exchange);
+
+/* Puts the plain bytes in the place of a compressed body. A few bytes can make this take seconds. */
+void intake_unpack(Exchange *exchange);

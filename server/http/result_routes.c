@@ -30,7 +30,7 @@ static void answer(Exchange *exchange, Replier *reply, Handler *read_database) {
     if (entry)
         reply(exchange, entry, true);
     else if (read_database)
-        exchange_defer(exchange, read_database);
+        exchange_defer_lookup(exchange, read_database);
     else
         exchange_refuse(exchange, not_stored(&id));
 }

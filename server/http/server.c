@@ -79,16 +79,28 @@ static enum MHD_Result send_reply(Exchange *exchange) {
     return queued;
 }
 
-static enum MHD_Result answer(Exchange *exchange) {
-    enter_phase(exchange, PHASE_HANDLER);
-    exchange->peer->deadline = NO_DEADLINE;
-    intake_finish(exchange);
+static void dispatch(Exchange *exchange) {
     if (exchange->refusal)
         exchange_refuse(exchange, exchange->refusal);
     else if (exchange->match.route)
         exchange->match.route->handler(exchange);
     else
         origin_answer_options(exchange, exchange->match.methods);
+}
+
+static void unpack_and_dispatch(Exchange *exchange) {
+    intake_unpack(exchange);
+    dispatch(exchange);
+}
+
+static enum MHD_Result answer(Exchange *exchange) {
+    enter_phase(exchange, PHASE_HANDLER);
+    exchange->peer->deadline = NO_DEADLINE;
+    intake_finish(exchange);
+    if (exchange->body && exchange->is_compressed)
+        exchange_defer(exchange, unpack_and_dispatch);
+    else
+        dispatch(exchange);
     return exchange->phase == PHASE_DEFERRED ? MHD_YES : send_reply(exchange);
 }
 
@@ -178,16 +190,20 @@ static bool read_tls_files(HttpServer *server, GError **error) {
                                    (server->tls_key = text_file_read(settings->tls_key, error)));
 }
 
+static bool start_pool(GThreadPool **pool, GError **error) {
+    int threads = MAX(FEWEST_HELPERS, (int)g_get_num_processors());
+    *pool = g_thread_pool_new(exchange_run_step, NULL, threads, true, error);
+    return !*error;
+}
+
 HttpServer *http_server_start(const Service *service, Listener *listener, GError **error) {
     HttpServer *server = g_new0(HttpServer, 1);
     server->service = service;
     server->listener = listener;
     server->last_active = g_get_monotonic_time();
     server->watchdog = read_tls_files(server, error) ? watchdog_start(error) : NULL;
-    int helpers = MAX(FEWEST_HELPERS, (int)g_get_num_processors());
-    if (server->watchdog)
-        server->helpers = g_thread_pool_new(exchange_run_step, NULL, helpers, true, error);
-    if (server->helpers && !*error && !(server->daemon = start_daemon(server, g_steal_fd(&listener->fd))))
+    if (server->watchdog && start_pool(&server->helpers, error) && start_pool(&server->finders, error) &&
+        !(server->daemon = start_daemon(server, g_steal_fd(&listener->fd))))
         fail(error, "cannot start the HTTP server%s",
              server->tls_cert
                  ? "; --tls-cert must be a certificate in PEM, and --tls-key its key, without a password"
@@ -213,6 +229,8 @@ void http_server_stop(HttpServer *server) {
         g_usleep(G_TIME_SPAN_MILLISECOND);
     if (server->helpers)
         g_thread_pool_free(server->helpers, false, true);
+    if (server->finders)
+        g_thread_pool_free(server->finders, false, true);
     g_clear_pointer(&server->daemon, MHD_stop_daemon);
     g_clear_pointer(&server->watchdog, watchdog_stop);
     g_free(server->tls_cert);

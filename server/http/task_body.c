@@ -108,7 +108,8 @@ Problem *task_body_complete(const Exchange *exchange, Task *task, const Digest *
     if (!problem)
         problem = libraries_select(service->libraries, task->request->link, &task->libraries);
     if (!problem)
-        task->worker = toolchains_acquire(service->toolchains, task->request->llvm, &problem);
+        task->worker = (exchange_is_deferred(exchange) ? toolchains_acquire : toolchains_peek)(
+            service->toolchains, task->request->llvm, &problem);
     if (!task->worker)
         return problem;
     Digest key = key_of(input, task->request, &task->libraries, task->worker);

@@ -12,8 +12,9 @@ enum { REPLACEMENT_RETRY_MS = 200 };
 
 typedef struct {
     char *name, *path;
-    GMutex lock; /* guards the rest */
+    GMutex lock; /* guards `worker`, and is held only briefly */
     Worker *worker;
+    GMutex replacing; /* is held while a new program starts, and guards `next_try` */
     gint64 next_try;
 } Toolchain;
 
@@ -27,6 +28,7 @@ static void toolchain_free(void *user) {
     Toolchain *toolchain = user;
     worker_unref(toolchain->worker);
     g_mutex_clear(&toolchain->lock);
+    g_mutex_clear(&toolchain->replacing);
     g_free(toolchain->name);
     g_free(toolchain->path);
     g_free(toolchain);
@@ -45,6 +47,7 @@ static bool start_all(Toolchains *toolchains, const char *folder, GError **error
         Toolchain *toolchain = g_new0(Toolchain, 1);
         g_ptr_array_add(toolchains->all, toolchain);
         g_mutex_init(&toolchain->lock);
+        g_mutex_init(&toolchain->replacing);
         toolchain->name = g_strdup(file + strlen(WORKER_PREFIX));
         toolchain->path = g_build_filename(folder, file, NULL);
         toolchain->worker = worker_start(toolchain->name, toolchain->path, &toolchains->options, error);
@@ -92,38 +95,59 @@ const char *const *toolchains_names(const Toolchains *toolchains) {
     return toolchains->names;
 }
 
-static bool start_replacement(Toolchain *toolchain, const WorkerOptions *options) {
-    if (g_get_monotonic_time() < toolchain->next_try)
-        return false;
+/* NULL if its program has been replaced. */
+static Worker *current_worker(Toolchain *toolchain) {
+    g_mutex_lock(&toolchain->lock);
+    g_autoptr(Worker) worker = worker_ref(toolchain->worker);
+    g_mutex_unlock(&toolchain->lock);
+    return worker_was_replaced(worker) ? NULL : g_steal_pointer(&worker);
+}
+
+static Worker *start_replacement(Toolchain *toolchain, const WorkerOptions *options) {
+    LOCK_UNTIL_RETURN(&toolchain->replacing);
+    Worker *worker = current_worker(toolchain); /* another thread may have been first */
+    if (worker || g_get_monotonic_time() < toolchain->next_try)
+        return worker;
     g_autoptr(GError) error = NULL;
-    Worker *replacement = worker_start(toolchain->name, toolchain->path, options, &error);
-    if (!replacement) {
+    worker = worker_start(toolchain->name, toolchain->path, options, &error);
+    if (!worker) {
         log_line("%s", error->message);
         toolchain->next_try = g_get_monotonic_time() + REPLACEMENT_RETRY_MS * G_TIME_SPAN_MILLISECOND;
-        return false;
+        return NULL;
     }
     log_line("%s was replaced; new jobs go to the new program", toolchain->path);
-    worker_unref(toolchain->worker);
-    toolchain->worker = replacement;
-    return true;
+    g_mutex_lock(&toolchain->lock);
+    Worker *old = toolchain->worker;
+    toolchain->worker = worker_ref(worker);
+    g_mutex_unlock(&toolchain->lock);
+    worker_unref(old);
+    return worker;
 }
 
-static Worker *acquire(Toolchain *toolchain, const WorkerOptions *options, Problem **problem) {
-    LOCK_UNTIL_RETURN(&toolchain->lock);
-    if (!worker_was_replaced(toolchain->worker) || start_replacement(toolchain, options))
-        return worker_ref(toolchain->worker);
-    *problem = problem_new(503, "job_lost", "the worker for LLVM %s was replaced by one that does not start",
-                           toolchain->name);
-    return NULL;
-}
-
-Worker *toolchains_acquire(Toolchains *toolchains, const char *name, Problem **problem) {
+static Toolchain *find(const Toolchains *toolchains, const char *name, Problem **problem) {
     for (guint i = 0; i < toolchains->all->len; i++)
         if (!name || strcmp(name, toolchains->names[i]) == 0)
-            return acquire(toolchains->all->pdata[i], &toolchains->options, problem);
+            return toolchains->all->pdata[i];
     g_autofree char *offered = g_strjoinv(", ", (char **)toolchains->names);
     *problem = problem_with_hint(
         problem_in_field("unknown_llvm", "llvm", "this server has no LLVM '%s'; it has %s", name, offered),
         nearest_hint_among(name, toolchains->names));
     return NULL;
+}
+
+Worker *toolchains_peek(Toolchains *toolchains, const char *name, Problem **problem) {
+    Toolchain *toolchain = find(toolchains, name, problem);
+    return toolchain ? current_worker(toolchain) : NULL;
+}
+
+Worker *toolchains_acquire(Toolchains *toolchains, const char *name, Problem **problem) {
+    Toolchain *toolchain = find(toolchains, name, problem);
+    if (!toolchain)
+        return NULL;
+    Worker *worker = current_worker(toolchain);
+    if (!worker && !(worker = start_replacement(toolchain, &toolchains->options)))
+        *problem =
+            problem_new(503, "job_lost", "the worker for LLVM %s was replaced by one that does not start",
+                        toolchain->name);
+    return worker;
 }

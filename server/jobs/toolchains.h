@@ -21,3 +21,6 @@ const char *const *toolchains_names(const Toolchains *toolchains);
  * started anew first, so take a job's key from the same reference that runs it.
  * NULL, with `problem`, for an unknown name (400) or a replacement that does not start (503). */
 Worker *toolchains_acquire(Toolchains *toolchains, const char *name, Problem **problem);
+
+/* The same, but it never waits: NULL without a `problem` if the program must be started anew. */
+Worker *toolchains_peek(Toolchains *toolchains, const char *name, Problem **problem);
