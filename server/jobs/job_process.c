@@ -12,6 +12,7 @@
 enum {
     FORK_PATIENCE_MS = 30000,
     REPORT_PATIENCE_MS = 1000, /* for a job whose time is up to say where it was */
+    LONGEST_SILENCE_MS = 1000,
     READ_BYTES = 64 * 1024,
     PIPE_READS_AFTER_END = 16, /* a pipe holds one read's worth, but a hostile job could keep writing */
 };
@@ -117,8 +118,12 @@ static JobEnd supervise(JobProcess *process, const Assignment *assignment, JobRe
             deadline = g_get_monotonic_time() + REPORT_PATIENCE_MS * G_TIME_SPAN_MILLISECOND;
             continue;
         }
-        if (poll(watched, WATCH_COUNT, (int)(left / G_TIME_SPAN_MILLISECOND) + 1) <= 0)
+        int patience_ms = (int)MIN(left / G_TIME_SPAN_MILLISECOND + 1, LONGEST_SILENCE_MS);
+        if (poll(watched, WATCH_COUNT, patience_ms) <= 0) {
+            /* A job that was stopped from outside must not be recorded as a compiler that hangs. */
+            pidfd_send_signal(process->pidfd, SIGCONT, NULL, 0);
             continue;
+        }
         if (watched[WATCH_CANCEL].revents)
             return JOB_CANCELLED;
         for (Printed stream = 0; stream < PRINTED_COUNT; stream++)

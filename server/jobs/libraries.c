@@ -8,7 +8,7 @@
 #include <errno.h>
 #include <glob.h>
 
-enum { LARGEST_LIBRARY = 256 << 20 };
+enum { LARGEST_LIBRARY = 256 << 20, COARSEST_FILE_TIME_S = 2 };
 
 /* Glob patterns, the most likely to be meant first. */
 static const struct {
@@ -36,6 +36,7 @@ static const struct {
 typedef struct {
     char *path; /* NULL if there is none */
     struct stat stamp;
+    bool is_settled; /* whether any later write is sure to change the stamp */
     Blob *bytes;
 } File;
 
@@ -110,7 +111,8 @@ static Blob *current_bytes(Libraries *libraries, LibraryFile index) {
     struct stat now;
     if (stat(file->path, &now) != 0)
         return NULL;
-    if (!file->bytes || !file_stamps_equal(&now, &file->stamp)) {
+    if (!file->bytes || !file->is_settled || !file_stamps_equal(&now, &file->stamp)) {
+        file->is_settled = labs(time(NULL) - now.st_ctime) > COARSEST_FILE_TIME_S;
         blob_unref(file->bytes);
         file->bytes = blob_read_file(file->path, LARGEST_LIBRARY);
         file->stamp = now;

@@ -44,7 +44,14 @@ pid_t spawn_start(const Spawn *spawn, GError **error) {
     return failure ? -1 : child;
 }
 
+bool spawn_resume(pid_t child) {
+    siginfo_t change = {0};
+    return waitid(P_PID, (id_t)child, &change, WSTOPPED | WNOHANG) == 0 && change.si_pid == child &&
+           kill(child, SIGCONT) == 0;
+}
+
 char *spawn_finish(pid_t child, int patience_ms) {
+    spawn_resume(child);
     struct pollfd ended = {.fd = pidfd_open(child, 0), .events = POLLIN};
     if (ended.fd < 0 || TEMP_FAILURE_RETRY(poll(&ended, 1, patience_ms)) != 1)
         kill(child, SIGKILL);

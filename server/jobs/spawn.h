@@ -16,5 +16,8 @@ typedef struct {
  */
 pid_t spawn_start(const Spawn *spawn, GError **error);
 
+/* Lets the child go on if a signal has stopped it, and says whether one had. */
+bool spawn_resume(pid_t child);
+
 /* Reaps the child, and kills it first if it does not end in time. Returns how it ended, for g_free. */
 char *spawn_finish(pid_t child, int patience_ms);

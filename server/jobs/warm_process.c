@@ -15,6 +15,7 @@
 enum {
     MOST_SPARES = 16,
     EXIT_PATIENCE_MS = 20000, /* a worker under a profiler writes its profile as it exits */
+    BETWEEN_LOOKS_MS = 1000,
     FIRST_RESTART_DELAY_MS = 10,
     LONGEST_RESTART_DELAY_MS = 2000,
 };
@@ -81,8 +82,15 @@ static bool launch(WarmProcess *warm, GError **error) {
 }
 
 /* The program never writes to the control socket, so it is readable only when one side has let go of it. */
+static bool ends_within(const WarmProcess *warm, int milliseconds) {
+    return TEMP_FAILURE_RETRY(
+               poll(&(struct pollfd){.fd = warm->control, .events = POLLIN}, 1, milliseconds)) != 0;
+}
+
 static void await_end(WarmProcess *warm) {
-    TEMP_FAILURE_RETRY(poll(&(struct pollfd){.fd = warm->control, .events = POLLIN}, 1, -1));
+    while (!ends_within(warm, BETWEEN_LOOKS_MS))
+        if (spawn_resume(warm->pid))
+            log_line("%s was stopped by a signal; letting it go on", warm->path);
     g_mutex_lock(&warm->lock);
     io_close(&warm->control);
     g_queue_clear_full(&warm->spares, (GDestroyNotify)job_process_free);
@@ -181,8 +189,10 @@ bool warm_process_prime(WarmProcess *warm, const TargetProfile *profile, unsigne
 
 JobProcess *warm_process_take(WarmProcess *warm) {
     LOCK_UNTIL_RETURN(&warm->lock);
-    if (warm->control >= 0)
-        order_spares(warm, 1);
+    /* Spares die with the program, but a moment later: one kill would cost a job both of its runs. */
+    if (warm->control < 0 || ends_within(warm, 0))
+        return NULL;
+    order_spares(warm, 1);
     return g_queue_pop_head(&warm->spares);
 }
 
