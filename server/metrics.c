@@ -85,8 +85,9 @@ json_t *metrics_to_json(const Service *service) {
     json_int_t requests = 0;
     for (unsigned status = 0; status < HTTP_STATUS_LIMIT; status++)
         requests += replies[status];
-    return json_pack("{ss sI sI so so}", "node", service->settings->node, "uptime_s",
-                     (json_int_t)uptime_s(service), "requests", requests, "jobs", jobs, "cache", cache);
+    return json_pack("{ss sI sI so so s{sb}}", "node", service->settings->node, "uptime_s",
+                     (json_int_t)uptime_s(service), "requests", requests, "jobs", jobs, "cache", cache,
+                     "database", "writable", database_is_writable(service->database));
 }
 
 static void describe_as(GString *text, const char *type, const char *name, const char *help) {
@@ -157,6 +158,7 @@ char *metrics_to_prometheus(const Service *service) {
         {"cache_evictions_total", cache.evictions, "Results that were removed to make room"},
         {"cache_damaged_total", cache.damaged, "Stored results that could not be read"},
         {"cache_write_failures_total", cache.write_failures, "Results that could not be stored"},
+        {"database_writable", database_is_writable(service->database), "0 while writes to the database fail"},
         {"uptime_seconds", uptime_s(service), "The time since the daemon started"},
     };
     GString *text = g_string_new(NULL);

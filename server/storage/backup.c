@@ -20,7 +20,7 @@ static bool copy_database(const char *database, const char *empty_file, GError *
     g_autofree char *to = from ? realpath(empty_file, NULL) : NULL;
     if (!to)
         return fail(error, "cannot find the database: %s", g_strerror(errno));
-    Connection *source = connection_open(from, false, error);
+    Connection *source = connection_open(from, CONNECTION_READER, error);
     bool copied = source && migrations_check(source, error) && copy_into(source, to, error);
     g_clear_pointer(&source, connection_close);
     return copied;

@@ -42,6 +42,7 @@ typedef struct {
     Cache *cache;
     const Entry *entry;  /* to be written; may be NULL */
     PackedEntry *packed; /* NULL if the entry does not fit */
+    GHashTable *uses;
     GArray *evicted;
     ResultTotals totals;
 } Update;
@@ -68,12 +69,15 @@ static void note_use(Cache *cache, const EntryId *id) {
     use->time = g_get_real_time();
 }
 
-static bool write_uses(Cache *cache, Connection *connection, GError **error) {
-    g_mutex_lock(&cache->lock);
-    g_autoptr(GHashTable) uses = cache->uses;
+/* Taken before the transaction, so that they are gone even if it cannot begin. */
+static GHashTable *take_uses(Cache *cache) {
+    LOCK_UNTIL_RETURN(&cache->lock);
+    GHashTable *uses = cache->uses;
     cache->uses = new_uses();
-    g_mutex_unlock(&cache->lock);
+    return uses;
+}
 
+static bool write_uses(Connection *connection, GHashTable *uses, GError **error) {
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, uses);
     for (Use *use; g_hash_table_iter_next(&iterator, NULL, (void **)&use);)
@@ -98,7 +102,7 @@ static bool write_entry(Connection *connection, const Update *update, GError **e
 
 static bool write_update(Connection *connection, void *data, GError **error) {
     Update *update = data;
-    return write_uses(update->cache, connection, error) && write_entry(connection, update, error) &&
+    return write_uses(connection, update->uses, error) && write_entry(connection, update, error) &&
            result_rows_evict(connection, update->cache->limit, MOST_EVICTIONS_AT_ONCE, update->evicted,
                              error) &&
            result_rows_totals(connection, &update->totals, error);
@@ -128,10 +132,12 @@ static bool update_database(Cache *cache, const Entry *entry) {
     g_autoptr(GError) error = NULL;
     g_autoptr(GArray) evicted = g_array_new(false, false, sizeof(EntryId));
     g_autoptr(PackedEntry) packed = entry ? entry_pack(entry) : NULL;
-    bool fits = packed && packed_entry_size(packed) <= cache->limit;
-    Update update = {.cache = cache, .entry = entry, .packed = fits ? packed : NULL, .evicted = evicted};
+    bool fits = packed && packed_entry_size(packed) <= MIN(cache->limit, LARGEST_ROW_BLOBS);
+    g_autoptr(GHashTable) uses = take_uses(cache);
+    Update update = {
+        .cache = cache, .uses = uses, .entry = entry, .packed = fits ? packed : NULL, .evicted = evicted};
     bool committed = database_write(cache->database, write_update, &update, &error);
-    if (!committed)
+    if (!committed && (entry || database_is_open(cache->database)))
         log_line("warning: cannot write to the cache: %s", error->message);
     record_update(cache, &update, committed);
     return committed && (database_shrink(cache->database) || evicted->len == MOST_EVICTIONS_AT_ONCE);
@@ -224,7 +230,8 @@ Entry *cache_get(Cache *cache, const EntryId *id) {
         return entry;
     g_autoptr(GError) error = NULL;
     RowAccess access = {.id = id};
-    if (database_read(cache->database, read_row, &access, &error) && !access.packed)
+    bool was_open = database_is_open(cache->database);
+    if ((database_read(cache->database, read_row, &access, &error) || !was_open) && !access.packed)
         return NULL;
     entry = access.packed ? entry_unpack(access.packed) : NULL;
     packed_entry_free(access.packed);

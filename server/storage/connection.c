@@ -12,17 +12,54 @@ static void finalize(void *statement) {
     sqlite3_finalize(statement);
 }
 
-Connection *connection_open(const char *path, bool writable, GError **error) {
+static GQuark refusal_domain(void) {
+    return g_quark_from_static_string("irmill-database-refusal");
+}
+
+bool refuse_database(GError **error, const char *reason) {
+    g_set_error_literal(error, refusal_domain(), 0, reason);
+    return false;
+}
+
+bool is_database_refusal(const GError *error) {
+    return g_error_matches(error, refusal_domain(), 0);
+}
+
+static bool report_failure(sqlite3 *handle, GError **error) {
+    return sqlite3_errcode(handle) == SQLITE_NOTADB ? refuse_database(error, sqlite3_errmsg(handle))
+                                                    : fail(error, "%s", sqlite3_errmsg(handle));
+}
+
+static bool open_handle(const char *path, ConnectionKind kind, sqlite3 **handle, GError **error) {
+    g_autofree char *escaped = g_uri_escape_string(path, "/", false);
+    g_autofree char *uri =
+        g_strconcat("file://", escaped, kind == CONNECTION_SNAPSHOT ? "?immutable=1" : "", NULL);
+    int mode = kind == CONNECTION_WRITER ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
+    if (sqlite3_open_v2(uri, handle, mode | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
+        return report_failure(*handle, error);
+    sqlite3_busy_timeout(*handle, BUSY_TIMEOUT_MS);
+    /* SQLite quietly opens a protected file for reading, and there even BEGIN IMMEDIATE succeeds. */
+    return kind != CONNECTION_WRITER || !sqlite3_db_readonly(*handle, "main") ||
+           fail(error, "the file is read-only");
+}
+
+Connection *connection_open(const char *path, ConnectionKind kind, GError **error) {
     Connection *connection = g_new0(Connection, 1);
     connection->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
-    int mode = writable ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
-    if (sqlite3_open_v2(path, &connection->handle, mode | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK) {
-        fail(error, "%s", sqlite3_errmsg(connection->handle));
-        connection_close(connection);
-        return NULL;
-    }
-    sqlite3_busy_timeout(connection->handle, BUSY_TIMEOUT_MS);
-    return connection;
+    /* The check finds a damaged page when it is read, before a write can spread the damage. */
+    if (open_handle(path, kind, &connection->handle, error) &&
+        connection_run(connection, "PRAGMA cell_size_check = ON", error))
+        return connection;
+    connection_close(connection);
+    return NULL;
+}
+
+void connection_leave_wal(Connection *connection) {
+    sqlite3_db_config(connection->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+}
+
+int64_t connection_changes(Connection *connection) {
+    return sqlite3_total_changes64(connection->handle);
 }
 
 void connection_close(Connection *connection) {
@@ -33,7 +70,7 @@ void connection_close(Connection *connection) {
 
 bool connection_run(Connection *connection, const char *script, GError **error) {
     return sqlite3_exec(connection->handle, script, NULL, NULL, NULL) == SQLITE_OK ||
-           fail(error, "%s", sqlite3_errmsg(connection->handle));
+           report_failure(connection->handle, error);
 }
 
 bool connection_get_integer(Connection *connection, const char *sql, int64_t *value, GError **error) {
@@ -88,7 +125,7 @@ void query_copy_text(const Query *query, int column, char *text, size_t room) {
 bool query_finish(Query *query, GError **error) {
     while (query_next_row(query))
         continue;
-    return query->status == SQLITE_DONE || fail(error, "%s", sqlite3_errmsg(query->handle));
+    return query->status == SQLITE_DONE || report_failure(query->handle, error);
 }
 
 void query_clear(Query *query) {

@@ -19,6 +19,12 @@ bool database_read(Database *database, DatabaseWork *work, void *data, GError **
 /* One transaction, rolled back if `work` fails. Writers take turns. */
 bool database_write(Database *database, DatabaseWork *work, void *data, GError **error);
 
+/* The same, and on the disk when it returns: for what a client is told is kept. */
+bool database_write_durably(Database *database, DatabaseWork *work, void *data, GError **error);
+
+/* The blobs of one row, within SQLite's 1,000,000,000 bytes for all of its columns. */
+enum { LARGEST_ROW_BLOBS = 990 * 1000 * 1000 };
+
 /* Gives a bounded number of free pages back to the file system. True if there are more. */
 bool database_shrink(Database *database);
 
@@ -57,6 +63,22 @@ bool connection_get_integer(Connection *connection, const char *sql, int64_t *va
 /* Runs any number of statements, without keeping them. */
 bool connection_run(Connection *connection, const char *script, GError **error);
 
-/* For database.c alone. */
-Connection *connection_open(const char *path, bool writable, GError **error);
+/* ---- For opening the database ---- */
+
+/* CONNECTION_SNAPSHOT needs no file beside the database, but takes no lock and does not see the WAL. */
+typedef enum { CONNECTION_WRITER, CONNECTION_READER, CONNECTION_SNAPSHOT } ConnectionKind;
+
+/* `path` is absolute. */
+Connection *connection_open(const char *path, ConnectionKind kind, GError **error);
 void connection_close(Connection *connection);
+
+/* Keeps connection_close from folding the WAL into the file. */
+void connection_leave_wal(Connection *connection);
+
+/* The rows that the connection has written so far. */
+int64_t connection_changes(Connection *connection);
+
+/* A refusal is a failure that says that the file is not this daemon's to use, as against a fault of the disk.
+ */
+bool refuse_database(GError **error, const char *reason);
+bool is_database_refusal(const GError *error);

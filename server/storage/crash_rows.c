@@ -58,6 +58,17 @@ bool crash_rows_trim(Connection *connection, void *data, GError **error) {
     return trim(connection, data, 0, error);
 }
 
+bool crash_rows_recount(Connection *connection, G_GNUC_UNUSED void *data, GError **error) {
+    return connection_run(
+        connection,
+        "UPDATE crash_totals SET (signatures, records, bytes) = (s, r, b) FROM (SELECT "
+        "(SELECT count(*) FROM crash_groups) AS s, (SELECT count(*) FROM crash_records) AS r, "
+        "(SELECT coalesce(sum(length(summary)), 0) FROM crash_records) + "
+        "(SELECT coalesce(sum(length(module)), 0) FROM crash_inputs) AS b) "
+        "WHERE (signatures, records, bytes) != (s, r, b)",
+        error);
+}
+
 static bool count_in_group(Connection *connection, const NewCrashRow *row, GError **error) {
     g_auto(Query) query = query_in(
         connection,

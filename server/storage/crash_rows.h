@@ -40,6 +40,9 @@ DatabaseWork crash_rows_insert;
 /* Of a CrashLimits. */
 DatabaseWork crash_rows_trim;
 
+/* Of nothing. Sets the totals from the rows. */
+DatabaseWork crash_rows_recount;
+
 /* Of a CrashRow. */
 DatabaseWork crash_rows_get, crash_rows_delete;
 

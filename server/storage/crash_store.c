@@ -42,7 +42,9 @@ static void trim(CrashStore *store) {
 CrashStore *crash_store_open(Database *database, const Settings *settings) {
     CrashStore *store = g_new(CrashStore, 1);
     *store = (CrashStore){database, settings};
-    trim(store);
+    /* A damaged total would drop every record. */
+    if (database_write(database, crash_rows_recount, NULL, NULL))
+        trim(store);
     return store;
 }
 
@@ -80,12 +82,13 @@ bool crash_store_add(CrashStore *store, Entry *entry, const Request *request, Bl
     g_autoptr(Blob) summary = wanted ? pack_summary(&row, entry, request, module) : NULL;
     g_autoptr(Blob) packed = wanted ? compression_pack(blob_bytes(module), blob_size(module)) : NULL;
     if (summary && packed &&
-        blob_size(summary) + blob_size(packed) <= (size_t)row.limits.bytes / LARGEST_SHARE) {
+        blob_size(summary) + blob_size(packed) <=
+            (size_t)MIN(row.limits.bytes / LARGEST_SHARE, LARGEST_ROW_BLOBS)) {
         row.summary = summary;
         row.module = packed;
     }
     g_autoptr(GError) error = NULL;
-    if (database_write(store->database, crash_rows_insert, &row, &error) && row.summary)
+    if (database_write_durably(store->database, crash_rows_insert, &row, &error) && row.summary)
         return true;
     if (wanted)
         log_line("cannot record the crash %s: %s", id,
@@ -111,6 +114,9 @@ static CrashRecord *unpack(const CrashRow *row) {
                                : NULL;
     g_autoptr(CrashRecord) record = g_new0(CrashRecord, 1);
     record->summary = text ? json_loadb(blob_bytes(text), blob_size(text), JSON_ALLOW_NUL, NULL) : NULL;
+    /* A damaged index can lead to another record's sound bytes. */
+    if (g_strcmp0(json_get_text(record->summary, "id"), row->id) != 0)
+        return NULL;
     record->request = request_new();
     g_autoptr(Problem) fault =
         request_set_from_json(record->request, json_object_get(record->summary, "request"));
@@ -153,7 +159,7 @@ Problem *crash_store_load_summary(CrashStore *store, const char *space, const ch
 Problem *crash_store_delete(CrashStore *store, const char *space, const char *id) {
     CrashRow row = {.space = space, .id = id};
     g_autoptr(GError) error = NULL;
-    if (!database_write(store->database, crash_rows_delete, &row, &error))
+    if (!database_write_durably(store->database, crash_rows_delete, &row, &error))
         return storage_failed(error);
     return row.found ? NULL : not_recorded(id);
 }

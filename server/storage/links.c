@@ -12,9 +12,14 @@ typedef struct {
     char id[LONGEST_ID + 1];
 } Addition;
 
+/* The row of an id. The table must agree with the index, which if damaged could lead to another's sound body.
+ */
+#define ROW_OF(id) "rowid = (SELECT rowid FROM links AS named WHERE named.id = " id ")"
+
 static bool find_equal(Connection *connection, Addition *addition, GError **error) {
-    g_auto(Query) query =
-        query_start(connection, "SELECT id FROM links WHERE maker = ? AND sha256 = ? AND body = ?");
+    g_auto(Query) query = query_start(
+        connection,
+        "SELECT id FROM links WHERE maker = ? AND sha256 = ? AND body = ? AND " ROW_OF("links.id"));
     query_bind_text(&query, addition->link->maker);
     query_bind_text(&query, blob_digest(addition->link->body)->hex);
     query_bind_bytes(&query, blob_bytes(addition->packed), blob_size(addition->packed));
@@ -47,7 +52,7 @@ bool links_add(Database *database, const NewLink *link, char **id, GError **erro
     Addition addition = {.link = link, .packed = packed};
     if (!packed)
         return fail(error, "there is no memory to compress the link");
-    if (!database_write(database, add, &addition, error))
+    if (!database_write_durably(database, add, &addition, error))
         return false;
     *id = *addition.id ? g_strdup(addition.id) : NULL;
     return true;
@@ -62,7 +67,8 @@ typedef struct {
 
 static bool get(Connection *connection, void *data, GError **error) {
     Lookup *lookup = data;
-    g_auto(Query) query = query_start(connection, "SELECT sha256, body FROM links WHERE id = ?");
+    g_auto(Query) query =
+        query_start(connection, "SELECT sha256, body FROM links WHERE +id = ?1 AND " ROW_OF("?1"));
     query_bind_text(&query, lookup->id);
     if (query_next_row(&query)) {
         query_copy_text(&query, 0, lookup->digest.hex, sizeof lookup->digest.hex);
@@ -96,7 +102,7 @@ static bool remove_link(Connection *connection, void *data, GError **error) {
 
 bool links_delete(Database *database, const char *maker, const char *id, bool *found, GError **error) {
     Lookup lookup = {.maker = maker, .id = id};
-    bool deleted = database_write(database, remove_link, &lookup, error);
+    bool deleted = database_write_durably(database, remove_link, &lookup, error);
     *found = lookup.found;
     return deleted;
 }

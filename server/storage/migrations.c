@@ -13,16 +13,21 @@ enum { APPLICATION_ID = 0x49524d4c /* "IRML" */, SCHEMA_VERSION = G_N_ELEMENTS(m
 bool migrations_check(Connection *connection, GError **error) {
     int64_t application = 0, version = 0, objects = 0;
     if (!connection_get_integer(connection, "PRAGMA application_id", &application, error) ||
-        !connection_get_integer(connection, "PRAGMA user_version", &version, error) ||
+        !connection_get_integer(connection, "PRAGMA user_version", &version, error))
+        return false;
+    /* Only now is the schema read, since a newer one may be more than this SQLite can parse. */
+    bool is_unmarked = !application && !version;
+    if (is_unmarked &&
         !connection_get_integer(connection, "SELECT count(*) FROM sqlite_schema", &objects, error))
         return false;
-    bool is_empty = !application && !version && !objects;
-    if (!is_empty && (application != APPLICATION_ID || version < 0))
-        return fail(error, "it belongs to another application");
-    return version <= SCHEMA_VERSION ||
-           fail(error,
-                "it was written by a newer irmill (its schema is version %d, and this release knows %d)",
-                (int)version, SCHEMA_VERSION);
+    if (is_unmarked ? objects > 0 : application != APPLICATION_ID || version < 0)
+        return refuse_database(error, "it belongs to another application");
+    if (version <= SCHEMA_VERSION)
+        return true;
+    g_autofree char *reason = g_strdup_printf(
+        "it was written by a newer irmill (its schema is version %d, and this release knows %d)",
+        (int)version, SCHEMA_VERSION);
+    return refuse_database(error, reason);
 }
 
 bool migrations_apply(Connection *connection, G_GNUC_UNUSED void *data, GError **error) {

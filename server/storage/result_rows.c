@@ -60,16 +60,25 @@ bool result_rows_totals(Connection *connection, ResultTotals *totals, GError **e
     return query_finish(&query, error);
 }
 
+/* A total that damage has raised past the limit would otherwise evict every new entry for ever. */
+static bool clear_totals_if_empty(Connection *connection, GError **error) {
+    g_auto(Query) query =
+        query_start(connection, "UPDATE result_totals SET entries = 0, bytes = 0 "
+                                "WHERE (entries OR bytes) AND NOT EXISTS (SELECT 1 FROM results)");
+    return query_finish(&query, error);
+}
+
 bool result_rows_evict(Connection *connection, int64_t limit, unsigned most, GArray *evicted,
                        GError **error) {
     for (unsigned count = 0; count < most; count++) {
+        /* The excess is a LIMIT because as a condition it would be tried on every row. */
         g_auto(Query) query = query_start(
             connection,
             "DELETE FROM results WHERE (namespace, key) = (SELECT namespace, key FROM results "
-            "WHERE (SELECT bytes FROM result_totals) > ? ORDER BY used_at LIMIT 1) RETURNING namespace, key");
+            "ORDER BY used_at LIMIT (SELECT bytes > ? FROM result_totals)) RETURNING namespace, key");
         query_bind_integer(&query, limit);
         if (!query_next_row(&query))
-            return query_finish(&query, error);
+            return query_finish(&query, error) && clear_totals_if_empty(connection, error);
         EntryId id;
         query_copy_text(&query, 0, id.space, sizeof id.space);
         query_copy_text(&query, 1, id.key.hex, sizeof id.key.hex);
