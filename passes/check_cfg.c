@@ -32,8 +32,8 @@ static json_t *describe_blocks(const Report *report) {
 
 /* Printing one block numbers the whole function, so the function is printed once and cut at its empty lines.
  */
-static void add_text(json_t *blocks, LLVMValueRef function) {
-    char *printed = LLVMPrintValueToString(function);
+static void add_text(json_t *blocks, const PassHost *host, LLVMValueRef function) {
+    g_autofree char *printed = host->print_function(function);
     g_autoptr(GString) text = g_string_new(NULL);
     size_t block = 0;
     for (const char *line = printed, *end; (end = strchr(line, '\n')); line = end + 1) {
@@ -44,7 +44,6 @@ static void add_text(json_t *blocks, LLVMValueRef function) {
             g_string_truncate(text, 0);
         }
     }
-    LLVMDisposeMessage(printed);
 }
 
 static json_t *describe_back_edges(const Report *report) {
@@ -145,7 +144,7 @@ static bool check_cfg(const PassRun *run, LLVMValueRef function) {
         return false;
     g_autoptr(json_t) entry = describe_function(function);
     if (run->arguments[INSTRUCTIONS])
-        add_text(json_object_get(entry, "blocks"), function);
+        add_text(json_object_get(entry, "blocks"), run->host, function);
     append_to_member(run->host->reports, "cfg", entry);
     return false;
 }

@@ -39,6 +39,10 @@ typedef struct {
     void (*map_debug_values)(LLVMValueRef instruction, LLVMValueRef (*map)(void *user, LLVMValueRef value),
                              void *user);
 
+    /* For g_free. LLVM-C's printer numbers all of the module's metadata at each call; this one does it once.
+     */
+    char *(*print_function)(LLVMValueRef function);
+
     json_t *reports; /* the result's "reports" */
 } PassHost;
 

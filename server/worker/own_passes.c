@@ -31,10 +31,16 @@ static void run_llvm_passes(LLVMValueRef function, const char *text) {
         failure_report(FAILURE_FATAL_ERROR, fault);
 }
 
+static char *print_function(LLVMValueRef function) {
+    ExtBytes text = ext_trace_print_function(function);
+    return g_strndup(text.bytes, text.size);
+}
+
 static PassHost host = {.diagnose = diagnose,
                         .run_llvm_passes = run_llvm_passes,
                         .copy_debug_records = ext_debug_records_copy,
-                        .map_debug_values = ext_debug_values_map};
+                        .map_debug_values = ext_debug_values_map,
+                        .print_function = print_function};
 
 static const void *instantiate(const void *pass, const char *parameters) {
     PassRun *run = g_new(PassRun, 1);
