@@ -23,6 +23,8 @@ static bool read_nodes(PipelineText *pipeline, const char *text) {
         if (length == 0 && !in_empty_adaptor)
             return false;
         if (length > 0) {
+            if (g_ascii_isspace(*text) || g_ascii_isspace(text[length - 1]))
+                return false;
             Node node = {g_strndup(text, length), depth, text[length] != '('};
             g_array_append_val(pipeline->nodes, node);
             if (node.is_leaf)

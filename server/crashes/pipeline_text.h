@@ -7,7 +7,8 @@
 
 typedef struct PipelineText PipelineText;
 
-/* NULL if the parentheses do not match or a name is missing. White space around the text is ignored. */
+/* NULL if the parentheses do not match or a name is missing. White space may be around the text, but not
+ * around a name. */
 PipelineText *pipeline_text_parse(const char *text);
 void pipeline_text_free(PipelineText *pipeline);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PipelineText, pipeline_text_free)

@@ -1,0 +1,31 @@
+# A libFuzzer program for each tests/fuzz/*.c, under ASan and UBSan. tests/fuzz/test_fuzz.py runs them.
+.PHONY: fuzzers
+
+FUZZ := $(BUILD)/fuzz
+FUZZ_CC ?= clang-22
+FUZZ_FLAGS := -O1 -gline-tables-only -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all -ffunction-sections
+FUZZ_TARGETS := $(wildcard tests/fuzz/*.c)
+FUZZED_SOURCES := $(SHARED_SOURCES) passes/pass.c client/files.c \
+	$(addprefix client/dropin/,flags.c invocation.c response_files.c) $(addprefix client/launcher/,driver.c flags.c plan.c) \
+	$(addprefix server/,error.c access/caller.c access/tokens.c crashes/pipeline_text.c crashes/signature.c \
+		http/json_body.c http/task_body.c jobs/job_report.c jobs/trace_step.c storage/traces.c)
+
+$(FUZZ)/obj/%.o: %.c
+	$(call announce,CC)
+	$(Q)$(FUZZ_CC) $(C_RULES) $(FUZZ_FLAGS) $(GLIB_CFLAGS) $(call llvm_includes,22) -MMD -MP -c $< -o $@
+
+$(FUZZ)/product.a: $(FUZZED_SOURCES:%.c=$(FUZZ)/obj/%.o)
+	$(call announce,AR)
+	$(Q)rm -f $@ && $(AR) rcs $@ $^
+
+# lld drops what a target does not reach before it looks for missing symbols, so a parser needs no daemon around it.
+FUZZERS := $(FUZZ_TARGETS:tests/fuzz/%.c=$(FUZZ)/%)
+$(FUZZERS): $(FUZZ)/%: $(FUZZ)/obj/tests/fuzz/%.o $(FUZZ)/product.a
+	$(call announce,LINK)
+	$(Q)$(FUZZ_CC) $(FUZZ_FLAGS) -fuse-ld=lld -Wl,--gc-sections $^ -lzstd $(SHARED_LIBS) -o $@
+
+fuzzers: $(FUZZERS)
+
+test-now soak-now: fuzzers
+
+-include $(shell find $(FUZZ)/obj -name '*.d' 2>/dev/null)
