@@ -34,8 +34,9 @@ static Outcome run_command(char **arguments) {
             return commands[i]->run(arguments);
         nearest_consider(&nearest, commands[i]->name);
     }
-    char *hint = name[0] == '-' ? g_strdup("the command comes first, as in `irmill info --server URL`")
-                                : nearest_hint(&nearest);
+    char *hint = name[0] == '-'        ? g_strdup("the command comes first, as in `irmill info --server URL`")
+                 : strpbrk(name, "./") ? g_strdup("the command comes first, as in `irmill compile FILE`")
+                                       : nearest_hint(&nearest);
     return report_problem(problem_with_hint(problem_new(0, "usage", "there is no command '%s'", name), hint));
 }
 
@@ -48,7 +49,7 @@ static Outcome dispatch(char **arguments) {
         return run_command((char *[]){arguments[1], "--help", NULL});
     if (g_strv_contains((const char *[]){"help", "--help", "-h", NULL}, arguments[0]))
         print_usage(stdout);
-    else if (strcmp(arguments[0], "--version") == 0)
+    else if (g_strv_contains((const char *[]){"version", "--version", NULL}, arguments[0]))
         puts("irmill " IRMILL_VERSION);
     else
         return run_command(arguments);

@@ -86,6 +86,20 @@ static void print_help(const Command *command, const GOptionEntry *const *tables
     printf("\nExamples:\n%s", command->examples);
 }
 
+/* For the flags of opt, llc and clang that are spelt like none of ours. */
+static const char *habit_hint(const char *typed) {
+    static const char *const habits[][2] = {
+        {"-O?", "--passes 'default<O2>' optimises, and --codegen-opt-level is llc's -O"},
+        {"-S", "--emit ir is the default, and --emit asm gives assembly"},
+        {"-c", "--emit obj gives an object file"},
+        {"*-filetype*", "--emit chooses the kind of output"},
+        {"*-mattr*", "--features is -mattr"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(habits); i++)
+        if (g_pattern_match_simple(habits[i][0], typed))
+            return habits[i][1];
+    return NULL;
+}
+
 static char *nearest_flag_hint(const char *typed, const GOptionEntry *const *tables) {
     g_autofree char *name = g_strndup(typed, strcspn(typed, "="));
     Nearest nearest = {.typed = name + strspn(name, "-")};
@@ -108,7 +122,8 @@ static GStrv with_job_count_apart(char **arguments) {
     return g_strv_builder_end(builder);
 }
 
-static Problem *parse_tables(char **arguments, const GOptionEntry *const *tables, GStrv *operands) {
+static Problem *parse_tables(char **arguments, const GOptionEntry *const *tables, bool compiles,
+                             GStrv *operands) {
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
     g_option_context_set_help_enabled(context, false);
     for (size_t i = 0; tables[i]; i++)
@@ -123,8 +138,9 @@ static Problem *parse_tables(char **arguments, const GOptionEntry *const *tables
     const char *flag = strchr(error->message, '-');
     if (!flag || !g_error_matches(error, G_OPTION_ERROR, G_OPTION_ERROR_UNKNOWN_OPTION))
         return problem_new(0, "usage", "%s", error->message);
+    const char *habit = compiles ? habit_hint(flag) : NULL;
     return problem_with_hint(problem_new(0, "usage", "irmill %s has no option '%s'", arguments[0], flag),
-                             nearest_flag_hint(flag, tables));
+                             habit ? g_strdup(habit) : nearest_flag_hint(flag, tables));
 }
 
 static Problem *check_shared(const Command *command, const Options *options, int64_t deadline_ms) {
@@ -152,7 +168,7 @@ bool options_parse(const Command *command, char **arguments, const GOptionEntry 
         {0}};
     g_auto(RequestFlags) flags = request_flags_new(request ? request_field_count : 0);
     const GOptionEntry *const tables[] = {own ? own : none, flags.entries, shared, NULL};
-    Problem *problem = parse_tables(arguments, tables, &options->operands);
+    Problem *problem = parse_tables(arguments, tables, request != NULL, &options->operands);
     if (!problem && help) {
         print_help(command, tables);
         *outcome = OUTCOME_OK;

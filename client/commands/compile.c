@@ -98,6 +98,15 @@ static Problem *prepare_out_dir(const Compile *compile) {
     return NULL;
 }
 
+/* People expect -o a.o to make an object, as it does for a compiler. */
+static void warn_of_misleading_name(const char *path) {
+    const char *dot = strrchr(path, '.');
+    for (Emit emit = EMIT_BITCODE; dot && emit < EMIT_NONE; emit++)
+        if (g_str_equal(dot + 1, extension_of(emit)))
+            terminal_print(stderr, "irmill: warning: '%s' gets IR as text; did you mean --emit %s?\n", path,
+                           emit_names[emit]);
+}
+
 static Problem *prepare_outputs(Compile *compile) {
     if (compile->out_dir)
         return compile->output ? usage("-o and --out-dir exclude each other", NULL)
@@ -112,6 +121,12 @@ static Problem *prepare_outputs(Compile *compile) {
     if (is_binary && is_standard && isatty(STDOUT_FILENO))
         return usage("the output is binary, and would garble the terminal",
                      "name a file with -o, or use a pipe");
+    const char *input = input_of(compile, 0);
+    if (!is_standard && emit_runs_codegen(compile->request->emit) &&
+        g_file_test(path, G_FILE_TEST_IS_REGULAR) && files_are_same(input, path))
+        return problem_new(0, "usage", "'%s' would be overwritten by its own output", input);
+    if (compile->request->emit == EMIT_IR)
+        warn_of_misleading_name(path);
     return NULL;
 }
 
