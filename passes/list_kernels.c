@@ -37,7 +37,8 @@ static GPtrArray *operands_of(LLVMValueRef node) {
 
 static json_t *number_of(LLVMValueRef value) {
     enum { MOST_BITS = 64 };
-    bool fits = LLVMIsAConstantInt(value) && LLVMGetIntTypeWidth(LLVMTypeOf(value)) <= MOST_BITS;
+    bool fits = LLVMIsAConstantInt(value) && LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMIntegerTypeKind &&
+                LLVMGetIntTypeWidth(LLVMTypeOf(value)) <= MOST_BITS;
     return fits ? json_integer((json_int_t)LLVMConstIntGetZExtValue(value)) : NULL;
 }
 
