@@ -2,9 +2,9 @@
 
 #include "client/files.h"
 #include "support/io.h"
+#include "support/text.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -33,7 +33,8 @@ static bool holds(const char *folder, const char *name) {
 }
 
 static bool is_named_like_bundle(const char *name) {
-    return g_str_has_suffix(name, ".tar.gz") || g_str_has_suffix(name, ".tgz");
+    return g_str_has_suffix(name, ".tar.gz") || g_str_has_suffix(name, ".tgz") ||
+           g_str_has_suffix(name, ".tar");
 }
 
 static int compare_paths(const void *a, const void *b) {
@@ -68,16 +69,17 @@ static Problem *not_a_bundle(const char *path, const char *name) {
 
 /* Through tar, since loading libarchive would slow the start of every command. Nothing reaches the disk. */
 static Problem *read_packed(const char *path, const char *name, Blob **contents) {
-    int archive = open(path, O_RDONLY | O_CLOEXEC), output = -1, status = -1;
-    if (archive < 0)
+    int output = -1, status = -1;
+    if (access(path, R_OK) != 0)
         return problem_new(0, "unreadable", "cannot read '%s': %s", path, g_strerror(errno));
-    const char *arguments[] = {"tar", "-xzOf", "-", "--wildcards", "--no-anchored", name, NULL};
+    /* tar tells the compression of a named file, which a browser may have undone. */
+    g_autofree char *local = g_strconcat(g_path_is_absolute(path) ? "" : "./", path, NULL);
+    const char *arguments[] = {"tar", "-xOf", local, "--wildcards", "--no-anchored", name, NULL};
     GSpawnFlags flags = G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDERR_TO_DEV_NULL;
     GPid tar = 0;
     g_autoptr(GError) error = NULL;
-    bool started = g_spawn_async_with_pipes_and_fds(NULL, arguments, NULL, flags, NULL, NULL, archive, -1, -1,
+    bool started = g_spawn_async_with_pipes_and_fds(NULL, arguments, NULL, flags, NULL, NULL, -1, -1, -1,
                                                     NULL, NULL, 0, &tar, NULL, &output, NULL, &error);
-    io_close(&archive);
     if (!started)
         return problem_new(0, "unreadable", "cannot unpack '%s': %s", path, error->message);
     *contents = blob_read(output, LARGEST_MEMBER);
@@ -98,7 +100,9 @@ static Problem *load_bundle(const char *path, CrashCase *crash_case) {
     Problem *problem = read_member(path, RECORD_FILE, &text);
     if (problem)
         return problem;
-    crash_case->record = json_loadb(blob_bytes(text), blob_size(text), JSON_ALLOW_NUL, NULL);
+    size_t skipped = text_mark_size(blob_bytes(text), blob_size(text));
+    crash_case->record =
+        json_loadb(blob_bytes(text) + skipped, blob_size(text) - skipped, JSON_ALLOW_NUL, NULL);
     if (!json_get_text(crash_of_record(crash_case->record), "signature"))
         return not_a_bundle(path, RECORD_FILE);
     const char *input = is_packed ? "input.[lb][lc]" : holds(path, "input.bc") ? "input.bc" : "input.ll";

@@ -3,7 +3,8 @@
 #include "client/terminal.h"
 
 static void print_line(FILE *stream, const char *name, const json_t *value) {
-    g_autofree char *text = json_is_string(value) ? g_strdup(json_string_value(value)) : json_to_text(value);
+    bool is_one_line = json_is_string(value) && !strchr(json_string_value(value), '\n');
+    g_autofree char *text = is_one_line ? g_strdup(json_string_value(value)) : json_to_text(value);
     terminal_print(stream, "%-14s %s\n", name, text);
 }
 

@@ -1,24 +1,18 @@
 #include "client/snippet.h"
 
 #include "client/terminal.h"
+#include "support/text.h"
 
 /* A line of more than SHOWN_BYTES is cut to a window around the caret. */
 enum { TAB_STOP = 8, SHOWN_BYTES = 160 };
 
-static const char BOM[] = "\xEF\xBB\xBF", ELLIPSIS[] = "...";
+static const char ELLIPSIS[] = "...";
 
 static const char *find_line(const Blob *source, size_t number, size_t *size) {
     const char *start = blob_bytes(source), *end = start + blob_size(source);
-    if (blob_size(source) >= strlen(BOM) && memcmp(start, BOM, strlen(BOM)) == 0)
-        start += strlen(BOM);
-    const char *newline = memchr(start, '\n', (size_t)(end - start));
-    for (; number > 1 && newline; number--) {
-        start = newline + 1;
-        newline = memchr(start, '\n', (size_t)(end - start));
-    }
-    *size = (size_t)((newline ? newline : end) - start);
-    if (*size && start[*size - 1] == '\r')
-        --*size;
+    start += text_mark_size(start, blob_size(source));
+    for (const char *next; (next = text_next_line(start, end, size)) && number > 1; number--)
+        start = next;
     return number == 1 ? start : NULL;
 }
 

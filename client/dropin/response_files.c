@@ -1,5 +1,7 @@
 #include "client/dropin/response_files.h"
 
+#include "support/text.h"
+
 #include <errno.h>
 
 enum { MOST_FILES = 256, LARGEST_FILE = 1 << 20 };
@@ -11,13 +13,10 @@ static void end_word(GStrvBuilder *words, GString *word) {
 }
 
 GStrv response_file_split(const char *text, size_t size) {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    const size_t mark_size = strlen(byte_order_mark);
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     g_autoptr(GString) word = g_string_new(NULL);
     char quote = 0;
-    for (size_t i = size >= mark_size && memcmp(text, byte_order_mark, mark_size) == 0 ? mark_size : 0;
-         i < size; i++) {
+    for (size_t i = text_mark_size(text, size); i < size; i++) {
         char c = text[i];
         if (c == '\\' && i + 1 < size)
             g_string_append_c(word, text[++i]);
@@ -25,7 +24,7 @@ GStrv response_file_split(const char *text, size_t size) {
             quote = 0;
         else if (!quote && (c == '"' || c == '\''))
             quote = c;
-        else if (!quote && g_ascii_isspace(c))
+        else if (!quote && g_ascii_isspace(c) && c != '\f')
             end_word(words, word);
         else
             g_string_append_c(word, c);

@@ -1,6 +1,7 @@
 #include "server/crashes/reproducer.h"
 
 #include "server/crashes/pipeline_text.h"
+#include "support/text.h"
 
 typedef struct {
     const Service *service;
@@ -28,10 +29,8 @@ bool module_is_bitcode(const Blob *module) {
 }
 
 static Blob *without_byte_order_mark(Blob *module) {
-    static const char mark[] = "\xef\xbb\xbf";
-    return starts_with(module, mark)
-               ? blob_copy(blob_bytes(module) + strlen(mark), blob_size(module) - strlen(mark))
-               : blob_ref(module);
+    size_t skipped = text_mark_size(blob_bytes(module), blob_size(module));
+    return skipped ? blob_copy(blob_bytes(module) + skipped, blob_size(module) - skipped) : blob_ref(module);
 }
 
 static bool crash_says(const Making *making, const char *member, const char *value) {

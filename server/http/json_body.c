@@ -1,15 +1,13 @@
 #include "server/http/json_body.h"
 
 #include "server/bounded_json.h"
+#include "support/text.h"
 
 /* The largest real request makes a few thousand. */
 enum { MOST_ALLOCATIONS = 50000 };
 
-#define BOM "\xef\xbb\xbf"
-
 json_t *json_body_parse(const Blob *body, Problem **problem) {
-    bool has_bom = blob_size(body) >= strlen(BOM) && memcmp(blob_bytes(body), BOM, strlen(BOM)) == 0;
-    size_t skipped = has_bom ? strlen(BOM) : 0;
+    size_t skipped = text_mark_size(blob_bytes(body), blob_size(body));
     JsonFault fault;
     g_autoptr(json_t) json = bounded_json_parse(blob_bytes(body) + skipped, blob_size(body) - skipped,
                                                 JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES,

@@ -1,5 +1,7 @@
 #include "server/reductions/search.h"
 
+#include "support/text.h"
+
 #include <poll.h>
 
 /* A candidate may loop where the original crashed, so it gets a multiple of the original's time. */
@@ -35,21 +37,27 @@ static Entry *run_task(Search *search, const Task *task, Problem **problem) {
     return entry;
 }
 
-const char *search_first_error(const Entry *entry) {
+static const json_t *first_error(const Entry *entry) {
     const json_t *diagnostics = json_object_get(entry->result->details, "diagnostics");
     for (size_t i = 0; i < json_array_size(diagnostics); i++) {
         const json_t *diagnostic = json_array_get(diagnostics, i);
         if (g_strcmp0(json_get_text(diagnostic, "severity"), "error") == 0)
-            return json_get_text(diagnostic, "message");
+            return diagnostic;
     }
     return NULL;
+}
+
+const char *search_first_error(const Entry *entry) {
+    return json_get_text(first_error(entry), "message");
 }
 
 static Problem *no_crash(const Entry *entry) {
     const char *error = search_first_error(entry);
     if (error)
-        return problem_new(422, "no_crash", "there is no crash to reduce: LLVM %s reports an error: %s",
-                           entry->llvm, error);
+        return problem_with_hint(problem_new(422, "no_crash",
+                                             "there is no crash to reduce: LLVM %s reports an error: %s",
+                                             entry->llvm, error),
+                                 g_strdup(json_get_text(first_error(entry), "hint")));
     return problem_with_hint(
         problem_new(422, "no_crash", "there is no crash to reduce: LLVM %s compiles this input", entry->llvm),
         g_strdup("give the LLVM, passes, target and output kind of the job that crashed"));
@@ -116,17 +124,13 @@ bool search_try(Search *search, const Request *request, Blob *module, bool keep)
     return true;
 }
 
-bool module_is_text(const Blob *module) {
-    return g_utf8_validate_len(blob_bytes(module), blob_size(module), NULL);
-}
-
 ModuleSize module_size(const Blob *module) {
     ModuleSize size = {.bytes = blob_size(module)};
-    if (!module_is_text(module))
+    if (module_is_bitcode(module))
         return size;
-    const char *text = blob_bytes(module);
-    for (size_t i = 0; i < size.bytes; i++)
-        size.lines += text[i] == '\n' || i + 1 == size.bytes;
+    const char *line = blob_bytes(module), *end = line + size.bytes;
+    for (; line && line < end; size.lines++)
+        line = text_next_line(line, end, &(size_t){0});
     return size;
 }
 

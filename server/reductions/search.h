@@ -2,6 +2,7 @@
  * Only the reduction's own thread uses it. Once it has stopped, every trial fails at once. */
 #pragma once
 
+#include "server/crashes/reproducer.h"
 #include "server/service.h"
 
 typedef struct {
@@ -48,5 +49,4 @@ bool search_is_same_crash(const Search *search, const Entry *entry);
 bool search_try(Search *search, const Request *request, Blob *module, bool keep);
 
 ModuleSize module_size(const Blob *module);
-bool module_is_text(const Blob *module);
 bool module_is_smaller(const Blob *module, const Blob *other);

@@ -70,7 +70,7 @@ static pid_t start_reducer(const Shrinking *shrinking, int channel) {
     g_autofree char *memory = g_strdup_printf("%" G_GINT64_FORMAT, memory_mb << 20);
     g_autofree char *file_bytes = g_strdup_printf("%zu", shrinking->largest_candidate);
     g_autofree char *temporary_files = g_strconcat("TMPDIR=", g_get_tmp_dir(), NULL);
-    bool needs_bitcode = !module_is_text(best->module) && major_version(best->worker) >= 19;
+    bool needs_bitcode = module_is_bitcode(best->module) && major_version(best->worker) >= 19;
     const char *arguments[] = {sandbox,
                                memory,
                                file_bytes,

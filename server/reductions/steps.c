@@ -106,7 +106,7 @@ json_t *steps_conclude(Search *search) {
                                try_toolchains(search));
     g_autofree char *pass = guilty_pass(search);
     json_set_text(result, "pass", pass);
-    if (module_is_text(module))
+    if (g_utf8_validate_len(blob_bytes(module), blob_size(module), NULL))
         json_object_set_new(result, "ir", json_stringn_nocheck(blob_bytes(module), blob_size(module)));
     else
         json_object_set_new(result, "bitcode", json_base64(blob_bytes(module), blob_size(module)));

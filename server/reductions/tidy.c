@@ -13,7 +13,8 @@ static const char *const noise[] = {
 
 void tidy_module(Search *search) {
     for (size_t i = 0;
-         i < G_N_ELEMENTS(noise) && module_is_text(search->best.module) && !search_has_stopped(search); i++) {
+         i < G_N_ELEMENTS(noise) && !module_is_bitcode(search->best.module) && !search_has_stopped(search);
+         i++) {
         const Blob *module = search->best.module;
         g_autoptr(GRegex) pattern = g_regex_new(noise[i], G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
         char *text =

@@ -14,6 +14,7 @@
 #include "server/worker/tool_messages.h"
 #include "server/worker/trace.h"
 #include "server/worker/verify.h"
+#include "support/text.h"
 
 #include <llvm-c/DebugInfo.h>
 
@@ -39,8 +40,7 @@ static void refuse_if_faulty(const char *field, const char *fault) {
 }
 
 static ExtBytes without_byte_order_mark(ExtBytes input) {
-    static const char mark[] = "\xef\xbb\xbf";
-    size_t skipped = strncmp(input.bytes, mark, strlen(mark)) == 0 ? strlen(mark) : 0;
+    size_t skipped = text_mark_size(input.bytes, input.size);
     return (ExtBytes){input.bytes + skipped, input.size - skipped};
 }
 

@@ -3,6 +3,7 @@
 #include "server/worker/events.h"
 #include "server/worker/failure.h"
 #include "server/worker/tool_messages.h"
+#include "support/text.h"
 
 /* Each costs a search through the source. */
 enum { MOST_FUNCTIONS_BLAMED = 20 };
@@ -16,14 +17,14 @@ static void locate(ExtDiagnostic *diagnostic, ExtBytes source) {
     g_autofree char *instruction = quote ? g_strndup(quote + 3, strcspn(quote + 3, "\n")) : NULL;
     const char *end = source.bytes + source.size;
     unsigned number = 1;
-    for (const char *line = source.bytes; line < end; number++) {
-        const char *newline = memchr(line, '\n', (size_t)(end - line));
-        gssize length = (newline ? newline : end) - line;
-        size_t indent = strspn(line, " \t");
+    for (const char *line = source.bytes, *next; line; line = next, number++) {
+        size_t length = 0, indent = strspn(line, " \t");
+        next = text_next_line(line, end, &length);
         bool found = diagnostic->line
                          ? instruction && strncmp(line + indent, instruction, strlen(instruction)) == 0
                          : strncmp(line + indent, "define ", strlen("define ")) == 0 &&
-                               (g_strstr_len(line, length, plain) || g_strstr_len(line, length, quoted));
+                               (g_strstr_len(line, (gssize)length, plain) ||
+                                g_strstr_len(line, (gssize)length, quoted));
         bool was_inside = diagnostic->line != 0;
         if (found) {
             diagnostic->line = number;
@@ -31,7 +32,6 @@ static void locate(ExtDiagnostic *diagnostic, ExtBytes source) {
         }
         if (was_inside && (found || line[indent] == '}'))
             return;
-        line += length + 1;
     }
 }
 

@@ -11,6 +11,7 @@ static void check(const char *source, size_t line, size_t column, const char *te
 static void test_lines(void) {
     check("one\ntwo\n", 2, 2, "two", 1);
     check("one\r\ntwo\r\n", 2, 2, "two", 1);
+    check("one\rtwo\r", 2, 2, "two", 1);
     check("\uFEFFone\n", 1, 3, "one", 2);
     check("one", 1, 99, "one", 3);
     check("one\n", 2, 1, "", 0);

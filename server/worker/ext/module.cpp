@@ -37,7 +37,9 @@ LLVMModuleRef ext_module_parse(LLVMContextRef context, ExtBytes input, const cha
         error->file = name;
         error->printed = ext::keep(ext::printed(fault));
         if (fault.getLineNo() > 0) {
-            error->line = fault.getLineNo();
+            // LLVM starts a column after a lone CR, but not a line.
+            const StringRef before(input.bytes, fault.getLoc().getPointer() - input.bytes);
+            error->line = fault.getLineNo() + before.count('\r') - before.count("\r\n");
             error->column = fault.getColumnNo() + 1;
         }
     }
