@@ -131,6 +131,7 @@ static Problem *send_with_retries(Connection *connection, Call call, Answer *ans
         Delivery delivery = send_once(connection, &call, answer, &problem);
         if (delivery == DELIVERY_LATE || delivery == DELIVERY_FAILED || (!problem && !asks_for_retry(answer)))
             return problem;
+        answer->retry_after_s = MAX(answer->retry_after_s, 0); /* a date that has passed is negative */
         int64_t pause = pause_ms(tries, answer->retry_after_s);
         int64_t spent_ms = (g_get_monotonic_time() - began) / G_TIME_SPAN_MILLISECOND + pause;
         bool has_patience = answer->retry_after_s ? connection->retries && spent_ms <= patience_ms

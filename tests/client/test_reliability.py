@@ -54,6 +54,8 @@ class RelayHandler(http.server.BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(body)))
         if status == 503:
             self.send_header("Retry-After", "1")
+        if status == 429:
+            self.send_header("Retry-After", "Mon, 01 Jan 2001 00:00:00 GMT")
         self.end_headers()
         self.wfile.write(body)
 
@@ -83,6 +85,11 @@ class Uploads(DaemonTest):
             done = self.daemon.client("compile", "-", stdin=LOOP, IRMILL_SERVER=relay.url)
         self.assertEqual((done.returncode, done.stdout, done.stderr), (0, self.daemon.output(LOOP), b""))
         self.assertGreaterEqual(relay.seen[3]["time"] - relay.seen[2]["time"], 1)
+
+    def test_a_retry_after_in_the_past_is_no_wait(self):
+        with Relay(self.daemon, [429]) as relay:
+            done = self.daemon.client("compile", "-", stdin=LOOP, IRMILL_SERVER=relay.url)
+        self.assertEqual((done.returncode, len(relay.seen)), (0, 2))
 
     def test_retries_end(self):
         for settings, tries in ({"IRMILL_RETRIES": "2"}, 3), ({"IRMILL_RETRIES": "0"}, 1):
