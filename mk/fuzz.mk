@@ -7,12 +7,15 @@ FUZZ_FLAGS := -O1 -gline-tables-only -fsanitize=fuzzer,address,undefined -fno-sa
 FUZZ_TARGETS := $(wildcard tests/fuzz/*.c)
 FUZZED_SOURCES := $(SHARED_SOURCES) passes/pass.c client/files.c \
 	$(addprefix client/dropin/,flags.c invocation.c response_files.c) $(addprefix client/launcher/,driver.c flags.c plan.c) \
-	$(addprefix server/,error.c access/caller.c access/tokens.c crashes/pipeline_text.c crashes/signature.c \
+	$(addprefix server/,bounded_json.c error.c access/caller.c access/tokens.c crashes/pipeline_text.c crashes/signature.c \
 		http/json_body.c http/task_body.c jobs/job_report.c jobs/trace_step.c storage/traces.c)
 
 $(FUZZ)/obj/%.o: %.c
 	$(call announce,CC)
 	$(Q)$(FUZZ_CC) $(C_RULES) $(FUZZ_FLAGS) $(GLIB_CFLAGS) $(call llvm_includes,22) -MMD -MP -c $< -o $@
+
+# Tracing the comparisons of its inner loop would take most of a run.
+$(FUZZ)/obj/support/nearest.o: FUZZ_FLAGS += -fno-sanitize-coverage=trace-cmp
 
 $(FUZZ)/product.a: $(FUZZED_SOURCES:%.c=$(FUZZ)/obj/%.o)
 	$(call announce,AR)

@@ -12,7 +12,7 @@ PYTHON_FILES = $(sort $(call project_files,-name '*.py') $(call scripts_for,pyth
 TYPED_PYTHON_FILES = $(foreach file,$(PYTHON_FILES),$(if $(filter test_%.py harness.py crash_tools.py,$(notdir $(file))),,$(file)))
 
 # What includes LLVM's headers needs its flags, and is left to tidy-worker.
-TIDY_SOURCES := $(filter-out server/worker/%,$(call sources_in,support schema server client tests/unit))
+TIDY_SOURCES := $(filter-out server/worker/%,$(call sources_in,support schema server client tests/unit) $(filter-out %/pass_parameters.c,$(wildcard tests/fuzz/*.c)))
 
 lint:
 	+$(call after_installing,build web lint,lint-now)

@@ -1,14 +1,29 @@
 /* What a job sends, up to its crash signature. Each input is read as the channel's bytes, and as a script in
- * which a line is an event: a letter for its type, from 'a' on, and then its content. */
+ * which a line is an event: a letter for its type, and then its content. */
 #include "server/jobs/job_report.h"
 #include "tests/fuzz/fuzz.h"
+
+/* So that the seeds keep their meaning when events get other numbers. */
+static const char letters[] = {[EVENT_DIAGNOSTIC] = 'a',     [EVENT_REPORTS] = 'b',
+                               [EVENT_TRACE_TEXTS] = 'c',    [EVENT_TRACE_STEPS] = 'd',
+                               [EVENT_PROGRESS] = 'e',       [EVENT_REFUSAL] = 'f',
+                               [EVENT_DONE] = 'g',           [EVENT_FAILURE_KIND] = 'h',
+                               [EVENT_FAILURE_SIGNAL] = 'i', [EVENT_FAILURE_MESSAGE] = 'j',
+                               [EVENT_FAILURE_PASS] = 'k',   [EVENT_FAILURE_FUNCTION] = 'l',
+                               [EVENT_FAILURE_FRAME] = 'm',  [EVENT_FAILURE_TARGET] = 'n',
+                               [EVENT_PROFILE] = 'o'};
+
+static uint32_t type_of(char letter) {
+    const char *found = memchr(letters, letter, sizeof letters);
+    return found ? (uint32_t)(found - letters) : (uint8_t)letter;
+}
 
 static GString *events_of_script(const char *script, size_t size) {
     GString *events = g_string_new(NULL);
     for (size_t at = 0, length; at < size; at += length + 2) {
         const char *content = script + at + 1, *end = memchr(content, '\n', size - at - 1);
         length = (size_t)((end ? end : script + size) - content);
-        EventHeader header = {(uint32_t)(script[at] - 'a'), (uint32_t)length};
+        EventHeader header = {type_of(script[at]), (uint32_t)length};
         g_string_append_len(events, (const char *)&header, sizeof header);
         g_string_append_len(events, content, (gssize)length);
     }
