@@ -1,5 +1,4 @@
 /* The request decoder. Each input is read as a JSON body, and as a query. */
-#include "server/bounded_json.h"
 #include "server/http/task_body.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -43,7 +42,6 @@ static void decode(const Exchange *exchange) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    bounded_json_init();
     g_autofree char *query = fuzz_text(data, size);
     g_autoptr(Blob) body = blob_copy(data, size), nothing = blob_copy("", 0);
     decode(&(Exchange){"application/json", "", body});
