@@ -12,19 +12,44 @@ typedef struct {
     char id[LONGEST_ID + 1];
 } Addition;
 
-/* The row of an id. The table must agree with the index, which if damaged could lead to another's sound body.
- */
-#define ROW_OF(id) "rowid = (SELECT rowid FROM links AS named WHERE named.id = " id ")"
+typedef struct {
+    const char *maker, *id;
+    Blob *packed;
+    Digest digest;
+    bool found;
+} Lookup;
 
+/* The table must agree with the index, which if damaged could lead to another link's sound body. */
+static bool get(Connection *connection, void *data, GError **error) {
+    Lookup *lookup = data;
+    g_auto(Query) query = query_start(connection, "SELECT sha256, body FROM links WHERE +id = ?1 AND "
+                                                  "rowid = (SELECT rowid FROM links WHERE id = ?1)");
+    query_bind_text(&query, lookup->id);
+    if (query_next_row(&query)) {
+        query_copy_text(&query, 0, lookup->digest.hex, sizeof lookup->digest.hex);
+        lookup->packed = query_blob(&query, 1);
+    }
+    return query_finish(&query, error);
+}
+
+/* Each candidate is read as its user would read it, so that a damaged link is not handed out again. */
 static bool find_equal(Connection *connection, Addition *addition, GError **error) {
-    g_auto(Query) query = query_start(
-        connection,
-        "SELECT id FROM links WHERE maker = ? AND sha256 = ? AND body = ? AND " ROW_OF("links.id"));
+    const char *digest = blob_digest(addition->link->body)->hex;
+    g_auto(Query) query = query_start(connection, "SELECT id FROM links WHERE maker = ? AND sha256 = ?");
     query_bind_text(&query, addition->link->maker);
-    query_bind_text(&query, blob_digest(addition->link->body)->hex);
-    query_bind_bytes(&query, blob_bytes(addition->packed), blob_size(addition->packed));
-    if (query_next_row(&query))
-        query_copy_text(&query, 0, addition->id, sizeof addition->id);
+    query_bind_text(&query, digest);
+    while (!*addition->id && query_next_row(&query)) {
+        char id[sizeof addition->id];
+        query_copy_text(&query, 0, id, sizeof id);
+        Lookup lookup = {.id = id};
+        bool read = get(connection, &lookup, error);
+        g_autoptr(Blob) packed = lookup.packed;
+        if (!read)
+            return false;
+        if (packed && g_str_equal(lookup.digest.hex, digest) &&
+            g_str_equal(blob_digest(packed)->hex, blob_digest(addition->packed)->hex))
+            g_strlcpy(addition->id, id, sizeof addition->id);
+    }
     return query_finish(&query, error);
 }
 
@@ -56,25 +81,6 @@ bool links_add(Database *database, const NewLink *link, char **id, GError **erro
         return false;
     *id = *addition.id ? g_strdup(addition.id) : NULL;
     return true;
-}
-
-typedef struct {
-    const char *maker, *id;
-    Blob *packed;
-    Digest digest;
-    bool found;
-} Lookup;
-
-static bool get(Connection *connection, void *data, GError **error) {
-    Lookup *lookup = data;
-    g_auto(Query) query =
-        query_start(connection, "SELECT sha256, body FROM links WHERE +id = ?1 AND " ROW_OF("?1"));
-    query_bind_text(&query, lookup->id);
-    if (query_next_row(&query)) {
-        query_copy_text(&query, 0, lookup->digest.hex, sizeof lookup->digest.hex);
-        lookup->packed = query_blob(&query, 1);
-    }
-    return query_finish(&query, error);
 }
 
 bool links_get(Database *database, const char *id, Blob **body, GError **error) {

@@ -21,13 +21,26 @@ bool result_rows_get(Connection *connection, const EntryId *id, PackedEntry **pa
     return query_finish(&query, error);
 }
 
+/* Piece by piece into its place, because SQLite makes a whole copy of a bound blob. */
+static bool fill_output(sqlite3 *handle, int64_t blob_id, const Blob *output, GError **error) {
+    sqlite3_blob *place = NULL;
+    bool filled =
+        (sqlite3_blob_open(handle, "main", "result_blobs", "output", blob_id, true, &place) == SQLITE_OK &&
+         sqlite3_blob_write(place, blob_bytes(output), (int)blob_size(output), 0) == SQLITE_OK) ||
+        fail(error, "%s", sqlite3_errmsg(handle));
+    /* Inside a transaction, closing commits nothing and so cannot fail. */
+    sqlite3_blob_close(place);
+    return filled;
+}
+
 bool result_rows_insert(Connection *connection, const PackedEntry *packed, int64_t used_at, GError **error) {
-    g_auto(Query) blobs =
-        query_start(connection, "INSERT INTO result_blobs (checksum, summary, output) VALUES (?, ?, ?)");
+    g_auto(Query) blobs = query_start(
+        connection, "INSERT INTO result_blobs (checksum, summary, output) VALUES (?, ?, zeroblob(?))");
     query_bind_text(&blobs, packed->checksum.hex);
     query_bind_bytes(&blobs, blob_bytes(packed->summary), blob_size(packed->summary));
-    query_bind_bytes(&blobs, blob_bytes(packed->output), blob_size(packed->output));
-    if (!query_finish(&blobs, error))
+    query_bind_integer(&blobs, (int64_t)blob_size(packed->output));
+    if (!query_finish(&blobs, error) ||
+        !fill_output(blobs.handle, sqlite3_last_insert_rowid(blobs.handle), packed->output, error))
         return false;
     g_auto(Query) row = query_by_id(
         connection, "INSERT INTO results (namespace, key, blob_id, size, used_at) VALUES (?, ?, ?, ?, ?)",

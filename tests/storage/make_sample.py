@@ -2,6 +2,7 @@
 
 Run it once for each new schema: PYTHONPATH=tests python3 tests/storage/make_sample.py
 """
+# mypy: allow-untyped-calls
 import json
 import sys
 import tempfile

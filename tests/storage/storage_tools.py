@@ -1,4 +1,5 @@
 """What the tests of storage share: a daemon on a given file, and one thing of each kind for it to keep."""
+# mypy: allow-untyped-calls
 import http.client
 import json
 import shutil
@@ -14,7 +15,7 @@ SAMPLES = Path(__file__).resolve().parent / "samples"
 KEEP_OLD_CRASHES = "--crash-days", "36500"
 
 
-class StoringDaemon(harness.Daemon):  # type: ignore[misc]
+class StoringDaemon(harness.Daemon):
     """Uses the database `db`, and is asked without curl, since these tests ask often."""
 
     def __init__(self, db: Path, *flags: str, **options: Any) -> None:

@@ -87,6 +87,14 @@ class Damage(unittest.TestCase):
         with StoringDaemon(self.db) as daemon:
             self.assertEqual(len(self.lost_paths(daemon)), 3)
 
+    def test_a_damaged_link_is_not_handed_out_again(self):
+        for column in "id", "sha256":
+            self.renew()
+            [(text,)] = sql(self.db, f"SELECT {column} FROM links WHERE rowid = 1")
+            [(page,)] = sql(self.db, "SELECT rootpage FROM sqlite_schema WHERE name = 'links'")
+            self.flip(self.db.read_bytes().index(text.encode(), (page - 1) * PAGE_SIZE), 1)
+            self.assertEqual(self.survives(), "lost something")
+
     def test_wrong_totals_neither_drop_crash_records_nor_end_caching(self):
         with closing(sqlite3.connect(self.db)) as db:
             db.executescript("UPDATE crash_totals SET records = 30000; UPDATE result_totals SET bytes = 1 << 39")
