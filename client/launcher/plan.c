@@ -80,7 +80,6 @@ static void fill_request(const Reading *reading, Request *request) {
                                  : *level == '1' ? CODEGEN_O1
                                  : *level == '3' ? CODEGEN_O3
                                                  : CODEGEN_O2;
-    request->cpu = g_strdup(said[EFFECT_CPU]);
     if (*level != '0' && said[EFFECT_DEBUG_INFO] && !strstr(said[EFFECT_DEBUG_INFO], "=line-"))
         g_strv_builder_add(reading->llvm_args, "-emit-call-site-info");
     g_strv_builder_add_many(reading->llvm_args, "-disable-verify", "-disable-debug-info-type-map", NULL);
@@ -110,5 +109,6 @@ char *plan_make(const DriverAnswer *answer, Plan *plan) {
     plan->front_end = g_strv_builder_end(front_end);
     plan->object = reading.said[EFFECT_OUTPUT];
     fill_request(&reading, plan->request);
-    return NULL;
+    g_autoptr(Problem) problem = request_set_from_text(plan->request, "cpu", reading.said[EFFECT_CPU]);
+    return problem ? g_strdup(problem->message) : NULL;
 }
