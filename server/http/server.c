@@ -29,24 +29,6 @@ static int64_t time_earned_by(size_t bytes) {
     return (int64_t)bytes * G_USEC_PER_SEC / SLOWEST_BYTES_PER_S;
 }
 
-static void on_connection(void *data, struct MHD_Connection *connection, void **peer,
-                          enum MHD_ConnectionNotificationCode event) {
-    HttpServer *server = data;
-    if (event == MHD_CONNECTION_NOTIFY_STARTED) {
-        int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-        *peer = watchdog_add_peer(server->watchdog, fd, client_deadline(server));
-    } else {
-        watchdog_remove_peer(server->watchdog, *peer);
-    }
-}
-
-/* The one callback that sees the target before it is decoded. */
-static void *on_request_line(void *server, const char *target, struct MHD_Connection *connection) {
-    Exchange *exchange = exchange_new(server, connection, target ? target : "");
-    exchange->peer->deadline = client_deadline(server);
-    return exchange;
-}
-
 static void enter_phase(Exchange *exchange, Phase phase) {
     HttpServer *server = exchange->server;
     if (phase == PHASE_SENDING)
@@ -56,6 +38,49 @@ static void enter_phase(Exchange *exchange, Phase phase) {
     if (exchange->phase == PHASE_SENDING)
         server->answering--;
     exchange->phase = phase;
+}
+
+static void log_request(const Exchange *exchange, bool completed) {
+    const Caller *caller = &exchange->caller;
+    log_line("%s%s%s %.16s %.512s %u %zu %zu %.2fms %s%s", caller->has_token ? caller->owner.name : "",
+             caller->has_token ? "@" : "", address_text(&exchange->client).text,
+             exchange->method ? exchange->method : "-", exchange->target, exchange->status,
+             exchange->received, exchange->reply ? blob_size(exchange->reply) : 0,
+             (double)(g_get_monotonic_time() - exchange->started_at) / 1000,
+             exchange->note ? exchange->note : "-", completed ? "" : " aborted");
+}
+
+/* libmicrohttpd does not report the end of every request whose line it showed: not if the query fills the
+ * connection's memory. So the peer owns the exchange, and its next request or its end also come here. */
+static void end_request(Peer *peer, bool completed) {
+    Exchange *exchange = g_steal_pointer(&peer->request);
+    if (!exchange)
+        return;
+    log_request(exchange, completed);
+    peer->deadline = after_ms(exchange->server->service->settings->idle_timeout_ms);
+    enter_phase(exchange, PHASE_HEADERS);
+    exchange_unref(exchange);
+}
+
+static void on_connection(void *data, struct MHD_Connection *connection, void **peer,
+                          enum MHD_ConnectionNotificationCode event) {
+    HttpServer *server = data;
+    if (event == MHD_CONNECTION_NOTIFY_STARTED) {
+        int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+        *peer = watchdog_add_peer(server->watchdog, fd, client_deadline(server));
+    } else {
+        end_request(*peer, false);
+        watchdog_remove_peer(server->watchdog, *peer);
+    }
+}
+
+/* The one callback that sees the target before it is decoded. */
+static void *on_request_line(void *server, const char *target, struct MHD_Connection *connection) {
+    Exchange *exchange = exchange_new(server, connection, target ? target : "");
+    end_request(exchange->peer, false);
+    exchange->peer->request = exchange;
+    exchange->peer->deadline = client_deadline(server);
+    return exchange;
 }
 
 static enum MHD_Result send_reply(Exchange *exchange) {
@@ -135,26 +160,11 @@ static enum MHD_Result on_progress(G_GNUC_UNUSED void *server,
     }
 }
 
-static void log_request(const Exchange *exchange, bool completed) {
-    const Caller *caller = &exchange->caller;
-    log_line("%s%s%s %.16s %.512s %u %zu %zu %.2fms %s%s", caller->has_token ? caller->owner.name : "",
-             caller->has_token ? "@" : "", address_text(&exchange->client).text,
-             exchange->method ? exchange->method : "-", exchange->target, exchange->status,
-             exchange->received, exchange->reply ? blob_size(exchange->reply) : 0,
-             (double)(g_get_monotonic_time() - exchange->started_at) / 1000,
-             exchange->note ? exchange->note : "-", completed ? "" : " aborted");
-}
-
-static void on_request_over(void *data, G_GNUC_UNUSED struct MHD_Connection *connection, void **context,
-                            enum MHD_RequestTerminationCode reason) {
-    HttpServer *server = data;
-    Exchange *exchange = g_steal_pointer(context);
-    if (!exchange)
-        return;
-    log_request(exchange, reason == MHD_REQUEST_TERMINATED_COMPLETED_OK);
-    exchange->peer->deadline = after_ms(server->service->settings->idle_timeout_ms);
-    enter_phase(exchange, PHASE_HEADERS);
-    exchange_unref(exchange);
+static void on_request_over(G_GNUC_UNUSED void *server, G_GNUC_UNUSED struct MHD_Connection *connection,
+                            void **context, enum MHD_RequestTerminationCode reason) {
+    const Exchange *exchange = g_steal_pointer(context);
+    if (exchange)
+        end_request(exchange->peer, reason == MHD_REQUEST_TERMINATED_COMPLETED_OK);
 }
 
 static struct MHD_Daemon *start_daemon(HttpServer *server, int fd) {

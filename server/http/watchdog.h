@@ -14,6 +14,7 @@ typedef struct Watchdog Watchdog;
 typedef struct {
     int fd;
     _Atomic int64_t deadline;
+    void *request; /* the one in progress; the watchdog does not touch it */
     GList link;
 } Peer;
 

@@ -116,6 +116,11 @@ class Endurance(HttpTest):
         # The slack is for the database's readers.
         wait_until(lambda: descriptors_of(self.pid) <= before + 32, "the connections are closed")
 
+    def test_a_query_that_overfills_the_connection_is_let_go_of(self):
+        self.start("--client-timeout-ms", "1000")
+        self.send(b"GET /healthz?" + b"a&" * 40_000 + b" HTTP/1.1\r\nHost: localhost\r\n\r\n").close()
+        wait_until(lambda: "/healthz?a&a" in self.daemon.log_text(), "the request has ended")
+
     def test_clients_that_trickle_or_never_read_are_cut_off(self):
         self.start("--client-timeout-ms", "1500", "--idle-timeout-ms", "1500")
         url = self.daemon.compile(module_with(0, 8 << 20))["url"]
