@@ -5,12 +5,13 @@
 #include "server/reductions/reductions.h"
 #include "server/storage/backup.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-enum { EXIT_USAGE = 2, DESCRIPTORS_PER_CONNECTION = 3 };
+enum { EXIT_USAGE = 2, DESCRIPTORS_PER_CONNECTION = 3, LARGEST_KEPT_BLOCK = 2 << 20 };
 
 /* Before any thread starts, so that all of them inherit the blocked signals. */
 static void prepare_process(sigset_t *stop_signals) {
@@ -24,6 +25,11 @@ static void prepare_process(sigset_t *stop_signals) {
 
     /* People's IR is private, and so are the database and the unix socket. */
     umask(S_IRWXG | S_IRWXO);
+
+    /* Left alone, glibc raises these after a large request, and every thread's arena then keeps up to 64 MiB.
+     */
+    mallopt(M_MMAP_THRESHOLD, LARGEST_KEPT_BLOCK);
+    mallopt(M_TRIM_THRESHOLD, LARGEST_KEPT_BLOCK);
 }
 
 /* A connection holds its socket and maybe a large body. Jobs and results must find descriptors too. */

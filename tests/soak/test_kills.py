@@ -17,7 +17,7 @@ from soak_tools import (CRASH, OPTIMISE, Client, lone_daemon, module_with, numbe
 
 KILLS = scale.scaled(12, 200)
 CLIENTS = 4
-VICTIMS = "jobs", "worker", "daemon"
+VICTIMS = "job", "worker", "daemon"
 
 
 def send_signal(pids, number):
@@ -82,7 +82,9 @@ class Kills(unittest.TestCase):
                     workers, jobs = workers_and_jobs(self.daemon.process.pid)
                     seen += workers + jobs
                     if victim != "daemon":
-                        send_signal([self.random.choice(workers)] if victim == "worker" else jobs, signal.SIGKILL)
+                        busy = [job for job in jobs if status_of(job, "State") == "R"]
+                        candidates = workers if victim == "worker" else busy or jobs or workers
+                        send_signal([self.random.choice(candidates)], signal.SIGKILL)
             finally:
                 self.daemon_is_doomed = True
                 self.daemon.kill()
@@ -116,7 +118,7 @@ class Kills(unittest.TestCase):
             for number in self.compiled:
                 self.compile(client, number)
             self.assertEqual([group["signature"] for group in client.get("/v1/crashes")[1]["groups"]], [self.signature])
-        scale.report(f"kills: {', '.join(f'{counts[victim]} of the {victim}' for victim in VICTIMS)}; checked "
+        scale.report(f"kills: {', '.join(f'{counts[victim]} {victim}s' for victim in VICTIMS)}; checked "
                      f"{len(self.compiled)} outputs, {len(self.links)} links and {len(self.crashes)} crash records")
 
     def test_stopped_workers_and_jobs_go_on(self):

@@ -147,3 +147,15 @@ class Load(unittest.TestCase):
         if not is_sanitized(self.pid):
             self.assertLess(last["MB of memory"], first["MB of memory"] + 16)
         self.assertNotRegex(self.daemon.log_text(), "warning|CRITICAL|starting it again")
+
+    def test_memory_is_given_back_after_large_requests(self):
+        def send_large(_):
+            with closing(Client(self.daemon.address)) as client:
+                client.send_json("/v1/compile", {"ir": ";" * 12_000_000, "cache": "bypass"})
+                return client.reply()[0]
+
+        before = megabytes(self.pid, "RssAnon")
+        with ThreadPoolExecutor(4) as pool:
+            self.assertEqual(set(pool.map(send_large, range(12))), {200})
+        if not is_sanitized(self.pid):
+            wait_until(lambda: megabytes(self.pid, "RssAnon") < before + 12, "the memory is given back")
