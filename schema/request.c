@@ -250,6 +250,38 @@ json_t *request_key_fields(const Request *request) {
     return fields_to_json(request, true);
 }
 
+static void hash_field(const Request *request, const RequestField *field, struct sha256_ctx *hash) {
+    char number[sizeof "-9223372036854775808"];
+    const char *value = NULL;
+    switch (field->type) {
+    case FIELD_TEXT:
+        value = SLOT(char *, request, field);
+        break;
+    case FIELD_ENUM:
+        value = SLOT(unsigned, request, field) ? field->choices[SLOT(unsigned, request, field)] : NULL;
+        break;
+    case FIELD_FLAG:
+        value = SLOT(bool, request, field) ? "true" : NULL;
+        break;
+    case FIELD_NUMBER:
+        g_snprintf(number, sizeof number, "%" G_GINT64_FORMAT, SLOT(int64_t, request, field));
+        value = SLOT(int64_t, request, field) ? number : NULL;
+        break;
+    case FIELD_LIST:
+        for (GStrv item = SLOT(GStrv, request, field); item && *item; item++)
+            digest_add_pair(hash, field->name, *item);
+        break;
+    }
+    if (value)
+        digest_add_pair(hash, field->name, value);
+}
+
+void request_hash_key_fields(const Request *request, struct sha256_ctx *hash) {
+    FOR_EACH_FIELD (field)
+        if (!field->why_not_in_key)
+            hash_field(request, field, hash);
+}
+
 const char *request_module_name(const Request *request) {
     return request->name ? request->name : REQUEST_DEFAULT_NAME;
 }

@@ -82,6 +82,9 @@ json_t *request_to_json(const Request *request);
 /* The same, less the fields that cannot change a stored result. */
 json_t *request_key_fields(const Request *request);
 
+/* Adds the same fields to a digest, as pairs. */
+void request_hash_key_fields(const Request *request, struct sha256_ctx *hash);
+
 const char *request_module_name(const Request *request);
 bool emit_runs_codegen(Emit emit);
 bool emit_is_text(Emit emit);

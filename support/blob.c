@@ -132,6 +132,10 @@ size_t blob_writer_size(const BlobWriter *writer) {
     return writer->size;
 }
 
+void blob_writer_expect(BlobWriter *writer, size_t size) {
+    g_string_truncate(g_string_set_size(writer->heap, MIN(size, LARGEST_HEAP_BLOB - 1)), 0);
+}
+
 bool blob_writer_append(BlobWriter *writer, const void *bytes, size_t size) {
     if (size > writer->limit - writer->size) {
         errno = EFBIG;

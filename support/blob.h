@@ -38,6 +38,9 @@ typedef struct BlobWriter BlobWriter;
 BlobWriter *blob_writer_new(size_t limit);
 size_t blob_writer_size(const BlobWriter *writer);
 
+/* Before the first piece: makes room for about so many bytes, so that they are not copied as they grow. */
+void blob_writer_expect(BlobWriter *writer, size_t size);
+
 /* False, with errno, when the bytes cannot be kept: EFBIG past the limit. */
 bool blob_writer_append(BlobWriter *writer, const void *bytes, size_t size);
 

@@ -12,6 +12,11 @@ Digest digest_of(const void *bytes, size_t size) {
     return digest_finish(&hash);
 }
 
+void digest_add_pair(struct sha256_ctx *hash, const char *name, const char *value) {
+    sha256_update(hash, strlen(name) + 1, (const uint8_t *)name);
+    sha256_update(hash, strlen(value) + 1, (const uint8_t *)value);
+}
+
 Digest digest_finish(struct sha256_ctx *hash) {
     uint8_t raw[SHA256_DIGEST_SIZE];
     Digest digest = {0};

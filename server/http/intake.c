@@ -49,8 +49,10 @@ static Problem *prepare_for_body(Exchange *exchange, uint64_t announced) {
     exchange->body_limit = route && route->body_limit ? route->body_limit(exchange) : 0;
     if (announced > exchange->body_limit)
         return too_large(exchange);
-    if (exchange->body_limit)
-        exchange->writer = blob_writer_new(exchange->body_limit);
+    if (!exchange->body_limit)
+        return NULL;
+    exchange->writer = blob_writer_new(exchange->body_limit);
+    blob_writer_expect(exchange->writer, announced);
     return NULL;
 }
 

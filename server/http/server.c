@@ -7,7 +7,9 @@
 #include "support/text_file.h"
 
 enum {
-    CONNECTION_MEMORY = 128 * 1024, /* bounds the request line and the headers */
+    /* Bounds the request line and the headers. libmicrohttpd zeroes it for every request, and reads a body
+     * in pieces of half its size. */
+    CONNECTION_MEMORY = 64 * 1024,
     SLOWEST_BYTES_PER_S = 16 * 1024,
     MOST_HTTP_THREADS = 8,
     FEWEST_HELPERS = 4,

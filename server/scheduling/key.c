@@ -1,7 +1,7 @@
 #include "server/scheduling/key.h"
 
 /* Raise it when the daemon gives the same ingredients another meaning. */
-enum { KEY_VERSION = 1 };
+#define KEY_VERSION 1
 
 json_t *key_ingredients(const Digest *module, const Request *request, const LibrarySet *libraries,
                         const Worker *worker) {
@@ -15,9 +15,19 @@ json_t *key_ingredients(const Digest *module, const Request *request, const Libr
                      json_text(worker_identity(worker)));
 }
 
+/* Hashes what key_ingredients shows, without building the JSON, which would be a third of a hit's work. */
 Digest key_of(const Digest *module, const Request *request, const LibrarySet *libraries,
               const Worker *worker) {
-    g_autoptr(json_t) ingredients = key_ingredients(module, request, libraries, worker);
-    g_autofree char *text = json_to_text(ingredients);
-    return digest_of(text, strlen(text));
+    struct sha256_ctx hash;
+    sha256_init(&hash);
+    digest_add_pair(&hash, "version", G_STRINGIFY(KEY_VERSION));
+    digest_add_pair(&hash, "input_sha256", module->hex);
+    request_hash_key_fields(request, &hash);
+    for (LibraryFile file = 0; file < LIBRARY_FILE_COUNT; file++)
+        if (libraries->files[file]) {
+            digest_add_pair(&hash, "library", library_files[file].library);
+            digest_add_pair(&hash, "sha256", blob_digest(libraries->files[file])->hex);
+        }
+    digest_add_pair(&hash, "worker", worker_identity(worker));
+    return digest_finish(&hash);
 }
