@@ -145,18 +145,15 @@ static Problem *send_with_retries(Connection *connection, Call call, Answer *ans
     }
 }
 
-static Problem *fetch(Connection *connection, const Call *call, unsigned *status, Blob **body) {
+static Problem *fetch(Connection *connection, const Call *call, Answer *answer) {
     const char *server = connection->named ? connection->named : CONNECTION_DEFAULT_SERVER;
     if (connection->can_fall_back && outage_is_recent(server))
         return problem_new(0, "no_answer", "%s gave no answer less than a minute ago",
                            transport_server(connection->transport));
-    Answer answer;
-    Problem *problem = send_with_retries(connection, *call, &answer);
+    Problem *problem = send_with_retries(connection, *call, answer);
     /* A busy server names a time to come back; a proxy that has no node left does not. */
-    if (connection->can_fall_back && (problem || (asks_for_retry(&answer) && !answer.retry_after_s)))
+    if (connection->can_fall_back && (problem || (asks_for_retry(answer) && !answer->retry_after_s)))
         outage_note(server);
-    *status = answer.status;
-    *body = answer.body;
     return problem;
 }
 
@@ -169,10 +166,21 @@ static Problem *foreign_reply(const Connection *connection, unsigned status) {
                        transport_server(connection->transport), status);
 }
 
+static json_t *describe_bare_output(const Answer *answer) {
+    return json_pack("{ss sb so s{ss}}", "status", "ok", "cached", answer->cached, "llvm_version",
+                     json_text(answer->llvm_version), "output", "sha256", answer->sha256.hex);
+}
+
 Problem *connection_call(Connection *connection, const Call *call, json_t **reply) {
-    unsigned status = 0;
-    g_autoptr(Blob) body = NULL;
-    Problem *problem = fetch(connection, call, &status, &body);
+    Answer answer = {0};
+    Problem *problem = fetch(connection, call, &answer);
+    unsigned status = answer.status;
+    if (call->bare && status == 200 && *answer.sha256.hex) {
+        *call->bare = answer.body;
+        *reply = describe_bare_output(&answer);
+        return NULL;
+    }
+    g_autoptr(Blob) body = answer.body;
     g_autoptr(json_t) json = problem ? NULL : parse_reply(body);
     problem = problem ? problem : problem_from_json(json, status);
     if (problem)
@@ -185,8 +193,10 @@ Problem *connection_call(Connection *connection, const Call *call, json_t **repl
 }
 
 Problem *connection_download(Connection *connection, const char *path, Blob **file) {
-    unsigned status = 0;
-    Problem *problem = fetch(connection, &(Call){.path = path, .deadline_ms = DOWNLOAD_MS}, &status, file);
+    Answer answer = {0};
+    Problem *problem = fetch(connection, &(Call){.path = path, .deadline_ms = DOWNLOAD_MS}, &answer);
+    unsigned status = answer.status;
+    *file = answer.body;
     if (problem || status == 200)
         return problem;
     g_autoptr(Blob) body = g_steal_pointer(file);

@@ -39,7 +39,7 @@ static Blob *json_body(json_t *fields, const Blob *module) {
 
 /* Without `uploads`, the module's digest goes in its place. */
 static Problem *post(Connection *connection, const char *route, const json_t *request, Blob *module,
-                     bool uploads, json_t **reply) {
+                     bool uploads, json_t **reply, Blob **bare) {
     g_autoptr(json_t) fields = json_copy((json_t *)request);
     if (!uploads)
         json_object_set_new(fields, "input_sha256", json_string(blob_digest(module)->hex));
@@ -52,21 +52,22 @@ static Problem *post(Connection *connection, const char *route, const json_t *re
                  .body = body,
                  .content_type = raw ? "application/octet-stream" : "application/json",
                  .route = blob_digest(module),
-                 .deadline_ms = json_integer_value(json_object_get(fields, "timeout_ms")) + GRACE_MS};
+                 .deadline_ms = json_integer_value(json_object_get(fields, "timeout_ms")) + GRACE_MS,
+                 .bare = bare};
     return connection_call(connection, &call, reply);
 }
 
 Problem *job_post(Connection *connection, const char *route, json_t *fields, Blob *module, json_t **reply) {
-    return post(connection, route, fields, module, true, reply);
+    return post(connection, route, fields, module, true, reply, NULL);
 }
 
 Problem *job_explain_key(Connection *connection, const Request *request, Blob *module, json_t **explanation) {
     g_autoptr(json_t) fields = request_to_json(request);
-    return post(connection, "/v1/keys", fields, module, false, explanation);
+    return post(connection, "/v1/keys", fields, module, false, explanation, NULL);
 }
 
-/* The JSON reply is always asked for: the bare one leaves out what the job printed. */
-static Problem *compile(Connection *connection, const Request *request, Blob *module, json_t **reply) {
+static Problem *compile(Connection *connection, const Request *request, Blob *module, json_t **reply,
+                        Blob **bare) {
     g_autoptr(json_t) fields = request_to_json(request), explanation = NULL;
     if (g_strcmp0(g_getenv("IRMILL_EXPLAIN_KEY"), "1") == 0) {
         problem_free(job_explain_key(connection, request, module, &explanation));
@@ -74,27 +75,30 @@ static Problem *compile(Connection *connection, const Request *request, Blob *mo
     }
     if (blob_size(module) >= SMALLEST_ASKED_BY_DIGEST && request->cache == CACHE_USE &&
         !request->fresh_worker) {
-        Problem *problem = post(connection, "/v1/compile", fields, module, false, reply);
+        Problem *problem = post(connection, "/v1/compile", fields, module, false, reply, bare);
         if (!problem || strcmp(problem->code, "not_cached") != 0)
             return problem;
         problem_free(problem);
     }
-    return post(connection, "/v1/compile", fields, module, true, reply);
+    return post(connection, "/v1/compile", fields, module, true, reply, bare);
 }
 
 /* NULL unless the bytes match their digest. */
-static Blob *verified_output(const json_t *output) {
+static Blob *verified_output(const json_t *output, Blob *bare) {
     const json_t *text = json_object_get(output, "text");
-    g_autoptr(Blob) bytes = json_is_string(text)
+    g_autoptr(Blob) bytes = bare ? blob_ref(bare)
+                            : json_is_string(text)
                                 ? blob_copy(json_string_value(text), json_string_length(text))
                                 : json_base64_decode(json_object_get(output, "base64"));
     bool matches = bytes && g_strcmp0(blob_digest(bytes)->hex, json_get_text(output, "sha256")) == 0;
     return matches ? g_steal_pointer(&bytes) : NULL;
 }
 
-Problem *job_run(Connection *connection, const Request *request, Blob *module, Result **result) {
+static Problem *run(Connection *connection, const Request *request, Blob *module, bool in_full,
+                    Result **result) {
     g_autoptr(json_t) reply = NULL;
-    Problem *problem = compile(connection, request, module, &reply);
+    g_autoptr(Blob) bare = NULL;
+    Problem *problem = compile(connection, request, module, &reply, in_full ? NULL : &bare);
     if (problem)
         return problem;
     Status status;
@@ -102,8 +106,8 @@ Problem *job_run(Connection *connection, const Request *request, Blob *module, R
         return problem_new(0, "no_answer", "the server's reply is not the result of a job");
     Blob *output = NULL;
     if (status == STATUS_OK) {
-        output =
-            request->emit == EMIT_NONE ? blob_copy("", 0) : verified_output(json_object_get(reply, "output"));
+        output = request->emit == EMIT_NONE ? blob_copy("", 0)
+                                            : verified_output(json_object_get(reply, "output"), bare);
         if (!output)
             return problem_new(0, "no_answer",
                                "the output was damaged on its way: it does not match its digest");
@@ -112,4 +116,12 @@ Problem *job_run(Connection *connection, const Request *request, Blob *module, R
     (*result)->output = output;
     json_object_update((*result)->details, reply);
     return NULL;
+}
+
+Problem *job_run(Connection *connection, const Request *request, Blob *module, Result **result) {
+    return run(connection, request, module, false, result);
+}
+
+Problem *job_run_in_full(Connection *connection, const Request *request, Blob *module, Result **result) {
+    return run(connection, request, module, true, result);
 }

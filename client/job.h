@@ -4,9 +4,14 @@
 #include "client/connection.h"
 #include "schema/result.h"
 
-/* The result's details are the whole reply, and its output has been checked against the digest there. */
+/* The result's output has been checked against its digest. Its details are the whole reply, unless the job
+ * succeeded and had nothing to tell: then they have only "status", "cached" and "llvm_version" to rely on. */
 Problem *job_run(Connection *connection, const Request *request, Blob *module,
                  Result **result) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The same, but the details are always the whole reply. */
+Problem *job_run_in_full(Connection *connection, const Request *request, Blob *module,
+                         Result **result) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Posts a module and fields in the form that suits them, to a route that takes both. */
 Problem *job_post(Connection *connection, const char *route, json_t *fields, Blob *module,

@@ -1,20 +1,20 @@
 #include "client/transport.h"
 
+#include "client/wire.h"
 #include "schema/version.h"
 #include "support/compression.h"
 
 #include <arpa/inet.h>
-#include <curl/curl.h>
 
-enum { CONNECT_MS = 10 * 1000, LARGEST_REPLY_MIB = 2048, SMALLEST_COMPRESSED_BODY = 4096 };
+enum { LARGEST_REPLY_MIB = 2048, SMALLEST_COMPRESSED_BODY = 4096 };
 
 struct Transport {
-    CURL *curl;
+    LocalLink *local; /* one of these two */
+    CurlLink *remote;
     char *server;
     char *base; /* the URL that paths follow */
     bool is_unix;
     const Credentials *credentials;
-    char error[CURL_ERROR_SIZE];
 };
 
 static bool is_loopback(const char *host) {
@@ -37,29 +37,8 @@ static GUri *parse_server(const char *server) {
     return host && *host && !g_uri_get_query(uri) && !g_uri_get_fragment(uri) ? g_steal_pointer(&uri) : NULL;
 }
 
-static size_t receive(char *bytes, size_t one, size_t size, void *writer) {
-    return blob_writer_append(writer, bytes, one * size) ? size : 0;
-}
-
-static void configure(Transport *transport, const char *socket, bool is_local) {
-    CURL *curl = transport->curl;
-    curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, socket);
-    curl_easy_setopt(curl, CURLOPT_PROXY, is_local ? "" : NULL);
-    curl_easy_setopt(curl, CURLOPT_USERAGENT, "irmill/" IRMILL_VERSION);
-    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_MS);
-    curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
-    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, transport->error);
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
-    curl_easy_setopt(curl, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
-    if (transport->credentials->ca_file) {
-        curl_easy_setopt(curl, CURLOPT_CAINFO, transport->credentials->ca_file);
-        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
-    }
-}
-
 Problem *transport_open(const char *server, const Credentials *credentials, Transport **transport) {
-    const char *socket = g_str_has_prefix(server, "unix:") ? server + strlen("unix:") : NULL;
+    const char *socket = strstr(server, "unix:") == server ? server + strlen("unix:") : NULL;
     g_autoptr(GUri) uri = parse_server(socket ? "localhost" : server);
     if (!uri || (socket && !*socket))
         return problem_with_hint(problem_new(0, "usage", "'%s' is not a server's address", server),
@@ -69,19 +48,23 @@ Problem *transport_open(const char *server, const Credentials *credentials, Tran
         base[strlen(base) - 1] = '\0';
     *transport = g_new(Transport, 1);
     **transport =
-        (Transport){.curl = curl_easy_init(),
-                    .server = socket ? g_strdup(server) : g_uri_to_string_partial(uri, G_URI_HIDE_PASSWORD),
+        (Transport){.server = socket ? g_strdup(server) : g_uri_to_string_partial(uri, G_URI_HIDE_PASSWORD),
                     .base = base,
                     .credentials = credentials,
                     .is_unix = socket != NULL};
-    configure(*transport, socket, is_loopback(g_uri_get_host(uri)));
+    bool is_local = is_loopback(g_uri_get_host(uri));
+    if (is_local && g_str_equal(g_uri_get_scheme(uri), "http") && !g_uri_get_userinfo(uri))
+        (*transport)->local = local_link_new(socket, uri);
+    else
+        (*transport)->remote = curl_link_new(base, credentials->ca_file, is_local);
     return NULL;
 }
 
 void transport_free(Transport *transport) {
     if (!transport)
         return;
-    curl_easy_cleanup(transport->curl);
+    g_clear_pointer(&transport->local, local_link_free);
+    g_clear_pointer(&transport->remote, curl_link_free);
     g_free(transport->server);
     g_free(transport->base);
     g_free(transport);
@@ -91,86 +74,82 @@ const char *transport_server(const Transport *transport) {
     return transport->server;
 }
 
-static struct curl_slist *with_header(struct curl_slist *headers, const char *name, const char *value) {
+static void add_header(GStrvBuilder *headers, const char *name, const char *value) {
     g_autofree char *line = value ? g_strconcat(name, ": ", value, NULL) : NULL;
-    return line ? curl_slist_append(headers, line) : headers;
+    if (line)
+        g_strv_builder_add(headers, line);
 }
 
-static CURLcode perform(Transport *transport, const Call *call, BlobWriter *reply) {
-    CURL *curl = transport->curl;
-    bool compresses = call->body && !transport->is_unix && blob_size(call->body) >= SMALLEST_COMPRESSED_BODY;
-    g_autoptr(Blob) packed =
-        compresses ? compression_pack(blob_bytes(call->body), blob_size(call->body)) : NULL;
-    const Blob *body = packed ? packed : call->body;
-    g_autofree char *url = g_strconcat(transport->base, call->path, NULL);
-    struct curl_slist *headers = with_header(NULL, "Accept", "application/json");
-    headers = with_header(headers, "Content-Type", call->content_type);
-    headers = with_header(headers, "Content-Encoding", packed ? "zstd" : NULL);
-    headers = with_header(headers, "Irmill-Route", call->route ? call->route->hex : NULL);
-    const Credentials *credentials = transport->credentials;
+static GStrv headers_of(const Credentials *credentials, const Call *call, bool is_packed) {
+    g_autoptr(GStrvBuilder) headers = g_strv_builder_new();
     g_autofree char *bearer = credentials->token ? g_strconcat("Bearer ", credentials->token, NULL) : NULL;
-    headers = with_header(headers, "Authorization", bearer);
-    headers = with_header(headers, "Irmill-Namespace", credentials->space);
-    curl_easy_setopt(curl, CURLOPT_URL, url);
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, reply);
-    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)call->deadline_ms);
-    curl_easy_setopt(curl, CURLOPT_HTTPGET, 1L);
-    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, call->method);
-    if (body) {
-        curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)blob_size(body));
-        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, blob_bytes(body));
-    }
-    CURLcode code = curl_easy_perform(curl);
-    curl_slist_free_all(headers);
-    return code;
+    add_header(headers, "User-Agent", "irmill/" IRMILL_VERSION);
+    add_header(headers, "Accept",
+               call->bare ? "application/json, application/octet-stream" : "application/json");
+    add_header(headers, "Content-Type", call->content_type);
+    add_header(headers, "Content-Encoding", is_packed ? "zstd" : NULL);
+    add_header(headers, "Irmill-Route", call->route ? call->route->hex : NULL);
+    add_header(headers, "Authorization", bearer);
+    add_header(headers, "Irmill-Namespace", credentials->space);
+    return g_strv_builder_end(headers);
 }
 
-static Problem *no_answer(const Transport *transport, CURLcode code) {
-    if (code == CURLE_WRITE_ERROR)
+void answer_note_header(Answer *answer, const char *line, size_t size) {
+    g_autofree char *name = g_strndup(line, size);
+    char *value = strchr(name, ':');
+    if (!value)
+        return;
+    *value++ = '\0';
+    g_strstrip(value);
+    if (g_ascii_strcasecmp(name, "Retry-After") == 0)
+        g_ascii_string_to_signed(value, 10, 0, G_MAXINT64, &answer->retry_after_s, NULL);
+    else if (g_ascii_strcasecmp(name, "Irmill-Sha256") == 0)
+        digest_parse(value, &answer->sha256);
+    else if (g_ascii_strcasecmp(name, "Irmill-Cache") == 0)
+        answer->cached = g_str_equal(value, "hit");
+    else if (g_ascii_strcasecmp(name, "Irmill-Llvm-Version") == 0)
+        g_strlcpy(answer->llvm_version, value, sizeof answer->llvm_version);
+}
+
+static Problem *no_answer(const Transport *transport, const Wire *wire, Delivery delivery) {
+    if (wire->is_too_large)
         return problem_new(0, "no_answer", "the reply from %s does not fit in memory, or in %d MiB",
                            transport->server, LARGEST_REPLY_MIB);
-    Problem *problem = problem_new(0, "no_answer", "no answer from %s: %s", transport->server,
-                                   *transport->error ? transport->error : curl_easy_strerror(code));
-    if (code == CURLE_COULDNT_CONNECT)
+    Problem *problem = problem_new(0, "no_answer", "no answer from %s: %s", transport->server, wire->reason);
+    if (delivery == DELIVERY_UNREACHABLE)
         problem->hint = g_strdup("start a server with irmilld, or name one with --server or IRMILL_SERVER");
-    else if (code == CURLE_PEER_FAILED_VERIFICATION)
+    else if (wire->is_untrusted)
         problem->hint = g_strdup("IRMILL_CA_FILE names the certificates to trust");
-    else if (code == CURLE_OPERATION_TIMEDOUT)
+    else if (delivery == DELIVERY_LATE)
         problem->hint = g_strdup("--deadline-ms sets how long to wait for a reply");
     return problem;
 }
 
-static Delivery delivery_of(CURLcode code) {
-    switch (code) {
-    case CURLE_COULDNT_CONNECT:
-    case CURLE_COULDNT_RESOLVE_HOST:
-        return DELIVERY_UNREACHABLE;
-    case CURLE_SEND_ERROR:
-    case CURLE_RECV_ERROR:
-    case CURLE_GOT_NOTHING:
-    case CURLE_PARTIAL_FILE:
-    case CURLE_SSL_CONNECT_ERROR:
-        return DELIVERY_BROKEN;
-    case CURLE_OPERATION_TIMEDOUT:
-        return DELIVERY_LATE;
-    default:
-        return DELIVERY_FAILED;
-    }
-}
-
 Delivery transport_send(Transport *transport, const Call *call, Answer *answer, Problem **problem) {
-    g_autoptr(BlobWriter) writer = blob_writer_new((size_t)LARGEST_REPLY_MIB << 20);
-    CURLcode code = perform(transport, call, writer);
-    Blob *body = code == CURLE_OK ? blob_writer_finish(g_steal_pointer(&writer)) : NULL;
-    if (!body) {
-        *problem = no_answer(transport, code == CURLE_OK ? CURLE_WRITE_ERROR : code);
-        return delivery_of(code);
+    bool compresses = call->body && !transport->is_unix && blob_size(call->body) >= SMALLEST_COMPRESSED_BODY;
+    g_autoptr(Blob) packed =
+        compresses ? compression_pack(blob_bytes(call->body), blob_size(call->body)) : NULL;
+    g_auto(GStrv) headers = headers_of(transport->credentials, call, packed != NULL);
+    g_autoptr(BlobWriter) reply = blob_writer_new((size_t)LARGEST_REPLY_MIB << 20);
+    Answer heard = {0};
+    Wire wire = {.method = call->method ? call->method
+                           : call->body ? "POST"
+                                        : "GET",
+                 .path = call->path,
+                 .headers = (const char *const *)headers,
+                 .body = packed ? packed : call->body,
+                 .deadline_ms = call->deadline_ms,
+                 .answer = &heard,
+                 .reply = reply};
+    Delivery delivery = transport->local ? local_link_exchange(transport->local, &wire)
+                                         : curl_link_exchange(transport->remote, &wire);
+    if (delivery == DELIVERY_ANSWERED && !(heard.body = blob_writer_finish(g_steal_pointer(&reply)))) {
+        wire.is_too_large = true;
+        delivery = DELIVERY_FAILED;
     }
-    long status = 0;
-    curl_off_t retry_after = 0;
-    curl_easy_getinfo(transport->curl, CURLINFO_RESPONSE_CODE, &status);
-    curl_easy_getinfo(transport->curl, CURLINFO_RETRY_AFTER, &retry_after);
-    *answer = (Answer){(unsigned)status, retry_after, body};
-    return DELIVERY_ANSWERED;
+    if (heard.body)
+        *answer = heard;
+    else
+        *problem = no_answer(transport, &wire, delivery);
+    return delivery;
 }

@@ -1,4 +1,4 @@
-/* Single HTTP exchanges with one server, over a connection that is kept. Only this module knows libcurl. */
+/* Single HTTP exchanges with one server, over a connection that is kept. */
 #pragma once
 
 #include "client/credentials.h"
@@ -12,12 +12,19 @@ typedef struct {
     const char *content_type;
     const Digest *route; /* lets a proxy choose the node; may be NULL */
     int64_t deadline_ms;
+    Blob *
+        *bare; /* if set, gets the output of a result that comes without JSON, having nothing else to tell */
 } Call;
 
 typedef struct {
     unsigned status;
     int64_t retry_after_s; /* 0 if the reply names none */
     Blob *body;
+
+    /* The rest of a result whose body is its bare output. For any other, `sha256` is empty. */
+    Digest sha256;
+    bool cached;
+    char llvm_version[64];
 } Answer;
 
 typedef enum {

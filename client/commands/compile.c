@@ -219,9 +219,10 @@ static Outcome compile_item(Batch *batch, Connection *connection, size_t item, v
     g_autoptr(Result) result = NULL;
     g_autoptr(json_t) explanation = NULL;
     Problem *problem = read_item(compile, item, request, &module);
-    if (!problem)
-        problem = compile->explain_key ? job_explain_key(connection, request, module, &explanation)
-                                       : job_run(connection, request, module, &result);
+    if (!problem && compile->explain_key)
+        problem = job_explain_key(connection, request, module, &explanation);
+    else if (!problem)
+        problem = (compile->options.json ? job_run_in_full : job_run)(connection, request, module, &result);
     batch_begin_report(batch, result && json_is_true(json_object_get(result->details, "cached")));
     print_heading(compile, item, problem, result);
     if (problem)

@@ -60,7 +60,7 @@ static Problem *run_case(const Replay *replay, const char *source, Tally *tally)
     crash_case.request->fresh_worker |= replay->runs != NOT_GIVEN;
     while (!problem && tally->runs < MAX(replay->runs, 1)) {
         g_autoptr(Result) result = NULL;
-        problem = job_run(replay->options.connection, crash_case.request, crash_case.module, &result);
+        problem = job_run_in_full(replay->options.connection, crash_case.request, crash_case.module, &result);
         if (!problem)
             count_run(tally, crash_of_record(crash_case.record), result);
     }

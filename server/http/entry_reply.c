@@ -91,9 +91,29 @@ void reply_with_output(Exchange *exchange, Entry *entry, bool cached) {
     exchange_reply(exchange, 200, "application/octet-stream", result->output);
 }
 
+/* Whether the bare output leaves out nothing but the timings. */
+static bool output_says_all(const Result *result) {
+    const char *name;
+    const json_t *value;
+    json_object_foreach (result->details, name, value) {
+        bool is_empty = (g_str_equal(name, "diagnostics") && !json_array_size(value)) ||
+                        (g_str_equal(name, "reports") && !json_object_size(value));
+        if (!is_empty && !g_str_equal(name, "timings_ms"))
+            return false;
+    }
+    return result->status == STATUS_OK;
+}
+
 void reply_with_entry(Exchange *exchange, Entry *entry, bool cached) {
-    if (exchange_header_names_type(exchange, "Accept", "application/octet-stream"))
-        reply_with_output(exchange, entry, cached);
-    else
+    bool takes_output = exchange_header_names_type(exchange, "Accept", "application/octet-stream");
+    bool takes_both = takes_output && exchange_header_names_type(exchange, "Accept", "application/json");
+    if (!takes_output || (takes_both && !output_says_all(entry->result))) {
         reply_with_json(exchange, entry, cached);
+        return;
+    }
+    if (takes_both) {
+        exchange_add_header(exchange, "Irmill-Sha256", blob_digest(entry->result->output)->hex);
+        exchange_add_header(exchange, "Irmill-Llvm-Version", entry->llvm_version);
+    }
+    reply_with_output(exchange, entry, cached);
 }

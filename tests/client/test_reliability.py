@@ -42,22 +42,28 @@ class RelayHandler(http.server.BaseHTTPRequestHandler):
         if fault == "drop":
             self.close_connection = True
             return
-        if fault:
+        own_headers = []
+        if fault and fault not in ("damage", "cut", "unsized"):
             status, body = fault, b'{"error": {"code": "queue_full", "message": "busy"}}'
         else:
             onward = http.client.HTTPConnection(self.server.target)
             onward.request("POST", self.path, self.body, dict(self.headers))
             with onward.getresponse() as reply:
                 status, body = reply.status, reply.read()
+                own_headers = [header for header in reply.getheaders() if header[0].startswith("Irmill-")]
             onward.close()
         self.send_response(status)
-        self.send_header("Content-Length", str(len(body)))
+        for header in own_headers:
+            self.send_header(*header)
+        if fault != "unsized":
+            self.send_header("Content-Length", str(len(body)))
         if status == 503:
             self.send_header("Retry-After", "1")
         if status == 429:
             self.send_header("Retry-After", "Mon, 01 Jan 2001 00:00:00 GMT")
         self.end_headers()
-        self.wfile.write(body)
+        self.wfile.write({"damage": body.upper(), "cut": body[:-1]}.get(fault, body))
+        self.close_connection |= fault in ("cut", "unsized")
 
 
 class Uploads(DaemonTest):
@@ -87,9 +93,40 @@ class Uploads(DaemonTest):
         self.assertGreaterEqual(relay.seen[3]["time"] - relay.seen[2]["time"], 1)
 
     def test_a_retry_after_in_the_past_is_no_wait(self):
-        with Relay(self.daemon, [429]) as relay:
-            done = self.daemon.client("compile", "-", stdin=LOOP, IRMILL_SERVER=relay.url)
-        self.assertEqual((done.returncode, len(relay.seen)), (0, 2))
+        for user in "//", "//someone@":  # the second goes through libcurl
+            with Relay(self.daemon, [429]) as relay:
+                done = self.daemon.client("compile", "-", stdin=LOOP, IRMILL_SERVER=relay.url.replace("//", user))
+            self.assertEqual((done.returncode, len(relay.seen)), (0, 2))
+
+    def test_both_ways_to_a_server_take_whole_replies_only(self):
+        module = LOOP + b"; padding\n" * 9000  # asked for by digest first, so a second call follows
+        cases = ([None, "cut"], 0), (["unsized", "unsized"], 0), ([None, "damage"], 4), ([None, "drop"], 0)
+        for way, (user, through_libcurl) in enumerate((("", False), ("someone@", True))):
+            for number, (faults, status) in enumerate(cases):
+                with self.subTest(user=user, faults=faults), Relay(self.daemon, faults) as relay:
+                    name, loaded = f"{way}.{number}.ll", self.scratch()
+                    done = self.daemon.client("compile", "--name", name, "-", stdin=module, LD_DEBUG="files",
+                                              LD_DEBUG_OUTPUT=str(loaded / "log"),
+                                              IRMILL_SERVER=relay.url.replace("//", "//" + user))
+                    self.assertEqual(done.returncode, status, done.stderr)
+                    self.assertEqual(done.stdout, b"" if status else self.daemon.output(module, name=name))
+                    self.assertEqual("libcurl" in next(loaded.iterdir()).read_text(), through_libcurl)
+
+    def test_localhost_and_a_long_reply(self):
+        module = b'@text = constant [3000000 x i8] c"%s"\n' % (b"x" * 3000000)
+        server = self.daemon.url.replace("127.0.0.1", "localhost")
+        done = self.daemon.client("compile", stdin=module, IRMILL_SERVER=server)
+        self.assertEqual(done.stdout, self.daemon.output(module))
+
+    def test_accepting_both_forms_loses_nothing(self):
+        both = ("-H", "Accept: application/json, application/octet-stream")
+        bare, whole = self.daemon.upload(LOOP, *both), self.daemon.compile(LOOP)
+        self.assertEqual((bare.body.decode(), bare.headers["irmill-sha256"], bare.headers["irmill-llvm-version"]),
+                         (whole["output"]["text"], whole["output"]["sha256"], whole["llvm_version"]))
+        for module, fields in ((LOOP, {"passes": "print<loops>"}), (LOOP, {"passes": "sroa", "trace": "true"}),
+                               (LOOP, {"passes": "default<O2>", "remarks": ".*"}), (b"nonsense", {}),
+                               (KERNEL.read_bytes(), {"emit": "obj", "cpu": "gfx90a"})):
+            self.assertEqual(self.daemon.upload(module, *both, **fields).headers["content-type"], "application/json")
 
     def test_retries_end(self):
         for settings, tries in ({"IRMILL_RETRIES": "2"}, 3), ({"IRMILL_RETRIES": "0"}, 1):

@@ -1,0 +1,193 @@
+/* Speaks HTTP/1.0 with keep-alive, so that a reply is never chunked or preceded by an interim one. */
+#include "client/wire.h"
+#include "support/io.h"
+
+#include <errno.h>
+#include <netdb.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+enum { LARGEST_HEAD = 64 * 1024, HTTP_PORT = 80 };
+
+struct LocalLink {
+    char *socket;
+    GUri *uri;
+    int fd;
+    int64_t ends_at;
+    bool has_heard; /* any byte of the present reply */
+};
+
+LocalLink *local_link_new(const char *socket, GUri *uri) {
+    LocalLink *link = g_new(LocalLink, 1);
+    *link = (LocalLink){.socket = g_strdup(socket), .uri = g_uri_ref(uri), .fd = -1};
+    return link;
+}
+
+void local_link_free(LocalLink *link) {
+    io_close(&link->fd);
+    g_free(link->socket);
+    g_uri_unref(link->uri);
+    g_free(link);
+}
+
+/* Has the next call of that direction fail with EAGAIN at `ends_at`. */
+static bool limit_wait(int fd, int direction, int64_t ends_at) {
+    int64_t left = ends_at - g_get_monotonic_time();
+    struct timeval wait = {left / G_USEC_PER_SEC, left % G_USEC_PER_SEC};
+    errno = EAGAIN;
+    return left > 0 && setsockopt(fd, SOL_SOCKET, direction, &wait, sizeof wait) == 0;
+}
+
+static bool connect_to(LocalLink *link, const struct sockaddr *address, socklen_t size) {
+    int64_t latest = g_get_monotonic_time() + CONNECT_MS * G_TIME_SPAN_MILLISECOND;
+    link->fd = socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (link->fd < 0 || !limit_wait(link->fd, SO_SNDTIMEO, MIN(latest, link->ends_at)) ||
+        TEMP_FAILURE_RETRY(connect(link->fd, address, size)) != 0)
+        io_close(&link->fd);
+    return link->fd >= 0;
+}
+
+static bool connect_unix(LocalLink *link) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    errno = ENAMETOOLONG;
+    return g_strlcpy(address.sun_path, link->socket, sizeof address.sun_path) < sizeof address.sun_path &&
+           connect_to(link, (struct sockaddr *)&address, sizeof address);
+}
+
+/* Without a host, getaddrinfo gives both loopback addresses, whatever /etc/hosts says of localhost. */
+static bool connect_tcp(LocalLink *link) {
+    const char *host = g_uri_get_host(link->uri);
+    int port = g_uri_get_port(link->uri);
+    g_autofree char *service = g_strdup_printf("%d", port < 0 ? HTTP_PORT : port);
+    struct addrinfo wanted = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICHOST | AI_NUMERICSERV};
+    struct addrinfo *found = NULL;
+    errno = EADDRNOTAVAIL;
+    if (getaddrinfo(g_hostname_is_ip_address(host) ? host : NULL, service, &wanted, &found) != 0)
+        return false;
+    const struct addrinfo *next = found;
+    while (next && !connect_to(link, next->ai_addr, next->ai_addrlen))
+        next = next->ai_next;
+    freeaddrinfo(found);
+    return next && setsockopt(link->fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)) == 0;
+}
+
+static bool send_all(const LocalLink *link, const char *bytes, size_t size, int flags) {
+    while (size) {
+        if (!limit_wait(link->fd, SO_SNDTIMEO, link->ends_at))
+            return false;
+        ssize_t sent = send(link->fd, bytes, size, flags | MSG_NOSIGNAL);
+        if (sent < 0 && errno != EINTR)
+            return false;
+        bytes += MAX(sent, 0);
+        size -= (size_t)MAX(sent, 0);
+    }
+    return true;
+}
+
+static void send_request(const LocalLink *link, const Wire *wire) {
+    g_autofree char *authority = g_uri_join(G_URI_FLAGS_ENCODED, NULL, NULL, g_uri_get_host(link->uri),
+                                            g_uri_get_port(link->uri), "", NULL, NULL);
+    g_autofree char *prefix = g_strdup(g_uri_get_path(link->uri));
+    if (g_str_has_suffix(prefix, "/"))
+        prefix[strlen(prefix) - 1] = '\0';
+    g_autofree char *headers = g_strjoinv("\r\n", (char **)wire->headers);
+    g_autofree char *path = g_uri_escape_string(wire->path, G_URI_RESERVED_CHARS_ALLOWED_IN_PATH "%?", false);
+    size_t size = wire->body ? blob_size(wire->body) : 0;
+    g_autofree char *head = g_strdup_printf(
+        "%s %s%s HTTP/1.0\r\nHost: %s\r\nConnection: keep-alive\r\nContent-Length: %zu\r\n%s\r\n\r\n",
+        wire->method, prefix, path, authority + strlen("//"), size, headers);
+    /* A failure shows in the reading, which may yet find a refusal that came early. */
+    if (send_all(link, head, strlen(head), size ? MSG_MORE : 0) && size)
+        send_all(link, blob_bytes(wire->body), size, 0);
+}
+
+/* At the stream's end it returns 0, and sets errno for a caller that needed more. */
+static ssize_t receive_some(LocalLink *link, char *bytes, size_t room) {
+    ssize_t count = -1;
+    while (limit_wait(link->fd, SO_RCVTIMEO, link->ends_at) && (count = recv(link->fd, bytes, room, 0)) < 0 &&
+           errno == EINTR)
+        continue;
+    link->has_heard |= count > 0;
+    if (count == 0)
+        errno = ECONNRESET;
+    return count;
+}
+
+/* `length` stays as it is unless the head gives one. */
+static bool parse_head(char *head, Answer *answer, uint64_t *length) {
+    static const char start[] = "HTTP/1.x ", length_name[] = "Content-Length:";
+    errno = EPROTO;
+    if (!g_pattern_match_simple("HTTP/1.? ???*", head))
+        return false;
+    answer->status = (unsigned)g_ascii_strtoull(head + strlen(start), NULL, 10);
+    if (answer->status == 204)
+        *length = 0;
+    for (const char *line; (line = strsep(&head, "\n"));) {
+        answer_note_header(answer, line, strlen(line));
+        if (g_ascii_strncasecmp(line, length_name, strlen(length_name)) == 0)
+            *length = g_ascii_strtoull(line + strlen(length_name), NULL, 10);
+    }
+    return true;
+}
+
+static bool keep_bytes(Wire *wire, const char *bytes, size_t size) {
+    wire->is_too_large = !blob_writer_append(wire->reply, bytes, size);
+    return !wire->is_too_large;
+}
+
+static bool receive_reply(LocalLink *link, Wire *wire) {
+    static const char blank_line[] = "\r\n\r\n";
+    char bytes[LARGEST_HEAD], *head_end = NULL;
+    size_t held = 0;
+    while (!(head_end = memmem(bytes, held, blank_line, strlen(blank_line)))) {
+        errno = EPROTO;
+        ssize_t count = held < sizeof bytes ? receive_some(link, bytes + held, sizeof bytes - held) : -1;
+        if (count <= 0)
+            return false;
+        held += (size_t)count;
+    }
+    *head_end = '\0';
+    const char *body = head_end + strlen(blank_line);
+    uint64_t length = UINT64_MAX; /* until the connection closes */
+    if (!parse_head(bytes, wire->answer, &length) ||
+        !keep_bytes(wire, body, MIN((size_t)(bytes + held - body), length)))
+        return false;
+    for (uint64_t missing; (missing = length - blob_writer_size(wire->reply));) {
+        ssize_t count = receive_some(link, bytes, MIN(missing, sizeof bytes));
+        if (count <= 0)
+            return count == 0 && length == UINT64_MAX;
+        if (!keep_bytes(wire, bytes, (size_t)count))
+            return false;
+    }
+    return true;
+}
+
+static Delivery give_up(LocalLink *link, Wire *wire, Delivery delivery) {
+    int cause = errno;
+    io_close(&link->fd);
+    bool is_late = cause == EAGAIN || cause == EINPROGRESS;
+    g_strlcpy(wire->reason,
+              cause == EPROTO ? "the reply is not HTTP" : g_strerror(is_late ? ETIMEDOUT : cause),
+              sizeof wire->reason);
+    if (wire->is_too_large || cause == EPROTO || cause == ENAMETOOLONG)
+        return DELIVERY_FAILED;
+    return is_late ? DELIVERY_LATE : delivery;
+}
+
+static Delivery try_exchange(LocalLink *link, Wire *wire) {
+    link->has_heard = false;
+    if (link->fd < 0 && !(link->socket ? connect_unix : connect_tcp)(link))
+        return give_up(link, wire, DELIVERY_UNREACHABLE);
+    send_request(link, wire);
+    return receive_reply(link, wire) ? DELIVERY_ANSWERED : give_up(link, wire, DELIVERY_BROKEN);
+}
+
+Delivery local_link_exchange(LocalLink *link, Wire *wire) {
+    link->ends_at = g_get_monotonic_time() + wire->deadline_ms * G_TIME_SPAN_MILLISECOND;
+    bool was_kept = link->fd >= 0;
+    Delivery delivery = try_exchange(link, wire);
+    /* The server may have closed a kept connection at any time since its last reply. */
+    return was_kept && delivery == DELIVERY_BROKEN && !link->has_heard ? try_exchange(link, wire) : delivery;
+}
