@@ -19,7 +19,7 @@ INPUTS = ROOT / "tests" / "inputs"
 VERSIONS = sorted((m[1] for p in BUILD.glob("irmill-worker-*") if (m := re.search(r"-(\d+)$", p.name))), reverse=True)
 
 
-def read_input(name):
+def read_input(name: str) -> bytes:
     return (INPUTS / name).read_bytes()
 
 
@@ -33,7 +33,7 @@ def wait_until(condition, what, seconds=30):
     return value
 
 
-def children_of(pid):
+def children_of(pid: int) -> list[int]:
     """The ids of a process's children, whichever of its threads started them."""
     listing = subprocess.run(["ps", "-o", "pid=", "--ppid", str(pid)], capture_output=True, check=False).stdout
     return [int(child) for child in listing.split()]
@@ -46,7 +46,7 @@ def clean_environment(**extra):
     return {**inherited, "IRMILL_AUTOSTART": "0", **folders, **extra}
 
 
-def stock(*command, stdin=b""):
+def stock(*command: str | Path, stdin: bytes = b"") -> bytes:
     """What one of LLVM's own tools prints. It must succeed."""
     return subprocess.run(command, input=stdin, capture_output=True, timeout=120, check=True).stdout
 
@@ -77,7 +77,7 @@ def curl(url, *options, body=None):
 class Daemon:
     """A daemon on a port of its own choosing, with its database and log in a scratch folder."""
 
-    def __init__(self, *flags, program=BUILD / "irmilld", environment=None):
+    def __init__(self, *flags, program=BUILD / "irmilld", environment=None) -> None:
         self.scratch = tempfile.TemporaryDirectory(prefix="irmill-test-")
         self.folder = Path(self.scratch.name)
         self.db = self.folder / "irmill.db"

@@ -24,16 +24,14 @@ numbers = itertools.count(int(MARK))
 
 
 def module_with(number: int, padding: int = 0) -> bytes:
-    module: bytes = read_input("loop.ll")
-    return module + b"@number = global i32 %d\n@padding = global [%d x i8] c\"%s\"\n" % (
+    return read_input("loop.ll") + b"@number = global i32 %d\n@padding = global [%d x i8] c\"%s\"\n" % (
         number, padding + 1, b"x" * (padding + 1))
 
 
 @cache
 def stock_output(padding: int) -> bytes:
     command = f"opt-{VERSIONS[0]}", "-S", "-passes=default<O2>", f"-mtriple={X86}"
-    output: bytes = stock(*command, stdin=module_with(int(MARK), padding))
-    return output
+    return stock(*command, stdin=module_with(int(MARK), padding))
 
 
 def right_output(number: int, padding: int = 0) -> str:
