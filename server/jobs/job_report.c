@@ -6,8 +6,8 @@
 
 enum { MOST_PRINTED_BYTES = 4 << 20, MOST_DIAGNOSTIC_BYTES = 8 << 20, LONGEST_FAILURE_TEXT = 4096 };
 
-/* Some 200,000 rows of a report, and at worst 230 MB. */
-enum { MOST_REPORT_ALLOCATIONS = 2000000 };
+/* Some 400,000 rows, as check-cfg gives for a function of 100,000 blocks, and at worst 460 MB. */
+enum { MOST_REPORT_ALLOCATIONS = 4000000 };
 
 struct JobReport {
     GString *unread; /* the start of an event */

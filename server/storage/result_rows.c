@@ -7,27 +7,45 @@ static Query query_by_id(Connection *connection, const char *sql, const EntryId 
     return query;
 }
 
+/* An output goes to and from its pages through a handle, because a statement makes a whole copy of it. */
+static bool open_output(sqlite3 *handle, int64_t blob_id, bool for_writing, sqlite3_blob **place) {
+    return sqlite3_blob_open(handle, "main", "result_blobs", "output", blob_id, for_writing, place) ==
+           SQLITE_OK;
+}
+
+static Blob *read_output(sqlite3 *handle, int64_t blob_id, GError **error) {
+    sqlite3_blob *place = NULL;
+    int size = open_output(handle, blob_id, false, &place) ? sqlite3_blob_bytes(place) : -1;
+    g_autofree char *bytes = size >= 0 ? g_try_malloc((size_t)size + 1) : NULL;
+    bool read = (bytes && sqlite3_blob_read(place, bytes, size, 0) == SQLITE_OK) ||
+                fail(error, "%s", place && !bytes ? "out of memory" : sqlite3_errmsg(handle));
+    sqlite3_blob_close(place);
+    return read ? blob_take(g_steal_pointer(&bytes), (size_t)size, NULL) : NULL;
+}
+
 bool result_rows_get(Connection *connection, const EntryId *id, PackedEntry **packed, GError **error) {
     g_auto(Query) query = query_by_id(connection,
-                                      "SELECT checksum, summary, output FROM results "
+                                      "SELECT checksum, summary, id FROM results "
                                       "JOIN result_blobs ON id = blob_id WHERE namespace = ? AND key = ?",
                                       id);
     if (query_next_row(&query)) {
+        /* While the statement is open, so that both see the same moment. */
+        Blob *output = read_output(query.handle, sqlite3_column_int64(query.statement, 2), error);
+        if (!output)
+            return false;
         PackedEntry *row = g_new(PackedEntry, 1);
-        *row = (PackedEntry){.id = *id, .summary = query_blob(&query, 1), .output = query_blob(&query, 2)};
+        *row = (PackedEntry){.id = *id, .summary = query_blob(&query, 1), .output = output};
         query_copy_text(&query, 0, row->checksum.hex, sizeof row->checksum.hex);
         *packed = row;
     }
     return query_finish(&query, error);
 }
 
-/* Piece by piece into its place, because SQLite makes a whole copy of a bound blob. */
 static bool fill_output(sqlite3 *handle, int64_t blob_id, const Blob *output, GError **error) {
     sqlite3_blob *place = NULL;
-    bool filled =
-        (sqlite3_blob_open(handle, "main", "result_blobs", "output", blob_id, true, &place) == SQLITE_OK &&
-         sqlite3_blob_write(place, blob_bytes(output), (int)blob_size(output), 0) == SQLITE_OK) ||
-        fail(error, "%s", sqlite3_errmsg(handle));
+    bool filled = (open_output(handle, blob_id, true, &place) &&
+                   sqlite3_blob_write(place, blob_bytes(output), (int)blob_size(output), 0) == SQLITE_OK) ||
+                  fail(error, "%s", sqlite3_errmsg(handle));
     /* Inside a transaction, closing commits nothing and so cannot fail. */
     sqlite3_blob_close(place);
     return filled;

@@ -198,7 +198,7 @@ class Passes(GrowthTest):
             module, passes=f"no-op-module,{passes}", emit="none", timeout_ms=280_000,
             llvm_args=["-time-passes", "-opt-bisect-limit=0"],
         )
-        self.assertEqual(result["status"], "ok", result["diagnostics"][:1])
+        self.assertEqual(result.get("status"), "ok", result.get("error") or result["diagnostics"][:1])
         rows = re.findall(r"([\d.]+) \( *[\d.]+%\) +[\d.]+ \( *[\d.]+%\) +(\S+)$", result["stderr"], re.MULTILINE)
         seconds = {name: float(cpu) for cpu, name in rows}
         own = [name.split("<")[0] for name in passes.split(",")]
@@ -215,7 +215,8 @@ class Passes(GrowthTest):
         self.assert_linear(costs, scaled(15_000, 100_000))
 
     def test_deep_loops_and_a_wide_phi(self):
-        self.assert_linear(lambda n: self.costs(fan_of(n), self.names, "nested blocks"), scaled(5000, 100_000))
+        """Each block is a loop too, so check-cfg's report on 100,000 would be past the limit on reports."""
+        self.assert_linear(lambda n: self.costs(fan_of(n), self.names, "nested blocks"), scaled(5000, 50_000))
 
     def test_debug_info_is_not_numbered_again_for_each_function(self):
         """LLVM's printer still walks the list of functions for each one, so the two modules are equally long."""
