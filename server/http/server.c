@@ -2,6 +2,7 @@
 #include "server/error.h"
 #include "server/http/internal.h"
 #include "server/http/origin.h"
+#include "server/http/promptness.h"
 #include "server/log.h"
 #include "server/metrics.h"
 #include "support/text_file.h"
@@ -68,6 +69,7 @@ static void on_connection(void *data, struct MHD_Connection *connection, void **
                           enum MHD_ConnectionNotificationCode event) {
     HttpServer *server = data;
     if (event == MHD_CONNECTION_NOTIFY_STARTED) {
+        promptness_ask(); /* libmicrohttpd has no callback for the start of a thread */
         int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
         *peer = watchdog_add_peer(server->watchdog, fd, client_deadline(server));
     } else {

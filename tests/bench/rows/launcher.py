@@ -1,4 +1,4 @@
-"""A build of irmill's own C files, one at a time, through the launcher, plain clang and ccache."""
+"""A build of every fifth of irmill's own C files, one at a time, through the launcher, plain clang and ccache."""
 import os
 import subprocess
 import sys
@@ -37,7 +37,7 @@ def time_builds(source: Path, flags: list[str], irmill: Path, environment: dict[
 
 
 def measure(setup: Setup) -> list[Row]:
-    sources = sorted(path.relative_to(ROOT) for folder in FOLDERS for path in (ROOT / folder).rglob("*.c"))
+    sources = sorted(path.relative_to(ROOT) for folder in FOLDERS for path in (ROOT / folder).rglob("*.c"))[::5]
     flags = FLAGS + subprocess.check_output(["pkg-config", "--cflags", "glib-2.0"], text=True).split()
     with serve(setup.build) as service, tempfile.TemporaryDirectory(prefix="irmill-bench-") as scratch:
         environment = {"PATH": os.defpath, "HOME": scratch, "CCACHE_DIR": scratch, "IRMILL_VERBOSE": "1",
