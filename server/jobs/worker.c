@@ -211,7 +211,7 @@ Result *worker_run(Worker *worker, const JobOrder *order, Problem **problem) {
     g_autoptr(WarmProcess) warm = order->request->fresh_worker
                                       ? warm_process_start_twin(worker->warm, true, &error)
                                       : warm_process_ref(worker->warm);
-    *problem = warm ? NULL : problem_new(503, "job_lost", "cannot start a new worker: %s", error->message);
+    *problem = error ? problem_new(503, "job_lost", "cannot start a new worker: %s", error->message) : NULL;
 
     /* A crash is reported only as it happens plainly, which is how it will be replayed and reduced. A job
      * reports its own crashes, so one that ends in silence was killed from outside. */
