@@ -43,6 +43,15 @@ no-llvm:
 	@echo 'The build needs llvm-22-dev, llvm-19-dev or llvm-14-dev. `tools/packages install build` installs one.' >&2; false
 endif
 
+# LLVM's headers are most of the work for a compiler and for clang-tidy, so the C++ files are read as one.
+# clang's analyzer looks into included sources only under this name.
+EXT_AS_ONE := $(BUILD)/obj/UnifiedSource.cpp
+cxx_flags = $(CXX_RULES) $(call llvm_includes,$(1)) $(if $(call has_lld,$(1)),-DIRMILL_HAS_LLD)
+
+$(EXT_AS_ONE): server/worker/ext
+	$(call announce,GEN)
+	$(Q)printf '#include "%s" // NOLINT(bugprone-suspicious-include)\n' $(WORKER_CXX_SOURCES) >$@
+
 define worker_rules
 all: $(BUILD)/irmill-worker-$(1)
 
@@ -50,15 +59,12 @@ $(BUILD)/obj/worker-$(1)/%.o: %.c
 	$$(call announce,CC)
 	$$(Q)$$(CC) $$(C_RULES) $$(HARDENING) $$(GLIB_CFLAGS) $$(call llvm_includes,$(1)) $$(CPPFLAGS) $$(CFLAGS) -MMD -MP -c $$< -o $$@
 
-$(BUILD)/obj/worker-$(1)/%.o: %.cpp
+$(BUILD)/obj/worker-$(1)/ext.o: $(EXT_AS_ONE) $(call has_lld,$(1))
 	$$(call announce,CXX)
-	$$(Q)$$(CXX) $$(CXX_RULES) $$(call llvm_includes,$(1)) $$(LLD_FLAGS) $$(CPPFLAGS) $$(CXXFLAGS) -MMD -MP -c $$< -o $$@
+	$$(Q)$$(CXX) $$(call cxx_flags,$(1)) $$(CPPFLAGS) $$(CXXFLAGS) -MMD -MP -c $$< -o $$@
 
-$(BUILD)/obj/worker-$(1)/server/worker/ext/lld.o: LLD_FLAGS := $(if $(call has_lld,$(1)),-DIRMILL_HAS_LLD)
-$(BUILD)/obj/worker-$(1)/server/worker/ext/lld.o: $(call has_lld,$(1))
-
-$(BUILD)/irmill-worker-$(1): $(patsubst %,$(BUILD)/obj/worker-$(1)/%.o,$(basename \
-		$(WORKER_CXX_SOURCES) $(WORKER_C_SOURCES) $(SHARED_SOURCES)))
+$(BUILD)/irmill-worker-$(1): $(BUILD)/obj/worker-$(1)/ext.o $(WORKER_C_SOURCES:%.c=$(BUILD)/obj/worker-$(1)/%.o) \
+		$(SHARED_SOURCES:%.c=$(BUILD)/obj/worker-$(1)/%.o)
 	$$(call announce,LINK)
 	$$(Q)$$(CXX) $$(if $$(FAST_LINKER),-B$$(dir $$(FAST_LINKER)) -fuse-ld=lld) $$(WORKER_LDFLAGS) $$(LDFLAGS) $$^ \
 		$(if $(call has_lld,$(1)),$$(LLD_LIBS)) $$(call llvm_libs,$(1)) -lseccomp -lzstd $$(SHARED_LIBS) -o $$@
@@ -68,12 +74,12 @@ $(foreach name,$(WORKERS),$(eval $(call worker_rules,$(name))))
 
 # clang-tidy reads the worker with the headers of the first LLVM; the compiler checks it against the others.
 TIDY_LLVM := $(firstword $(WORKERS))
-tidy-worker: $(patsubst %,$(BUILD)/lint/worker/%.ok,$(WORKER_CXX_SOURCES) $(WORKER_C_SOURCES))
+tidy-worker: $(patsubst %,$(BUILD)/lint/worker/%.ok,ext $(WORKER_C_SOURCES))
 
 $(BUILD)/lint/worker/%.c.ok: $(BUILD)/obj/worker-$(TIDY_LLVM)/%.o .clang-tidy
 	$(call announce,TIDY)
 	$(Q)clang-tidy --quiet $*.c -- $(C_RULES) $(GLIB_CFLAGS) $(call llvm_includes,$(TIDY_LLVM)) && touch $@
 
-$(BUILD)/lint/worker/%.cpp.ok: $(BUILD)/obj/worker-$(TIDY_LLVM)/%.o .clang-tidy
+$(BUILD)/lint/worker/ext.ok: $(BUILD)/obj/worker-$(TIDY_LLVM)/ext.o .clang-tidy
 	$(call announce,TIDY)
-	$(Q)clang-tidy --quiet $*.cpp -- $(CXX_RULES) $(if $(call has_lld,$(TIDY_LLVM)),-DIRMILL_HAS_LLD) $(call llvm_includes,$(TIDY_LLVM)) && touch $@
+	$(Q)clang-tidy --quiet --config-file .clang-tidy $(EXT_AS_ONE) -- $(call cxx_flags,$(TIDY_LLVM)) && touch $@
