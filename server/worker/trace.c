@@ -120,7 +120,7 @@ static void on_pass_end(const ExtPassRun *run) {
     TraceStep step = step_until_now(0);
     if (run->may_have_changed && !run->functions)
         look_at_module();
-    for (size_t i = 0; run->may_have_changed && i < run->function_count; i++)
+    for (size_t i = 0; run->may_have_changed && run->functions && i < run->function_count; i++)
         look_at_function(run->functions[i]);
     step.flags |= trace.before->len || trace.after->len ? TRACE_CHANGED : 0;
     const ExtBytes texts[TRACE_TEXT_COUNT] = {{run->pass, strlen(run->pass)},
