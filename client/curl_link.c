@@ -103,6 +103,8 @@ static Delivery delivery_of(CURLcode code) {
     case CURLE_RECV_ERROR:
     case CURLE_GOT_NOTHING:
     case CURLE_PARTIAL_FILE:
+    case CURLE_HTTP2:
+    case CURLE_HTTP2_STREAM:
     case CURLE_SSL_CONNECT_ERROR:
         return DELIVERY_BROKEN;
     case CURLE_OPERATION_TIMEDOUT:

@@ -13,6 +13,7 @@ enum {
     FORK_PATIENCE_MS = 30000,
     REPORT_PATIENCE_MS = 1000, /* for a job whose time is up to say where it was */
     LONGEST_SILENCE_MS = 1000,
+    REPLY_HEAD_START_US = 1500,
     READ_BYTES = 64 * 1024,
     PIPE_READS_AFTER_END = 16, /* a pipe holds one read's worth, but a hostile job could keep writing */
 };
@@ -53,6 +54,27 @@ void job_process_free(JobProcess *process) {
     io_close(&process->output);
     io_close(&process->pidfd);
     g_free(process);
+}
+
+typedef struct {
+    JobProcess *process;
+    gint64 due;
+} Retired;
+
+static void free_when_due(void *data, G_GNUC_UNUSED void *unused) {
+    g_autofree Retired *retired = data;
+    gint64 early = retired->due - g_get_monotonic_time();
+    if (early > 0)
+        g_usleep((gulong)early);
+    job_process_free(retired->process);
+}
+
+void job_process_retire(JobProcess *process) {
+    static GThreadPool *undertaker;
+    if (g_once_init_enter(&undertaker))
+        g_once_init_leave(&undertaker, g_thread_pool_new(free_when_due, NULL, 1, false, NULL));
+    Retired retired = {process, g_get_monotonic_time() + REPLY_HEAD_START_US};
+    g_thread_pool_push(undertaker, g_memdup2(&retired, sizeof retired), NULL);
 }
 
 static bool await_introduction(JobProcess *process) {

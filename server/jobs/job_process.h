@@ -12,6 +12,10 @@ JobProcess *job_process_order(int control);
 void job_process_free(JobProcess *process);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(JobProcess, job_process_free)
 
+/* Frees it a moment later. Taking a process down keeps a core busy for a millisecond or more, which the reply
+ * should have first. */
+void job_process_retire(JobProcess *process);
+
 typedef struct {
     JobTask task;
     Blob *attachments[ATTACHMENT_COUNT]; /* NULL for those that the task does not have */

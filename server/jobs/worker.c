@@ -193,6 +193,8 @@ static Result *run_quickly(Worker *worker, const Assignment *assignment, const J
     bool may_prime = is_plain && result && result->status == STATUS_OK;
     for (TargetProfile *const *profile = job_report_profiles(run.report); may_prime && *profile; profile++)
         primed_pool_offer(worker->primed, worker->warm, *profile);
+    if (result && result->status == STATUS_OK)
+        job_process_retire(g_steal_pointer(&run.process));
     return result;
 }
 

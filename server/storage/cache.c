@@ -143,13 +143,23 @@ static bool update_database(Cache *cache, const Entry *entry) {
     return committed && (database_shrink(cache->database) || evicted->len == MOST_EVICTIONS_AT_ONCE);
 }
 
+/* The lock is held. An entry arrives just before its reply is sent, which gets the cores first. */
+static void await_work(Cache *cache) {
+    enum { REPLY_HEAD_START_US = 1000 };
+    if (!g_cond_wait_until(&cache->work_arrived, &cache->lock, g_get_monotonic_time() + UPKEEP_PERIOD_US))
+        return;
+    g_mutex_unlock(&cache->lock);
+    g_usleep(REPLY_HEAD_START_US);
+    g_mutex_lock(&cache->lock);
+}
+
 static void *run_writer(void *data) {
     Cache *cache = data;
     bool untidy = true; /* the limit may be lower than in the last run */
     g_mutex_lock(&cache->lock);
     while (!cache->closing || cache->backlog.length || g_hash_table_size(cache->uses)) {
         if (!cache->closing && !cache->backlog.length && !untidy)
-            g_cond_wait_until(&cache->work_arrived, &cache->lock, g_get_monotonic_time() + UPKEEP_PERIOD_US);
+            await_work(cache);
         Entry *entry = g_queue_pop_head(&cache->backlog);
         size_t weight = entry ? entry->weight : 0;
         bool has_work = entry || untidy || g_hash_table_size(cache->uses);

@@ -4,6 +4,7 @@
 #include "server/worker/tool_messages.h"
 #include "server/worker/trace.h"
 
+#include <poll.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -122,6 +123,8 @@ static noreturn void end(Status status) {
     ext_flush();
     events_send_progress();
     events_send_text(EVENT_DONE, status_names[status]);
+    /* The daemon chooses the moment to take this process down. */
+    poll(&(struct pollfd){.fd = JOB_CHANNEL, .events = POLLIN}, 1, -1);
     _exit(0);
 }
 
