@@ -3,10 +3,11 @@
 #include <curl/curl.h>
 #include <dlfcn.h>
 
-#define CURL_FUNCTIONS(EACH)                                                                                 \
-    EACH(global_init)                                                                                        \
-    EACH(easy_init) EACH(easy_setopt) EACH(easy_perform) EACH(easy_getinfo) EACH(easy_strerror)              \
-        EACH(easy_cleanup) EACH(slist_append) EACH(slist_free_all)
+// clang-format off
+#define CURL_FUNCTIONS(EACH) \
+    EACH(global_init) EACH(easy_init) EACH(easy_setopt) EACH(easy_perform) EACH(easy_getinfo) \
+    EACH(easy_strerror) EACH(easy_cleanup) EACH(slist_append) EACH(slist_free_all)
+// clang-format on
 #define DECLARE(name) __typeof__(curl_##name) *(name);
 #define LOOK_UP(name) libcurl.name = dlsym(library, "curl_" #name);
 

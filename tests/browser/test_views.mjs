@@ -25,7 +25,7 @@ it(
 
     // As if the cache had evicted it.
     assert.equal((await page.request.delete(steps[0].replace(/\/trace\/.*/, ""))).status(), 204);
-    await page.getByRole("listbox").press("ArrowDown");
+    await page.getByRole("listbox", { name: "Steps" }).press("ArrowDown");
     await ui.sees(".cm-changedLine", "ret i32 60");
 
     await page.getByLabel("Unchanged too").check();
@@ -108,7 +108,7 @@ it("cuts nothing off a long module or trace, and draws only what is in sight", a
   await ui.sees(".cm-merge-b .cm-changedLine", "ret i32 5000");
   await ui.tab("Pipeline");
   await ui.sees(ui.view, "5,000 changes");
-  await page.getByRole("listbox").press("End");
+  await page.getByRole("listbox", { name: "Steps" }).press("End");
   await ui.sees(".pipeline .cm-changedLine", "ret i32 5000");
-  assert.ok((await page.getByRole("listbox").getByRole("option").count()) < 50);
+  assert.ok((await page.getByRole("listbox", { name: "Steps" }).getByRole("option").count()) < 50);
 });

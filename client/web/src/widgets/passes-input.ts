@@ -27,7 +27,8 @@ function nameCompletions(passes: Pass[]): Completion[] {
 
 function complete(context: CompletionContext, passes: Pass[]): CompletionResult | null {
   const word = context.matchBefore(/[\w-]*/);
-  if (!word) return null;
+  // The list is asked for a moment after the typing, when the focus may have left; nothing would close it then.
+  if (!word || !context.view?.hasFocus) return null;
   const owner = /([\w-]+)<(?:[^<>]*;)?$/.exec(context.state.sliceDoc(0, word.from))?.[1];
   if (!owner && word.from === word.to && !context.explicit) return null;
   const parameters = passes.find((pass) => pass.name === owner)?.parameters ?? [];
