@@ -20,3 +20,8 @@ static inline const char *text_next_line(const char *line, const char *end, size
         return NULL;
     return at + (*at == '\r' && at + 1 < end && at[1] == '\n' ? 2 : 1);
 }
+
+/* Orders an array of strings, for g_ptr_array_sort. */
+static inline int text_compare_items(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}

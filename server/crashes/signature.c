@@ -1,4 +1,5 @@
 #include "server/crashes/signature.h"
+#include "support/text.h"
 
 enum { FRAMES_USED = 3, WORDS_USED = 6, REPEATS_OF_RECURSION = 4, HASH_DIGITS = 16 };
 
@@ -59,16 +60,12 @@ static void add_innermost_frames(GString *facts, const json_t *stack) {
     }
 }
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* Where in a cycle the stack runs out is chance; the functions of the cycle are not. */
 static void add_recursing_frames(GString *facts, const json_t *stack) {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     for (size_t i = 0; i < json_array_size(stack); i++)
         g_ptr_array_add(names, bare_name(json_array_get(stack, i)));
-    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_sort(names, text_compare_items);
     for (guint i = 0, repeats = 0; i < names->len; i++) {
         repeats = i > 0 && strcmp(names->pdata[i - 1], names->pdata[i]) == 0 ? repeats + 1 : 1;
         if (repeats == REPEATS_OF_RECURSION)

@@ -3,6 +3,7 @@
 #include "passes/llvm_compat.h"
 #include "server/worker/events.h"
 #include "support/nearest.h"
+#include "support/text.h"
 
 #define TOOL_FLAG(name, member)                                                                              \
     { name, offsetof(ExtToolFlags, member) }
@@ -130,16 +131,12 @@ static void collect_name(void *names, const char *name) {
     g_ptr_array_add(names, g_strconcat("-", name, NULL));
 }
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static noreturn void refuse_unknown(const char *name) {
     GPtrArray *names = g_ptr_array_new();
     ext_option_each(collect_name, names);
     for (size_t i = 0; i < G_N_ELEMENTS(tool_flags); i++)
         collect_name(names, tool_flags[i].name);
-    g_ptr_array_sort(names, compare_names); /* LLVM's order differs from run to run */
+    g_ptr_array_sort(names, text_compare_items); /* LLVM's order differs from run to run */
     g_ptr_array_add(names, NULL);
     g_autofree char *typed = g_strconcat("-", name, NULL);
     refuse("unknown_option", nearest_hint_among(typed, (const char *const *)names->pdata), name,

@@ -1,5 +1,6 @@
 #include "server/worker/own_passes.h"
 
+#include "passes/ir.h"
 #include "passes/registry.h"
 #include "server/worker/events.h"
 #include "server/worker/failure.h"
@@ -14,11 +15,10 @@ static void diagnose(LLVMDiagnosticSeverity severity, LLVMValueRef where, const 
         bool is_instruction = LLVMIsAInstruction(where);
         LLVMValueRef function =
             is_instruction ? LLVMGetBasicBlockParent(LLVMGetInstructionParent(where)) : where;
-        size_t name_length = 0;
         unsigned file_length = 0;
         const char *file_name = LLVMGetDebugLocFilename(where, &file_length);
         diagnostic.file = file = g_strndup(file_name, file_length);
-        diagnostic.function = LLVMGetValueName2(function, &name_length);
+        diagnostic.function = ir_name(function);
         diagnostic.line = LLVMGetDebugLocLine(where);
         diagnostic.column = is_instruction ? LLVMGetDebugLocColumn(where) : 0;
     }

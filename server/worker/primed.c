@@ -1,5 +1,6 @@
 #include "server/worker/primed.h"
 
+#include "passes/ir.h"
 #include "server/worker/events.h"
 #include "server/worker/options.h"
 #include "server/worker/pages.h"
@@ -172,11 +173,10 @@ static bool is_suitable(LLVMModuleRef module) {
     for (size_t i = 0; i < G_N_ELEMENTS(unsuitable_flags); i++)
         if (ext_module_flag(module, unsuitable_flags[i]))
             return false;
-    for (LLVMValueRef function = LLVMGetFirstFunction(module); function;
-         function = LLVMGetNextFunction(function))
+    FOR_EACH_FUNCTION (function, module)
         for (size_t i = 0; i < G_N_ELEMENTS(unsuitable_attributes); i++) {
-            LLVMAttributeRef attribute = attribute_of(function, unsuitable_attributes[i]);
-            if (attribute && strcmp(value_of(attribute), "false") != 0)
+            const char *value = ir_string_attribute(function, unsuitable_attributes[i]);
+            if (value && strcmp(value, "false") != 0)
                 return false;
         }
     return true;

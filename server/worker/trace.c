@@ -1,7 +1,9 @@
 #include "server/worker/trace.h"
 
+#include "passes/ir.h"
 #include "server/worker/events.h"
 #include "server/worker/trace_writer.h"
+#include "support/text.h"
 
 /* Stands among the functions' names for the module's variables, types and declarations. */
 #define GLOBALS ""
@@ -20,10 +22,6 @@ static struct {
     gint64 step_began;
     bool is_full;
 } trace;
-
-static const char *name_of(LLVMValueRef function) {
-    return LLVMGetValueName2(function, &(size_t){0});
-}
 
 static void free_snapshot(void *snapshot) {
     g_string_free(((Snapshot *)snapshot)->text, true);
@@ -51,8 +49,8 @@ static void update(Snapshot *snapshot, ExtBytes now) {
 }
 
 static void look_at_function(LLVMValueRef function) {
-    g_autofree char *stand_in = *name_of(function) ? NULL : g_strdup_printf("%p", (void *)function);
-    Snapshot *snapshot = snapshot_named(stand_in ? stand_in : name_of(function));
+    g_autofree char *stand_in = *ir_name(function) ? NULL : g_strdup_printf("%p", (void *)function);
+    Snapshot *snapshot = snapshot_named(stand_in ? stand_in : ir_name(function));
     /* The code generator's passes do not say whether they changed anything. */
     if (events_stage() == STAGE_CODEGEN) {
         uint64_t fingerprint = ext_trace_fingerprint(function);
@@ -63,10 +61,6 @@ static void look_at_function(LLVMValueRef function) {
     update(snapshot, ext_trace_print_function(function));
 }
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static void note_deleted_functions(void) {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     GHashTableIter entries;
@@ -75,7 +69,7 @@ static void note_deleted_functions(void) {
          g_hash_table_iter_next(&entries, &name, &snapshot);)
         if (((Snapshot *)snapshot)->last_sweep != trace.sweeps)
             g_ptr_array_add(names, name);
-    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_sort(names, text_compare_items);
     for (guint i = 0; i < names->len; i++) {
         update(snapshot_named(names->pdata[i]), (ExtBytes){"", 0});
         g_hash_table_remove(trace.snapshots, names->pdata[i]);
@@ -85,8 +79,7 @@ static void note_deleted_functions(void) {
 static void look_at_module(void) {
     trace.sweeps++;
     update(snapshot_named(GLOBALS), ext_trace_print_globals(trace.module));
-    for (LLVMValueRef function = LLVMGetFirstFunction(trace.module); function;
-         function = LLVMGetNextFunction(function))
+    FOR_EACH_FUNCTION (function, trace.module)
         if (!LLVMIsDeclaration(function))
             look_at_function(function);
     note_deleted_functions();

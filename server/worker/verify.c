@@ -1,5 +1,6 @@
 #include "server/worker/verify.h"
 
+#include "passes/ir.h"
 #include "server/worker/events.h"
 #include "server/worker/failure.h"
 #include "server/worker/tool_messages.h"
@@ -38,17 +39,15 @@ static void locate(ExtDiagnostic *diagnostic, ExtBytes source) {
 /* The module's complaints do not name functions, so each function is verified again by itself. */
 static void explain(LLVMModuleRef module, const char *complaints, ExtBytes source, const char *name) {
     g_autoptr(GString) unexplained = g_string_new(complaints);
-    size_t blamed = 0, length = 0;
+    size_t blamed = 0;
     for (LLVMValueRef function = LLVMGetFirstFunction(module); function && blamed < MOST_FUNCTIONS_BLAMED;
          function = LLVMGetNextFunction(function)) {
         const char *own = LLVMIsDeclaration(function) ? NULL : ext_function_verify(function);
         if (!own)
             continue;
         g_autofree char *message = g_strchomp(g_strdup(own));
-        ExtDiagnostic diagnostic = {.severity = LLVMDSError,
-                                    .message = message,
-                                    .file = name,
-                                    .function = LLVMGetValueName2(function, &length)};
+        ExtDiagnostic diagnostic = {
+            .severity = LLVMDSError, .message = message, .file = name, .function = ir_name(function)};
         locate(&diagnostic, source);
         events_diagnose(&diagnostic, NULL);
         g_string_replace(unexplained, own, "", 1);

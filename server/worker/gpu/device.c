@@ -1,5 +1,6 @@
 #include "server/worker/gpu/device.h"
 
+#include "passes/ir.h"
 #include "passes/llvm_compat.h"
 #include "server/worker/events.h"
 #include "server/worker/failure.h"
@@ -40,24 +41,20 @@ DeviceKind device_kind(const char *triple) {
     return g_str_has_prefix(triple, "amdgcn") ? DEVICE_AMDGPU : DEVICE_NONE;
 }
 
-/* NULL for a declaration, whose attributes bind nobody. Free it with g_free. */
-static char *attribute_of_definition(LLVMValueRef function, const char *key) {
-    LLVMAttributeRef attribute =
-        LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, key, (unsigned)strlen(key));
-    unsigned length = 0;
-    const char *value = attribute ? LLVMGetStringAttributeValue(attribute, &length) : NULL;
-    return length && !LLVMIsDeclaration(function) ? g_strndup(value, length) : NULL;
+/* NULL for a declaration, whose attributes bind nobody. */
+static const char *attribute_of_definition(LLVMValueRef function, const char *key) {
+    const char *value = LLVMIsDeclaration(function) ? NULL : ir_string_attribute(function, key);
+    return value && *value ? value : NULL;
 }
 
 /* LLVM would put code for one GPU into a file that is marked for another, without a word. */
 static void settle_cpu(LLVMModuleRef module) {
     const char *cpu = ext_option_cpu(), *chosen_by = NULL;
-    for (LLVMValueRef function = LLVMGetFirstFunction(module); function;
-         function = LLVMGetNextFunction(function)) {
-        g_autofree char *own = attribute_of_definition(function, "target-cpu");
+    FOR_EACH_FUNCTION (function, module) {
+        const char *own = attribute_of_definition(function, "target-cpu");
         if (!own || strcmp(own, cpu) == 0 || strcmp(own, "generic") == 0)
             continue;
-        const char *name = LLVMGetValueName2(function, &(size_t){0});
+        const char *name = ir_name(function);
         if (*cpu && chosen_by)
             events_end_in_error("compile the parts for one GPU", "'%s' is compiled for %s, but '%s' for %s",
                                 chosen_by, cpu, name, own);
@@ -88,9 +85,8 @@ static gint64 highest_feature(const char *features, const char *prefix) {
 
 static gint64 highest_feature_in_module(LLVMModuleRef module, const char *prefix) {
     gint64 highest = -1;
-    for (LLVMValueRef function = LLVMGetFirstFunction(module); function;
-         function = LLVMGetNextFunction(function)) {
-        g_autofree char *features = attribute_of_definition(function, "target-features");
+    FOR_EACH_FUNCTION (function, module) {
+        const char *features = attribute_of_definition(function, "target-features");
         gint64 own = highest_feature(features, prefix);
         highest = MAX(highest, own);
     }

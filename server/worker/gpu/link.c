@@ -1,5 +1,6 @@
 #include "server/worker/gpu/link.h"
 
+#include "passes/ir.h"
 #include "passes/llvm_compat.h"
 #include "server/worker/events.h"
 #include "server/worker/gpu/controls.h"
@@ -22,14 +23,13 @@ static const struct {
 typedef void GlobalVisitor(void *user, LLVMValueRef global, const char *name);
 
 static void each_global(LLVMModuleRef module, GlobalVisitor *visit, void *user) {
-    size_t length = 0;
-    for (LLVMValueRef global = LLVMGetFirstFunction(module); global; global = LLVMGetNextFunction(global))
-        visit(user, global, LLVMGetValueName2(global, &length));
+    FOR_EACH_FUNCTION (global, module)
+        visit(user, global, ir_name(global));
     for (LLVMValueRef global = LLVMGetFirstGlobal(module); global; global = LLVMGetNextGlobal(global))
-        visit(user, global, LLVMGetValueName2(global, &length));
+        visit(user, global, ir_name(global));
     for (LLVMValueRef global = LLVMGetFirstGlobalAlias(module); global;
          global = LLVMGetNextGlobalAlias(global))
-        visit(user, global, LLVMGetValueName2(global, &length));
+        visit(user, global, ir_name(global));
 }
 
 typedef struct {

@@ -1,5 +1,6 @@
 #include "server/worker/gpu/loadable.h"
 
+#include "passes/ir.h"
 #include "server/worker/events.h"
 #include "server/worker/gpu/link.h"
 
@@ -8,8 +9,7 @@ enum { SHARED_MEMORY = 3 };
 static const char *user_of(LLVMValueRef global) {
     for (LLVMUseRef use = LLVMGetFirstUse(global); use; use = LLVMGetNextUse(use))
         if (LLVMIsAInstruction(LLVMGetUser(use)))
-            return LLVMGetValueName2(LLVMGetBasicBlockParent(LLVMGetInstructionParent(LLVMGetUser(use))),
-                                     &(size_t){0});
+            return ir_name(LLVMGetBasicBlockParent(LLVMGetInstructionParent(LLVMGetUser(use))));
     return NULL;
 }
 

@@ -2,6 +2,7 @@
  * have that and serve other systems too, but LLVM 14 has none, and 22's may be symbolic. */
 #include "server/worker/gpu/resources.h"
 
+#include "passes/ir.h"
 #include "server/worker/events.h"
 
 static const struct {
@@ -62,9 +63,8 @@ void resources_report(LLVMModuleRef module, ExtBytes output, bool is_object) {
         json_object_set_new(reports, "kernels", json_array());
     json_t *kernels = json_object_get(reports, "kernels");
     g_autoptr(json_t) entries = entries_by_name(kernels);
-    for (LLVMValueRef function = LLVMGetFirstFunction(module); function;
-         function = LLVMGetNextFunction(function)) {
-        const char *name = LLVMGetValueName2(function, &(size_t){0});
+    FOR_EACH_FUNCTION (function, module) {
+        const char *name = ir_name(function);
         unsigned convention = LLVMGetFunctionCallConv(function);
         json_t *used = json_object_get(by_function, name);
         if (!used || (convention != LLVMAMDGPUKERNELCallConv && convention != LLVMSPIRKERNELCallConv))
