@@ -9,13 +9,19 @@ WORKER_CXX_SOURCES := $(sort $(wildcard server/worker/ext/*.cpp))
 CXXFLAGS ?= -O2
 CXX_RULES := -std=c++17 -fno-exceptions -fno-rtti -D_GNU_SOURCE -I. $(WARNINGS)
 
-# server/worker/arena.c serves these for all that is linked statically.
+# server/worker/heap/arena.c serves these for all that is linked statically.
 ARENA_WRAPPED := malloc calloc realloc aligned_alloc free
+
+$(BUILD)/tests/test_arena: $(call objects_of,$(call sources_in,server/worker/heap))
+$(BUILD)/tests/test_arena: LDFLAGS += $(ARENA_WRAPPED:%=-Wl,--wrap=%)
+
+# ext/module.cpp says why.
+PARSER_WRAPPED := _ZNK4llvm9SourceMgr16getLineAndColumnENS_5SMLocEj
 
 # Not position-independent, so that a fork has no relocated pages to copy. The relocations are kept for BOLT.
 # No identical-code folding: it would merge the names that crash signatures are made of.
 WORKER_LDFLAGS := -no-pie -static-libstdc++ -static-libgcc -Wl,--as-needed,--gc-sections,--emit-relocs \
-	-Wl,--build-id=sha1,-z,relro,-z,now,--strip-debug $(ARENA_WRAPPED:%=-Wl,--wrap=%)
+	-Wl,--build-id=sha1,-z,relro,-z,now,--strip-debug $(ARENA_WRAPPED:%=-Wl,--wrap=%) -Wl,--wrap=$(PARSER_WRAPPED)
 
 llvm_config = $(shell $(LLVM_CONFIG_$(1)) $(2))
 # A build tree has its generated headers in a second folder.

@@ -1,10 +1,11 @@
 #include "server/worker/job.h"
 
-#include "server/worker/arena.h"
 #include "server/worker/compile.h"
 #include "server/worker/describe.h"
 #include "server/worker/events.h"
 #include "server/worker/failure.h"
+#include "server/worker/heap/arena.h"
+#include "server/worker/heap/spans.h"
 #include "server/worker/pages.h"
 #include "server/worker/primed.h"
 #include "server/worker/sandbox.h"
@@ -38,7 +39,7 @@ static void use_spare_time(void) {
     if (!primed_has_any() || !stays_idle_for(BUSY_MS))
         return;
     pages_take_variables();
-    while (arena_touch_more() && stays_idle_for(0))
+    while (spans_touch_more() && stays_idle_for(0))
         continue;
 }
 
@@ -77,7 +78,7 @@ void job_main(pid_t worker, const Descriptors *descriptors) {
     sandbox_detach(worker, descriptors);
     introduce_self();
     failure_watch();
-    arena_reserve();
+    spans_reserve();
     sandbox_enter();
     use_spare_time();
 
