@@ -50,7 +50,7 @@ enum {
 
 typedef struct {
     uint64_t task, memory_limit, output_limit;
-    uint64_t stock_heap; /* whether to allocate as opt and llc do, which some crashes depend on */
+    uint64_t plainly; /* without shortcuts: some crashes depend on the heap being that of opt and llc */
     int64_t attachment_sizes[ATTACHMENT_COUNT]; /* -1 for one that is not sent */
 } JobStart;
 

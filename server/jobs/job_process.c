@@ -92,7 +92,7 @@ static bool send_assignment(JobProcess *process, const Assignment *assignment) {
     JobStart start = {.task = assignment->task,
                       .memory_limit = (uint64_t)assignment->memory_mb << 20,
                       .output_limit = assignment->output_limit,
-                      .stock_heap = assignment->stock_heap};
+                      .plainly = assignment->plainly};
     Descriptors files = {.count = 0};
     for (size_t i = 0; i < ATTACHMENT_COUNT; i++) {
         const Blob *attachment = assignment->attachments[i];

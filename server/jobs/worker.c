@@ -201,7 +201,7 @@ static Result *run_quickly(Worker *worker, const Assignment *assignment, const J
 /* As nearly as possible in the state in which opt or llc would run. */
 static Result *run_plainly(Worker *worker, WarmProcess *warm, Assignment assignment, const JobOrder *order,
                            Problem **problem) {
-    assignment.stock_heap = true;
+    assignment.plainly = true;
     g_auto(Run) run = run_assignment(warm, &assignment);
     return conclude(worker, &run, order, problem);
 }

@@ -87,8 +87,10 @@ void job_main(pid_t worker, const Descriptors *descriptors) {
     if (io_receive(JOB_CHANNEL, &start, sizeof start, &attachments) != sizeof start)
         _exit(0);
     events_enter_stage(STAGE_PARSE);
-    if (!start.stock_heap)
+    if (!start.plainly) {
         arena_enable();
+        ext_take_shortcuts();
+    }
     sandbox_limit(start.memory_limit, start.output_limit);
     events_end_with_output(run_task(&start, &attachments), start.output_limit);
 }

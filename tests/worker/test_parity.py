@@ -1,5 +1,6 @@
 """The output is byte for byte that of opt, llc or `opt | llc`."""
 import base64
+import unittest
 
 from harness import INPUTS, VERSIONS, DaemonTest, read_input, stock
 
@@ -49,6 +50,16 @@ class Parity(DaemonTest):
                 self.same(module, "llc -O0", [llvm], emit="asm", codegen_opt_level="0")
                 self.same(module, "opt -O2 | llc -filetype=obj", [llvm], passes="default<O2>", emit="obj")
             self.assertIn(b".init_array", self.daemon.output(module, llvm=llvm, emit="asm"))
+
+    @unittest.skipUnless("22" in VERSIONS, "needs LLVM 22")
+    def test_registers_that_amdgpu_code_names(self):
+        """LLVM 22's worker skips work on the other registers."""
+        module = read_input("amdgpu-named-registers.ll")
+        for cpu in "gfx900", "gfx90a", "gfx1100", "gfx1250":
+            for level in "0", "2":
+                self.same(module, f"llc -mcpu={cpu} -O{level}", ["22"], cpu=cpu, codegen_opt_level=level, emit="asm")
+            self.same(module, f"llc -mcpu={cpu} -stop-after=livevars", ["22"], cpu=cpu, emit="asm",
+                      llvm_args="-stop-after=livevars")
 
     def test_code_generation_fields(self):
         fields = {"reloc": "pic", "code_model": "large", "function_sections": 1, "data_sections": 1}

@@ -12,26 +12,11 @@
 
 using namespace llvm;
 
-// LLVM 22's parser looks up the line and column at both ends of every instruction, and then drops them. The
-// worker is linked with --wrap to spare it that. A message names its buffer, and so still gets its true
-// place.
-#define GET_PLACE "_ZNK4llvm9SourceMgr16getLineAndColumnENS_5SMLocEj"
-
-using Place = std::pair<unsigned, unsigned>;
-Place realGetPlace(const SourceMgr *sources, SMLoc location, unsigned buffer) __asm__("__real_" GET_PLACE);
-Place wrappedGetPlace(const SourceMgr *sources, SMLoc location, unsigned buffer) __asm__("__wrap_" GET_PLACE);
-
-static bool parsingModule;
-
-Place wrappedGetPlace(const SourceMgr *sources, SMLoc location, unsigned buffer) {
-    return parsingModule && !buffer ? Place(1, 1) : realGetPlace(sources, location, buffer);
-}
-
 LLVMModuleRef ext_module_parse(LLVMContextRef context, ExtBytes input, const char *name,
                                ExtLayoutChooser *choose_layout, void *user, ExtDiagnostic *error) {
     const MemoryBufferRef buffer(StringRef(input.bytes, input.size), name);
     SMDiagnostic fault;
-    const SaveAndRestore<bool> parsing(parsingModule, true);
+    const SaveAndRestore<bool> parsing(ext::parsingModule, true);
 #if LLVM_VERSION_MAJOR < 19
     auto choose = [&](StringRef triple) -> Optional<std::string> {
         const char *chosen = choose_layout(user, triple.str().c_str(), "");
