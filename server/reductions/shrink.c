@@ -79,7 +79,8 @@ static pid_t start_reducer(const Shrinking *shrinking, int channel) {
                                "--max-pass-iterations=10",
                                needs_bitcode ? "--write-tmp-files-as-bitcode" : NULL,
                                NULL};
-    Spawn spawn = {arguments, (const char *[]){temporary_files, NULL}, channel};
+    Spawn spawn = {
+        .arguments = arguments, .environment = (const char *[]){temporary_files, NULL}, .channel = channel};
     return sandbox && test && reducer ? spawn_start(&spawn, NULL) : -1;
 }
 

@@ -4,7 +4,7 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import VERSIONS, Daemon, DaemonTest, children_of, read_input, wait_until
+from harness import BUILD, VERSIONS, Daemon, DaemonTest, children_of, read_input, wait_until
 
 SECRET = b"correct horse battery staple"
 X86 = {"triple": "x86_64-linux-gnu"}
@@ -44,6 +44,10 @@ def status_of(pid):
     return dict(line.split(":\t", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines() if ":\t" in line)
 
 
+def terminal_of(pid):
+    return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[4])
+
+
 class Sandbox(DaemonTest):
     def jobs(self):
         return [job for worker in children_of(self.daemon.process.pid) for job in children_of(worker)]
@@ -80,6 +84,22 @@ class Sandbox(DaemonTest):
             self.assertEqual(sorted(os.listdir(f"/proc/{job}/fd")), ["1", "2", "3", "4"])
             self.assertNotIn(b"SECRET", Path(f"/proc/{job}/environ").read_bytes())
             self.assertRegex(Path(f"/proc/{job}/limits").read_text(), r"Max stack size +8388608 ")
+
+    def test_jobs_give_way_to_the_daemon_and_have_no_terminal(self):
+        controller, terminal = os.openpty()
+        self.addCleanup(os.close, controller)
+        self.addCleanup(os.close, terminal)
+        starter = self.scratch() / "in-terminal"
+        starter.write_text('#!/bin/sh\nexec setsid --ctty "$DAEMON" "$@" <"$TERMINAL"\n')
+        starter.chmod(0o700)
+        environment = {"DAEMON": BUILD / "irmilld", "TERMINAL": os.ttyname(terminal)}
+        with Daemon(program=starter, environment=environment) as daemon:
+            server = daemon.process.pid
+            job = wait_until(lambda: children_of(children_of(server)[0]), "a spare is ready")[0]
+            self.assertEqual(os.getpriority(os.PRIO_PROCESS, job), min(os.getpriority(os.PRIO_PROCESS, server) + 7, 19))
+            self.assertEqual(os.getsid(job), os.getsid(server))
+            self.assertNotEqual(os.getpgid(job), os.getpgid(server))
+            self.assertEqual((terminal_of(server), terminal_of(job)), (os.fstat(terminal).st_rdev, 0))
 
     def test_a_killed_worker_comes_back(self):
         for worker in children_of(self.daemon.process.pid):
