@@ -22,7 +22,7 @@ shortcut_flags = $(if $(filter 22.%,$(call llvm_config,$(1),--version)),$(SHORTC
 # Not position-independent, so that a fork has no relocated pages to copy. The relocations are kept for BOLT.
 # No identical-code folding: it would merge the names that crash signatures are made of.
 WORKER_LDFLAGS := -no-pie -static-libstdc++ -static-libgcc -Wl,--as-needed,--gc-sections,--emit-relocs \
-	-Wl,--build-id=sha1,-z,relro,-z,now,--strip-debug $(ARENA_WRAPPED:%=-Wl,--wrap=%)
+	-Wl,--build-id=sha1,-z,relro,-z,now,-z,max-page-size=0x200000,--strip-debug $(ARENA_WRAPPED:%=-Wl,--wrap=%)
 
 llvm_config = $(shell $(LLVM_CONFIG_$(1)) $(2))
 # A build tree has its generated headers in a second folder.
