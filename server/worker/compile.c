@@ -10,6 +10,7 @@
 #include "server/worker/options.h"
 #include "server/worker/own_passes.h"
 #include "server/worker/pass_flags.h"
+#include "server/worker/primed.h"
 #include "server/worker/target.h"
 #include "server/worker/tool_messages.h"
 #include "server/worker/trace.h"
@@ -157,10 +158,14 @@ static ExtBytes generate_code(Compilation *c) {
     bool reports_resources = device_kind(LLVMGetTarget(c->module)) == DEVICE_AMDGPU && !c->request->drop_in;
     if (reports_resources)
         resources_watch(c->module);
-    ExtBytes output;
-    if (!ext_machine_emit(machine, c->module, wants_object ? LLVMObjectFile : LLVMAssemblyFile, &c->flags,
-                          &output))
+    LLVMCodeGenFileType type = wants_object ? LLVMObjectFile : LLVMAssemblyFile;
+    /* A trace puts passes of its own among LLVM's. */
+    ExtCodegen *generator = c->request->trace ? NULL : primed_codegen(machine, c->module, type);
+    if (!generator)
+        generator = ext_codegen_create(machine, c->module, type, &c->flags);
+    if (!generator)
         events_end_in_error(NULL, "the target %s cannot emit %s", target, emit_names[c->request->emit]);
+    ExtBytes output = ext_codegen_run(generator, c->module);
     events_stop_after_errors();
     if (reports_resources)
         resources_report(c->module, output, wants_object);

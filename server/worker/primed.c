@@ -8,6 +8,7 @@
 typedef struct {
     TargetProfile profile;
     LLVMTargetMachineRef for_passes, for_codegen;
+    ExtCodegen *generators[LLVMObjectFile + 1]; /* by file type; only a machine's first entry has them */
 } Primed;
 
 static Primed primed[MOST_PROFILES];
@@ -97,7 +98,8 @@ static const char *layout_of(void *machine, const char *triple G_GNUC_UNUSED,
     return ext_machine_layout(machine);
 }
 
-static void warm_up(const Primed *entry, size_t target, const ExtToolFlags *flags, LLVMCodeGenFileType type) {
+static LLVMModuleRef warm_up(const Primed *entry, size_t target, const ExtToolFlags *flags,
+                             LLVMCodeGenFileType type) {
     const char *triple = targets[target].triple, *index = targets[target].index_function;
     g_autofree char *text =
         g_strdup_printf(WARM_UP, triple, index, targets[target].convention,
@@ -117,7 +119,8 @@ static void warm_up(const Primed *entry, size_t target, const ExtToolFlags *flag
     ext_pipeline_parse(pipeline, "default<O2>");
     ext_pipeline_run(pipeline);
     ext_pipeline_print_module(pipeline);
-    ext_machine_emit(entry->for_codegen, module, type, flags, &(ExtBytes){0});
+    ext_codegen_run(ext_codegen_create(entry->for_codegen, module, type, flags), module);
+    return module;
 }
 
 static const Primed *find_primed(const char *triple, const char *cpu, const char *features,
@@ -139,11 +142,16 @@ void primed_add(const TargetProfile *profile) {
     flags = options_apply(&(Request){.cpu = (char *)profile->cpu,
                                      .features = *profile->features ? (char *)profile->features : NULL});
     /* One machine holds the subtargets of many functions. */
-    Primed entry = {*profile, primed_or_new_machine(target, triple, LLVMCodeGenLevelNone, NULL),
-                    primed_or_new_machine(target, triple, (LLVMCodeGenOptLevel)profile->level, &flags)};
-    warm_up(&entry, index, &flags, LLVMAssemblyFile);
-    if (!g_str_has_prefix(triple, "nvptx"))
-        warm_up(&entry, index, &flags, LLVMObjectFile);
+    Primed entry = {.profile = *profile,
+                    .for_passes = primed_or_new_machine(target, triple, LLVMCodeGenLevelNone, NULL),
+                    .for_codegen =
+                        primed_or_new_machine(target, triple, (LLVMCodeGenOptLevel)profile->level, &flags)};
+    LLVMCodeGenFileType last_type = g_str_has_prefix(triple, "nvptx") ? LLVMAssemblyFile : LLVMObjectFile;
+    for (LLVMCodeGenFileType type = LLVMAssemblyFile; type <= last_type; type++) {
+        LLVMModuleRef module = warm_up(&entry, index, &flags, type);
+        if (!primed_codegen(entry.for_codegen, module, type))
+            entry.generators[type] = ext_codegen_create(entry.for_codegen, module, type, &flags);
+    }
     ext_option_reset("mcpu");
     ext_option_reset("mattr");
     primed[primed_count++] = entry;
@@ -158,6 +166,13 @@ LLVMTargetMachineRef primed_or_new_machine(LLVMTargetRef target, const char *tri
     if (!entry)
         return ext_machine_create(target, triple, level, llc_flags);
     return llc_flags ? entry->for_codegen : entry->for_passes;
+}
+
+ExtCodegen *primed_codegen(LLVMTargetMachineRef machine, LLVMModuleRef module, LLVMCodeGenFileType type) {
+    for (const Primed *entry = primed; entry < primed + primed_count; entry++)
+        if (entry->for_codegen == machine && strcmp(entry->profile.triple, LLVMGetTarget(module)) == 0)
+            return entry->generators[type];
+    return NULL;
 }
 
 static LLVMAttributeRef attribute_of(LLVMValueRef function, const char *name) {

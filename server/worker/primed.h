@@ -17,6 +17,9 @@ void primed_add(const TargetProfile *profile);
 LLVMTargetMachineRef primed_or_new_machine(LLVMTargetRef target, const char *triple,
                                            LLVMCodeGenOptLevel level, const ExtToolFlags *llc_flags);
 
+/* What ext_codegen_create would give, if it is ready-made; else NULL. */
+ExtCodegen *primed_codegen(LLVMTargetMachineRef machine, LLVMModuleRef module, LLVMCodeGenFileType type);
+
 /* In a job, once its module is whole. Tells the daemon if priming would have helped. Returns false if
  * ready-made machines would not be exactly those that this module gives; then no more are handed out. */
 bool primed_suit(LLVMModuleRef module, LLVMCodeGenOptLevel level);

@@ -179,9 +179,15 @@ LLVMTargetMachineRef ext_machine_create(LLVMTargetRef target, const char *triple
                                         const ExtToolFlags *llc_flags);
 const char *ext_machine_layout(LLVMTargetMachineRef machine);
 
-/* Runs llc's pipeline; a NUL follows the output. False if the target cannot write that type of file. */
-bool ext_machine_emit(LLVMTargetMachineRef machine, LLVMModuleRef module, LLVMCodeGenFileType type,
-                      const ExtToolFlags *flags, ExtBytes *output);
+typedef struct ExtCodegen ExtCodegen;
+
+/* llc's pipeline, for one run. Of the module it reads only the triple and the code model. NULL if the target
+ * cannot write that type of file. */
+ExtCodegen *ext_codegen_create(LLVMTargetMachineRef machine, LLVMModuleRef module, LLVMCodeGenFileType type,
+                               const ExtToolFlags *flags);
+
+/* A NUL follows the output. */
+ExtBytes ext_codegen_run(ExtCodegen *generator, LLVMModuleRef module);
 
 /* ---- Pipelines (pipeline.cpp) ---- */
 

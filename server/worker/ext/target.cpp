@@ -160,36 +160,46 @@ const char *ext_machine_layout(LLVMTargetMachineRef machine) {
     return ext::keep(ext::unwrapMachine(machine)->createDataLayout().getStringRepresentation());
 }
 
-bool ext_machine_emit(LLVMTargetMachineRef reference, LLVMModuleRef moduleReference, LLVMCodeGenFileType type,
-                      const ExtToolFlags *flags, ExtBytes *output) {
+// Never destroyed: that would only cost time before the process exits.
+struct ExtCodegen {
+    TargetMachine *machine = nullptr;
+    MachineModuleInfoWrapperPass *moduleInfo = nullptr;
+    legacy::PassManager &passes = ext::createCodegenManager();
+    SmallString<0> buffer;
+    raw_svector_ostream stream{buffer};
+};
+
+ExtCodegen *ext_codegen_create(LLVMTargetMachineRef reference, LLVMModuleRef moduleReference,
+                               LLVMCodeGenFileType type, const ExtToolFlags *flags) {
 #if LLVM_VERSION_MAJOR < 22
     auto &machine = static_cast<LLVMTargetMachine &>(*ext::unwrapMachine(reference));
 #else
     TargetMachine &machine = *ext::unwrapMachine(reference);
 #endif
-    Module &module = *unwrap(moduleReference);
+    const Module &module = *unwrap(moduleReference);
     adaptToModule(machine, module);
 
-    // Never destroyed: that would only cost time before the process exits.
-    auto &buffer = *new SmallString<0>;
-    auto &stream = *new raw_svector_ostream(buffer);
-    auto &passes = ext::createCodegenManager();
-    passes.add(new TargetLibraryInfoWrapperPass(ext::libraryInfo(module, *flags)));
+    auto generator = std::make_unique<ExtCodegen>();
+    generator->machine = &machine;
+    generator->passes.add(new TargetLibraryInfoWrapperPass(ext::libraryInfo(module, *flags)));
 #if LLVM_VERSION_MAJOR >= 22
     const TargetOptions &options = machine.Options;
-    passes.add(new RuntimeLibraryInfoWrapper(module.getTargetTriple(), options.ExceptionModel,
-                                             options.FloatABIType, options.EABIVersion,
-                                             options.MCOptions.ABIName, options.VecLib));
+    generator->passes.add(new RuntimeLibraryInfoWrapper(module.getTargetTriple(), options.ExceptionModel,
+                                                        options.FloatABIType, options.EABIVersion,
+                                                        options.MCOptions.ABIName, options.VecLib));
 #endif
-    auto *moduleInfo = new MachineModuleInfoWrapperPass(&machine);
-    if (machine.addPassesToEmitFile(passes, stream, nullptr,
-                                    type == LLVMObjectFile ? objectFile : assemblyFile, flags->disable_verify,
-                                    moduleInfo))
-        return false;
-    machine.getObjFileLowering()->Initialize(moduleInfo->getMMI().getContext(), machine);
-    ext::traceMachineCode(moduleInfo->getMMI());
+    generator->moduleInfo = new MachineModuleInfoWrapperPass(&machine);
+    const bool failed = machine.addPassesToEmitFile(generator->passes, generator->stream, nullptr,
+                                                    type == LLVMObjectFile ? objectFile : assemblyFile,
+                                                    flags->disable_verify, generator->moduleInfo);
+    return failed ? nullptr : generator.release();
+}
+
+ExtBytes ext_codegen_run(ExtCodegen *generator, LLVMModuleRef module) {
+    MachineModuleInfo &moduleInfo = generator->moduleInfo->getMMI();
+    generator->machine->getObjFileLowering()->Initialize(moduleInfo.getContext(), *generator->machine);
+    ext::traceMachineCode(moduleInfo);
     ext::announcePipeline();
-    passes.run(module);
-    *output = {buffer.c_str(), buffer.size()};
-    return true;
+    generator->passes.run(*unwrap(module));
+    return {generator->buffer.c_str(), generator->buffer.size()};
 }
