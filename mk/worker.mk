@@ -13,7 +13,7 @@ CXX_RULES := -std=c++17 -fno-exceptions -fno-rtti -D_GNU_SOURCE -I. $(WARNINGS)
 ARENA_WRAPPED := malloc calloc realloc aligned_alloc free
 
 $(BUILD)/tests/test_arena: $(call objects_of,$(call sources_in,server/worker/heap))
-$(BUILD)/tests/test_arena: LDFLAGS += $(ARENA_WRAPPED:%=-Wl,--wrap=%)
+$(BUILD)/tests/test_arena: override LDFLAGS += $(ARENA_WRAPPED:%=-Wl,--wrap=%)
 
 # The symbols stand in ext/shortcuts.cpp, which says why.
 SHORTCUT_WRAPPED := $(shell grep -o '_ZN[A-Za-z0-9_]*' server/worker/ext/shortcuts.cpp)

@@ -179,7 +179,7 @@ static Result *conclude(const Worker *worker, Run *run, const JobOrder *order, P
     return *problem ? NULL : result_of(run, order->request, order->output_limit);
 }
 
-/* With the arena and, if it can, with primed machines. */
+/* With the arena and the other shortcuts and, if it can, with primed machines. */
 static Result *run_quickly(Worker *worker, const Assignment *assignment, const JobOrder *order,
                            Problem **problem) {
     bool is_plain = primed_pool_may_serve(order->request);

@@ -1,4 +1,4 @@
-/* Target machines that are built before any job needs them.
+/* Target machines, and their code generators' pipelines, that are built before any job needs them.
  *
  * A machine's subtarget and its register tables take longer to build than a small module takes to compile. So
  * a second warm process builds them for the targets that were lately used, by compiling a function of our

@@ -43,6 +43,13 @@ class Primed(DaemonTest):
             for module, more in (plain, {}), (relaxed, {}), (plain + STACK_FLAG, {}), (plain, {"reloc": "pic"}):
                 self.assert_same_when_primed(module, llvm=llvm, emit="asm", **X86, **more)
 
+    def test_each_type_of_file_has_its_pipeline_and_a_trace_builds_its_own(self):
+        for llvm in VERSIONS:
+            for emit in "asm", "obj":
+                self.assert_same_when_primed(LOOP, llvm=llvm, emit=emit, **X86)
+            steps = self.daemon.compile(LOOP, llvm=llvm, emit="asm", trace=1, **X86)["trace"]
+            self.assertIn("X86 DAG->DAG Instruction Selection", [step["pass"] for step in steps])
+
     def test_an_option_that_llvm_reads_only_once_still_counts(self):
         self.assert_same_when_primed(LOOP, emit="asm", **X86)
         flags = ["-regalloc=basic", "-debug-pass=Structure"]
