@@ -98,7 +98,8 @@ class Hits(ClusterTest):
         self.assertEqual({link.split(".")[0] for link in links}, set("abc"))
 
         cluster.join("d")
-        third = cluster.compile_all(modules)
+        # One at a time: only d has to compile, so requests would gather there and spill over to the others.
+        third = list(map(cluster.front.compile, modules))
         self.assertGreaterEqual(sum(result["cached"] for result in third), 0.65 * 300)
         self.assert_fair(third, "abcd")
         for link, text in links.items():
