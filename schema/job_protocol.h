@@ -19,7 +19,7 @@ enum { WORKER_CONTROL = 3 };
 enum { JOB_STDOUT = 1, JOB_STDERR, JOB_CHANNEL, JOB_OUTPUT, JOB_DESCRIPTOR_COUNT = JOB_OUTPUT };
 
 /* Raised with every change to this file, so that a daemon refuses a worker that it cannot understand. */
-enum { JOB_PROTOCOL_VERSION = 2 };
+enum { JOB_PROTOCOL_VERSION = 3 };
 
 #define WORKER_UNSANDBOXED_FLAG "--unsafe-no-sandbox"
 
@@ -72,6 +72,7 @@ typedef enum {
     EVENT_FAILURE_FUNCTION,
     EVENT_FAILURE_FRAME,
     EVENT_FAILURE_TARGET, /* JSON; not sent before the target is settled */
+    EVENT_FAILURE_TOLD,   /* empty; all that a signature is made of has been sent */
 } EventType;
 
 typedef struct {

@@ -20,7 +20,7 @@ struct JobReport {
     json_t *diagnostics;
     size_t diagnostic_bytes, diagnostics_dropped;
     JobProgress progress;
-    bool has_progress, is_done;
+    bool has_progress, is_done, is_failure_told;
     Status status;
     Problem *refusal;
     TargetProfile *profiles[MOST_PROFILES_OF_A_JOB + 1]; /* up to the first NULL */
@@ -194,6 +194,10 @@ static bool add_event(JobReport *report, EventType type, const char *bytes, size
         set_target(report, bytes, size);
         return true;
     }
+    if (type == EVENT_FAILURE_TOLD) {
+        report->is_failure_told = true;
+        return true;
+    }
     if (type == EVENT_REFUSAL) {
         g_autoptr(json_t) json = json_loadb(bytes, size, 0, NULL);
         problem_free(report->refusal);
@@ -313,7 +317,8 @@ Result *job_report_result(JobReport *report, const Request *request, bool timed_
     /* Only the daemon's clock makes a timeout; otherwise somebody else sent the signal. */
     if (kind == FAILURE_KIND_COUNT || kind == FAILURE_TIMEOUT)
         kind = timed_out ? FAILURE_TIMEOUT : FAILURE_KIND_COUNT;
-    if (!report->is_done && kind == FAILURE_KIND_COUNT)
+    /* A job that was killed while it reported would get a signature made of half the facts. */
+    if (!report->is_done && (kind == FAILURE_KIND_COUNT || !(report->is_failure_told || timed_out)))
         return NULL;
     Status failure = kind == FAILURE_TIMEOUT  ? STATUS_TIMEOUT
                      : kind == FAILURE_MEMORY ? STATUS_MEMORY

@@ -25,7 +25,7 @@ TargetProfile *const *job_report_profiles(const JobReport *report);
 /* NULL unless the job refused the request. */
 const Problem *job_report_refusal(const JobReport *report);
 
-/* Call it once. The result, without its output. NULL if the job neither finished nor reported a failure, and
- * had time left.
+/* Call it once. The result, without its output. NULL if the job neither finished nor told a failure to the
+ * end, and had time left.
  */
 Result *job_report_result(JobReport *report, const Request *request, bool timed_out);

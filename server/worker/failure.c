@@ -81,6 +81,7 @@ static noreturn void failure_send(FailureKind kind, int signal_number, const cha
         failure_attempt(failure_unwind);
         failure_attempt(send_frames);
     }
+    events_send_text(EVENT_FAILURE_TOLD, "");
     failure_attempt(send_trace);
     _exit(1);
 }

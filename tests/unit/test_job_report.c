@@ -30,9 +30,33 @@ static void test_swelling_rows(void) {
     g_assert_cmpstr(job_report_refusal(report)->code, ==, "output_too_large");
 }
 
+static Result *result_after(size_t events, bool timed_out) {
+    static const struct {
+        EventType type;
+        const char *text;
+    } crash[] = {{EVENT_FAILURE_KIND, "signal"},
+                 {EVENT_FAILURE_SIGNAL, "SEGV"},
+                 {EVENT_FAILURE_FRAME, "llvm::visit"},
+                 {EVENT_FAILURE_TOLD, ""}};
+    g_autoptr(JobReport) report = job_report_new();
+    for (size_t i = 0; i < events; i++)
+        send_event(report, crash[i].type, crash[i].text, strlen(crash[i].text));
+    return job_report_result(report, &(Request){0}, timed_out);
+}
+
+static void test_a_crash_that_is_cut_short_is_no_result(void) {
+    for (size_t events = 0; events < 4; events++)
+        g_assert_null(result_after(events, false));
+    g_autoptr(Result) whole = result_after(4, false);
+    g_assert_cmpint(whole->status, ==, STATUS_CRASH);
+    g_autoptr(Result) stuck_while_telling = result_after(2, true);
+    g_assert_cmpint(stuck_while_telling->status, ==, STATUS_CRASH);
+}
+
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/job_report/many_rows", test_many_rows);
     g_test_add_func("/job_report/swelling_rows", test_swelling_rows);
+    g_test_add_func("/job_report/cut_short", test_a_crash_that_is_cut_short_is_no_result);
     return g_test_run();
 }
