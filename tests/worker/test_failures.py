@@ -67,7 +67,7 @@ class Failures(DaemonTest):
 
     def test_a_timeout(self):
         fields = {"triple": "x86_64-linux-gnu", "emit": "asm", "timeout_ms": 1500}
-        crash = self.failure("timeout", read_input("x86-aggregate-slow.ll"), **fields)
+        crash = self.failure("timeout", read_input("x86-selection-slow.ll"), **fields)
         self.assertEqual(self.place(crash), ["timeout", "codegen", "X86 DAG->DAG Instruction Selection", "copy"])
         self.assertIn("1500 ms", crash["message"])
 

@@ -62,7 +62,7 @@ class Trace(DaemonTest):
         self.assertEqual([guilty[k] for k in ("pass", "unfinished")], ["trigger-crash-function", True])
         self.assertIn(f"@{guilty['function']}(", guilty["before"])
 
-        result = self.daemon.compile(read_input("x86-aggregate-slow.ll"), emit="asm", timeout_ms=1500, trace=1, **X86)
+        result = self.daemon.compile(read_input("x86-selection-slow.ll"), emit="asm", timeout_ms=1500, trace=1, **X86)
         self.assertEqual((result["status"], result["trace"][-1]["pass"]), ("timeout", result["crash"]["pass"]))
         self.assertIn("40000 x i8", self.step(result, result["trace"][-1])["before"])
 
