@@ -182,15 +182,15 @@ static Result *conclude(const Worker *worker, Run *run, const JobOrder *order, P
 /* With the arena and the other shortcuts and, if it can, with primed machines. */
 static Result *run_quickly(Worker *worker, const Assignment *assignment, const JobOrder *order,
                            Problem **problem) {
-    bool is_plain = primed_pool_may_serve(order->request);
-    g_autoptr(WarmProcess) primed = is_plain ? primed_pool_process(worker->primed) : NULL;
+    bool is_primable = primed_pool_may_serve(order->request);
+    g_autoptr(WarmProcess) primed = is_primable ? primed_pool_process(worker->primed) : NULL;
     g_auto(Run) run = primed ? run_once(primed, assignment) : (Run){.end = JOB_NEVER_BEGAN};
     if (run.end == JOB_NEVER_BEGAN) {
         run_clear(&run);
         run = run_assignment(worker->warm, assignment);
     }
     Result *result = conclude(worker, &run, order, problem);
-    bool may_prime = is_plain && result && result->status == STATUS_OK;
+    bool may_prime = is_primable && result && result->status == STATUS_OK;
     for (TargetProfile *const *profile = job_report_profiles(run.report); may_prime && *profile; profile++)
         primed_pool_offer(worker->primed, worker->warm, *profile);
     if (result && result->status == STATUS_OK)

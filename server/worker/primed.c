@@ -154,8 +154,9 @@ void primed_add(const TargetProfile *profile) {
     }
     ext_option_reset("mcpu");
     ext_option_reset("mattr");
+    if (primed_count == 0)
+        pages_hand_down();
     primed[primed_count++] = entry;
-    pages_hand_down();
 }
 
 LLVMTargetMachineRef primed_or_new_machine(LLVMTargetRef target, const char *triple,
