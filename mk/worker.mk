@@ -9,20 +9,10 @@ WORKER_CXX_SOURCES := $(sort $(wildcard server/worker/ext/*.cpp))
 CXXFLAGS ?= -O2
 CXX_RULES := -std=c++17 -fno-exceptions -fno-rtti -D_GNU_SOURCE -I. $(WARNINGS)
 
-# server/worker/heap/arena.c serves these for all that is linked statically.
-ARENA_WRAPPED := malloc calloc realloc aligned_alloc free
-
-$(BUILD)/tests/test_arena: $(call objects_of,$(call sources_in,server/worker/heap))
-$(BUILD)/tests/test_arena: override LDFLAGS += $(ARENA_WRAPPED:%=-Wl,--wrap=%)
-
-# The symbols stand in ext/shortcuts.cpp, which says why.
-SHORTCUT_WRAPPED := $(shell grep -o '_ZN[A-Za-z0-9_]*' server/worker/ext/shortcuts.cpp)
-shortcut_flags = $(if $(filter 22.%,$(call llvm_config,$(1),--version)),$(SHORTCUT_WRAPPED:%=-Wl,--wrap=%))
-
 # Not position-independent, so that a fork has no relocated pages to copy. The relocations are kept for BOLT.
 # No identical-code folding: it would merge the names that crash signatures are made of.
 WORKER_LDFLAGS := -no-pie -static-libstdc++ -static-libgcc -Wl,--as-needed,--gc-sections,--emit-relocs \
-	-Wl,--build-id=sha1,-z,relro,-z,now,-z,max-page-size=0x200000,--strip-debug $(ARENA_WRAPPED:%=-Wl,--wrap=%)
+	-Wl,--build-id=sha1,-z,relro,-z,now,-z,max-page-size=0x200000,--strip-debug
 
 llvm_config = $(shell $(LLVM_CONFIG_$(1)) $(2))
 # A build tree has its generated headers in a second folder.
@@ -74,7 +64,7 @@ $(BUILD)/irmill-worker-$(1): $(BUILD)/obj/worker-$(1)/ext.o $(WORKER_C_SOURCES:%
 		$(SHARED_SOURCES:%.c=$(BUILD)/obj/worker-$(1)/%.o)
 	$$(call announce,LINK)
 	$$(Q)$$(CXX) $$(if $$(FAST_LINKER),-B$$(dir $$(FAST_LINKER)) -fuse-ld=lld) $$(WORKER_LDFLAGS) $$(LDFLAGS) $$^ \
-		$$(call shortcut_flags,$(1)) $(if $(call has_lld,$(1)),$$(LLD_LIBS)) $$(call llvm_libs,$(1)) \
+		$(if $(call has_lld,$(1)),$$(LLD_LIBS)) $$(call llvm_libs,$(1)) \
 		-lseccomp -lzstd $$(SHARED_LIBS) -o $$@
 endef
 

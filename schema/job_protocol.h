@@ -3,7 +3,7 @@
  *
  * 1. The daemon sends the worker one byte and four descriptors. The worker forks a process, which takes them
  * as JOB_STDOUT to JOB_OUTPUT.
- * 2. That process sends one byte and its own pidfd over the channel, confines itself, and waits.
+ * 2. That process sends its pid over the channel, confines itself, and waits.
  * 3. The daemon sends a JobStart with its attachments as descriptors.
  * 4. The job sends events, up to EVENT_DONE or EVENT_REFUSAL, or until it closes the channel after a failure.
  *    Everything it sends from here on is untrusted.
@@ -19,7 +19,7 @@ enum { WORKER_CONTROL = 3 };
 enum { JOB_STDOUT = 1, JOB_STDERR, JOB_CHANNEL, JOB_OUTPUT, JOB_DESCRIPTOR_COUNT = JOB_OUTPUT };
 
 /* Raised with every change to this file, so that a daemon refuses a worker that it cannot understand. */
-enum { JOB_PROTOCOL_VERSION = 3 };
+enum { JOB_PROTOCOL_VERSION = 4 };
 
 #define WORKER_UNSANDBOXED_FLAG "--unsafe-no-sandbox"
 
@@ -50,7 +50,6 @@ enum {
 
 typedef struct {
     uint64_t task, memory_limit, output_limit;
-    uint64_t plainly; /* without shortcuts: some crashes depend on the heap being that of opt and llc */
     int64_t attachment_sizes[ATTACHMENT_COUNT]; /* -1 for one that is not sent */
 } JobStart;
 

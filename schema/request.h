@@ -12,6 +12,7 @@
 typedef enum { EMIT_IR, EMIT_BITCODE, EMIT_ASM, EMIT_OBJ, EMIT_PTX, EMIT_HSACO, EMIT_NONE } Emit;
 typedef enum { CODEGEN_O2, CODEGEN_O0, CODEGEN_O1, CODEGEN_O3 } CodegenLevel;
 typedef enum { GPU_MATH_PRECISE, GPU_MATH_FAST } GpuMath;
+typedef enum { HEAP_SYSTEM, HEAP_SCRIBBLED } Heap;
 typedef enum { CACHE_USE, CACHE_REFRESH, CACHE_BYPASS } CacheMode;
 
 /* All zero is the default request. A text that is not given, or empty, is NULL; so is an empty list. */
@@ -27,6 +28,7 @@ typedef struct {
     GStrv link, llvm_args;
     char *remarks;
     bool verify_each, drop_in, trace;
+    Heap heap;
     int64_t timeout_ms, memory_mb; /* 0 leaves it to the server */
     CacheMode cache;
     bool fresh_worker;

@@ -6,6 +6,7 @@ enum { WORD = 256, LINE = 4096, SCRIPT = 64 * 1024, ONE_DAY_MS = 24 * 60 * 60 * 
 const char *const emit_names[] = {"ir", "bitcode", "asm", "obj", "ptx", "hsaco", "none", NULL};
 static const char *const codegen_levels[] = {"2", "0", "1", "3", NULL};
 static const char *const gpu_maths[] = {"precise", "fast", NULL};
+static const char *const heaps[] = {"system", "scribbled", NULL};
 static const char *const cache_modes[] = {"use", "refresh", "bypass", NULL};
 static const char *const code_models[] = {"tiny", "small", "kernel", "medium", "large", NULL};
 static const char *const reloc_models[] = {"static",    "pic", "dynamic-no-pic", "ropi", "rwpi",
@@ -51,6 +52,8 @@ const RequestField request_fields[] = {
     {FIELD(verify_each, FLAG), .help = "Verify the IR after every pass"},
     {FIELD(drop_in, FLAG), .help = "Accept an unknown CPU, and print diagnostics, as opt and llc do"},
     {FIELD(trace, FLAG), .help = "Record what every pass changed"},
+    {FIELD(heap, ENUM), .choices = heaps, .value_name = "KIND",
+     .help = "Whether to pad and fill LLVM's blocks of memory, so that its misuse of them crashes"},
     {FIELD(timeout_ms, NUMBER), .limit = ONE_DAY_MS, .value_name = "MS",
      .help = "The job's time limit in milliseconds",
      .why_not_in_key = "a job that reaches the limit is never stored"},

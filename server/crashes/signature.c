@@ -21,6 +21,9 @@ static const char *const messengers[] = {"[",
                                          "__cxa_throw",
                                          NULL};
 
+/* The worker's own way into the C library's heap. */
+static const char *const allocator[] = {"malloc", "calloc", "realloc", "aligned_alloc", "free", NULL};
+
 /* From here outwards a stack tells how the pass was reached, which changes with the pipeline. */
 static const char *const drivers[] = {
     "llvm::detail::PassModel", "llvm::PassManager", "llvm::FPPassManager", "llvm::legacy::", "ext_", NULL};
@@ -51,7 +54,8 @@ static void add_innermost_frames(GString *facts, const json_t *stack) {
     for (size_t i = 0; i < json_array_size(stack) && g_hash_table_size(used) < FRAMES_USED; i++) {
         g_autofree char *name = bare_name(json_array_get(stack, i));
         /* How deep a recursion went depends on the input. */
-        if (has_any_prefix(name, messengers) || g_hash_table_contains(used, name))
+        if (has_any_prefix(name, messengers) || g_strv_contains(allocator, name) ||
+            g_hash_table_contains(used, name))
             continue;
         if (has_any_prefix(name, drivers))
             return;

@@ -77,22 +77,22 @@ void job_process_retire(JobProcess *process) {
     g_thread_pool_push(undertaker, g_memdup2(&retired, sizeof retired), NULL);
 }
 
+/* The pid is still the job's if its channel is open once the pidfd has been made. */
 static bool await_introduction(JobProcess *process) {
     struct pollfd channel = {.fd = process->channel, .events = POLLIN};
-    Descriptors received = {.count = 0};
-    char byte;
+    pid_t pid = 0;
     if (TEMP_FAILURE_RETRY(poll(&channel, 1, FORK_PATIENCE_MS)) == 1 &&
-        io_receive(process->channel, &byte, 1, &received) == 1 && received.count == 1)
-        process->pidfd = received.fds[--received.count];
-    io_close_all(&received);
+        read(process->channel, &pid, sizeof pid) == sizeof pid)
+        process->pidfd = pidfd_open(pid, 0);
+    if (TEMP_FAILURE_RETRY(poll(&channel, 1, 0)) != 0)
+        io_close(&process->pidfd);
     return process->pidfd >= 0;
 }
 
 static bool send_assignment(JobProcess *process, const Assignment *assignment) {
     JobStart start = {.task = assignment->task,
                       .memory_limit = (uint64_t)assignment->memory_mb << 20,
-                      .output_limit = assignment->output_limit,
-                      .plainly = assignment->plainly};
+                      .output_limit = assignment->output_limit};
     Descriptors files = {.count = 0};
     for (size_t i = 0; i < ATTACHMENT_COUNT; i++) {
         const Blob *attachment = assignment->attachments[i];

@@ -22,7 +22,6 @@ typedef struct {
     int64_t timeout_ms, memory_mb;
     size_t output_limit;
     int cancel_fd;
-    bool plainly;
 } Assignment;
 
 typedef enum {

@@ -179,6 +179,25 @@ static void set_target(JobReport *report, const char *bytes, size_t size) {
         report->target = request_to_json(&target);
 }
 
+/* Other codes mean something to the daemon or to clients, such as that a job is to be run again. */
+static void set_refusal(JobReport *report, const char *bytes, size_t size) {
+    static const char *const codes[] = {"cpu_mismatch",
+                                        "forbidden_option",
+                                        "invalid_value",
+                                        "missing_cpu",
+                                        "output_too_large",
+                                        "unknown_cpu",
+                                        "unknown_library",
+                                        "unknown_option",
+                                        "unknown_target",
+                                        "wrong_target",
+                                        NULL};
+    g_autoptr(json_t) json = json_loadb(bytes, size, 0, NULL);
+    g_autoptr(Problem) refusal = problem_from_json(json, 400);
+    if (refusal && !report->refusal && g_strv_contains(codes, refusal->code))
+        report->refusal = g_steal_pointer(&refusal);
+}
+
 static bool add_event(JobReport *report, EventType type, const char *bytes, size_t size) {
     if (type == EVENT_DIAGNOSTIC)
         return add_diagnostic(report, bytes, size);
@@ -199,9 +218,7 @@ static bool add_event(JobReport *report, EventType type, const char *bytes, size
         return true;
     }
     if (type == EVENT_REFUSAL) {
-        g_autoptr(json_t) json = json_loadb(bytes, size, 0, NULL);
-        problem_free(report->refusal);
-        report->refusal = problem_from_json(json, 400);
+        set_refusal(report, bytes, size);
         return false;
     }
     if (type == EVENT_PROGRESS) {

@@ -31,8 +31,7 @@ pid_t spawn_start(const Spawn *spawn, GError **error) {
     posix_spawnattr_setsigdefault(&attributes, &all);
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK |
-                                 (spawn->stays_in_session ? POSIX_SPAWN_SETPGROUP : POSIX_SPAWN_SETSID));
+                             POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID);
 
     pid_t child = -1;
     if (!failure)

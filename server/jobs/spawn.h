@@ -9,12 +9,10 @@ typedef struct {
     const char *const *arguments;   /* the first is the program's path */
     const char *const *environment; /* all that the child gets: the daemon's own may hold secrets */
     int channel;                    /* becomes descriptor 3 */
-    /* Linux may share the cores by session, and then niceness counts only within one. */
-    bool stays_in_session;
 } Spawn;
 
 /* The child has /dev/null as stdin and stdout, the daemon's stderr and no other descriptor, default signal
- * handling, and a session or at least a process group of its own, so that Ctrl-C reaches the daemon alone.
+ * handling, and a session of its own, so that Ctrl-C reaches the daemon alone.
  * -1, with `error`, on failure. */
 pid_t spawn_start(const Spawn *spawn, GError **error);
 

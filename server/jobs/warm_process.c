@@ -62,8 +62,7 @@ static bool launch(WarmProcess *warm, GError **error) {
         .arguments =
             (const char *[]){warm->path, warm->options.unsandboxed ? WORKER_UNSANDBOXED_FLAG : NULL, NULL},
         .environment = (const char *[]){MALLOC_TUNABLES, NULL},
-        .channel = control[1],
-        .stays_in_session = true};
+        .channel = control[1]};
     warm->pid = spawn_start(&spawn, error);
     io_close(&control[1]);
     /* Checked after the start, so that no other build can ever run under this one's cache keys. */

@@ -2,6 +2,7 @@
 
 #include "server/error.h"
 #include "server/jobs/primed_pool.h"
+#include "server/log.h"
 
 enum {
     RUNS_OF_A_KILLED_JOB = 2,
@@ -179,15 +180,14 @@ static Result *conclude(const Worker *worker, Run *run, const JobOrder *order, P
     return *problem ? NULL : result_of(run, order->request, order->output_limit);
 }
 
-/* With the arena and the other shortcuts and, if it can, with primed machines. */
-static Result *run_quickly(Worker *worker, const Assignment *assignment, const JobOrder *order,
-                           Problem **problem) {
-    bool is_primable = primed_pool_may_serve(order->request);
+static Result *run_job(Worker *worker, WarmProcess *warm, const Assignment *assignment, const JobOrder *order,
+                       Problem **problem) {
+    bool is_primable = !order->request->fresh_worker && primed_pool_may_serve(order->request);
     g_autoptr(WarmProcess) primed = is_primable ? primed_pool_process(worker->primed) : NULL;
     g_auto(Run) run = primed ? run_once(primed, assignment) : (Run){.end = JOB_NEVER_BEGAN};
     if (run.end == JOB_NEVER_BEGAN) {
         run_clear(&run);
-        run = run_assignment(worker->warm, assignment);
+        run = run_assignment(warm, assignment);
     }
     Result *result = conclude(worker, &run, order, problem);
     bool may_prime = is_primable && result && result->status == STATUS_OK;
@@ -196,14 +196,6 @@ static Result *run_quickly(Worker *worker, const Assignment *assignment, const J
     if (result && result->status == STATUS_OK)
         job_process_retire(g_steal_pointer(&run.process));
     return result;
-}
-
-/* As nearly as possible in the state in which opt or llc would run. */
-static Result *run_plainly(Worker *worker, WarmProcess *warm, Assignment assignment, const JobOrder *order,
-                           Problem **problem) {
-    assignment.plainly = true;
-    g_auto(Run) run = run_assignment(warm, &assignment);
-    return conclude(worker, &run, order, problem);
 }
 
 Result *worker_run(Worker *worker, const JobOrder *order, Problem **problem) {
@@ -215,15 +207,13 @@ Result *worker_run(Worker *worker, const JobOrder *order, Problem **problem) {
                                       : warm_process_ref(worker->warm);
     *problem = error ? problem_new(503, "job_lost", "cannot start a new worker: %s", error->message) : NULL;
 
-    /* A crash is reported only as it happens plainly, which is how it will be replayed and reduced. A job
-     * reports its own crashes, so one that ends in silence was killed from outside. */
-    bool is_quick = !order->request->fresh_worker && !order->hunts_crash;
-    for (int losses = 0; !*problem && losses < RUNS_OF_A_KILLED_JOB; is_quick = false) {
-        g_autoptr(Result) result = is_quick ? run_quickly(worker, &assignment, order, problem)
-                                            : run_plainly(worker, warm, assignment, order, problem);
-        if (result && !(is_quick && result->status == STATUS_CRASH))
-            return g_steal_pointer(&result);
-        losses += !result;
+    /* A job reports its own crashes, so one that ends in silence was killed from outside. */
+    for (int runs = 0; !*problem && runs < RUNS_OF_A_KILLED_JOB; runs++) {
+        Result *result = run_job(worker, warm, &assignment, order, problem);
+        if (result)
+            return result;
+        if (!*problem)
+            log_line("a job of LLVM %s ended without a report", worker_name(worker));
     }
     if (!*problem)
         *problem = problem_new(503, "job_lost",

@@ -35,8 +35,7 @@ typedef struct {
     Blob *module;
     const LibrarySet *libraries;
     size_t output_limit;
-    int cancel_fd;    /* the job is killed once this is readable; -1 for never */
-    bool hunts_crash; /* so it forgoes the speed-ups that could hide one */
+    int cancel_fd; /* the job is killed once this is readable; -1 for never */
 } JobOrder;
 
 /* Runs one job in a fresh process, and blocks until it has ended. A "crash" in the result lacks only its id.

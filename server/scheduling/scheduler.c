@@ -117,8 +117,8 @@ static Job *take_job(Slot *slot) {
 static void run_job(Scheduler *scheduler, Job *job) {
     g_autoptr(Problem) problem = NULL;
     int64_t queued_us = g_get_monotonic_time() - job->queued_at;
-    g_autoptr(Entry) entry = task_run(&job->task, job->task.owner.limits, queued_us, job->slot->cancel_fd,
-                                      job->internal, &problem);
+    g_autoptr(Entry) entry =
+        task_run(&job->task, job->task.owner.limits, queued_us, job->slot->cancel_fd, &problem);
     if (entry && !job->internal)
         metrics_count_job(json_get_text(json_object_get(entry->result->details, "crash"), "signature"),
                           queued_us, g_get_monotonic_time() - job->queued_at - queued_us);

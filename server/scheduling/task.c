@@ -54,13 +54,12 @@ static void move_output_to_heap(Result *result) {
 }
 
 Entry *task_run(const Task *task, const Settings *settings, int64_t queued_us, int cancel_fd,
-                bool hunts_crash, Problem **problem) {
+                Problem **problem) {
     JobOrder order = {.request = task->request,
                       .module = task->module,
                       .libraries = &task->libraries,
                       .output_limit = (size_t)settings->max_output_size,
-                      .cancel_fd = cancel_fd,
-                      .hunts_crash = hunts_crash};
+                      .cancel_fd = cancel_fd};
     g_autoptr(Result) result = worker_run(task->worker, &order, problem);
     if (!result)
         return NULL;

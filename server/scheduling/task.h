@@ -22,4 +22,4 @@ Problem *task_settle_limits(Request *request, const Settings *settings);
 
 /* Blocks until the job has ended; see worker_run. `queued_us` is how long the task waited. */
 Entry *task_run(const Task *task, const Settings *settings, int64_t queued_us, int cancel_fd,
-                bool hunts_crash, Problem **problem);
+                Problem **problem);

@@ -1,13 +1,13 @@
 #include "server/worker/failure.h"
 
 #include "server/worker/events.h"
+#include "server/worker/heap.h"
 #include "server/worker/hints.h"
 #include "server/worker/sandbox.h"
 #include "server/worker/symbols.h"
 #include "server/worker/trace.h"
 
 #include <err.h>
-#include <errno.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <unistd.h>
@@ -95,8 +95,6 @@ void failure_report(FailureKind kind, const char *message) {
 }
 
 static void failure_on_signal(int number, siginfo_t *info, void *context G_GNUC_UNUSED) {
-    /* Code that does not check its allocations fails in whatever way, right after one. */
-    bool starved = errno == ENOMEM;
     if (reporting && number == SIGALRM)
         return;
     if (reporting)
@@ -107,6 +105,9 @@ static void failure_on_signal(int number, siginfo_t *info, void *context G_GNUC_
         _exit(1); /* somebody killed the job, which says nothing about the compiler */
     if (number == SIGSEGV && sandbox_is_stack_guard(info->si_addr))
         failure_send(FAILURE_STACK_OVERFLOW, number, NULL);
+    /* Code that does not check its allocations fails right after one, and a stack that cannot grow faults. */
+    bool starved = heap_ran_out() ||
+                   (number == SIGSEGV && info->si_code == SEGV_MAPERR && sandbox_is_stack(info->si_addr));
     failure_send(starved ? FAILURE_MEMORY : FAILURE_SIGNAL, starved ? 0 : number, NULL);
 }
 

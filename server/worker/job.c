@@ -4,27 +4,21 @@
 #include "server/worker/describe.h"
 #include "server/worker/events.h"
 #include "server/worker/failure.h"
-#include "server/worker/heap/arena.h"
-#include "server/worker/heap/spans.h"
+#include "server/worker/heap.h"
 #include "server/worker/pages.h"
 #include "server/worker/primed.h"
 #include "server/worker/sandbox.h"
 
-#include <err.h>
 #include <poll.h>
 #include <sys/mman.h>
-#include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
-/* With a pidfd the daemon can signal this process and no other, though it is not the parent. */
+/* A pidfd would be a descriptor in flight while the job waits, and Linux limits those for the whole user. */
 static void introduce_self(void) {
-    Descriptors self = {.fds = {pidfd_open(getpid(), 0)}, .count = 1};
-    if (self.fds[0] < 0)
-        err(1, "cannot open a pidfd");
-    if (!io_send(JOB_CHANNEL, "", 1, &self))
+    pid_t self = getpid();
+    if (!io_write_all(JOB_CHANNEL, &self, sizeof self))
         _exit(1);
-    io_close_all(&self);
     prctl(PR_SET_NAME, "irmill-job");
 }
 
@@ -39,8 +33,6 @@ static void use_spare_time(void) {
     if (!primed_has_any() || !stays_idle_for(BUSY_MS))
         return;
     pages_take_variables();
-    while (spans_touch_more() && stays_idle_for(0))
-        continue;
 }
 
 /* LLVM's lexer needs a NUL after the text, so the file is mapped over zero pages that are one byte longer. */
@@ -70,15 +62,16 @@ static ExtBytes run_task(const JobStart *start, Descriptors *descriptors) {
     io_close_all(descriptors);
     if (start->task == TASK_DESCRIBE)
         return describe_worker(attachments + ATTACHMENT_LIBRARIES);
-    return compile(read_request(attachments[ATTACHMENT_REQUEST]), attachments[ATTACHMENT_MODULE],
-                   attachments + ATTACHMENT_LIBRARIES);
+    const Request *request = read_request(attachments[ATTACHMENT_REQUEST]);
+    if (request->heap == HEAP_SCRIBBLED)
+        heap_scribble();
+    return compile(request, attachments[ATTACHMENT_MODULE], attachments + ATTACHMENT_LIBRARIES);
 }
 
 void job_main(pid_t worker, const Descriptors *descriptors) {
     sandbox_detach(worker, descriptors);
     introduce_self();
     failure_watch();
-    spans_reserve();
     sandbox_enter();
     use_spare_time();
 
@@ -87,10 +80,6 @@ void job_main(pid_t worker, const Descriptors *descriptors) {
     if (io_receive(JOB_CHANNEL, &start, sizeof start, &attachments) != sizeof start)
         _exit(0);
     events_enter_stage(STAGE_PARSE);
-    if (!start.plainly) {
-        arena_enable();
-        ext_take_shortcuts();
-    }
     sandbox_limit(start.memory_limit, start.output_limit);
     events_end_with_output(run_task(&start, &attachments), start.output_limit);
 }

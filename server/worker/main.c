@@ -11,11 +11,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
-
-/* Enough that a thread which wakes to serve a hit gets a core at once, and not at the next clock tick. */
-enum { NICER_BY = 7 };
 
 int main(int argc, char **argv) {
     bool sandboxed = argc == 1;
@@ -23,7 +19,6 @@ int main(int argc, char **argv) {
         errx(2, "this program is started by irmilld");
     if (signal(SIGCHLD, SIG_IGN) == SIG_ERR)
         err(1, "cannot have jobs reaped");
-    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICER_BY);
     sandbox_prepare(sandboxed);
     symbols_load();
     ext_initialize();

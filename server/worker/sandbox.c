@@ -11,7 +11,6 @@
 #include <linux/seccomp.h>
 #include <seccomp.h>
 #include <signal.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -100,18 +99,10 @@ static void compile_filter(void) {
     seccomp_release(rules);
 }
 
-/* The worker shares the daemon's session, and so its terminal if it has one. */
-static void leave_terminal(void) {
-    int terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    require(terminal < 0 || ioctl(terminal, TIOCNOTTY) == 0, "leave the terminal");
-    io_close(&terminal);
-}
-
 void sandbox_prepare(bool use_seccomp) {
     stack_top = (uintptr_t)__builtin_frame_address(0);
     require(privileges_limit(RLIMIT_STACK, STACK_BYTES) && privileges_limit(RLIMIT_CORE, 0),
             "limit the stack");
-    leave_terminal();
     if (use_seccomp)
         compile_filter();
 }
@@ -154,4 +145,8 @@ void sandbox_limit(uint64_t memory, uint64_t output) {
 bool sandbox_is_stack_guard(const void *address) {
     uintptr_t depth = stack_top - (uintptr_t)address;
     return depth > STACK_BYTES - STACK_GUARD_BYTES && depth < STACK_BYTES + STACK_GUARD_BYTES;
+}
+
+bool sandbox_is_stack(const void *address) {
+    return stack_top - (uintptr_t)address < STACK_BYTES;
 }

@@ -19,5 +19,6 @@ void sandbox_enter(void);
 /* `memory` counts on top of what the process has mapped before it starts work. */
 void sandbox_limit(uint64_t memory, uint64_t output);
 
-/* Whether `address` lies just past the end of the stack. */
+/* Whether `address` lies where the stack may grow, and whether just past its end. */
+bool sandbox_is_stack(const void *address);
 bool sandbox_is_stack_guard(const void *address);

@@ -53,10 +53,25 @@ static void test_a_crash_that_is_cut_short_is_no_result(void) {
     g_assert_cmpint(stuck_while_telling->status, ==, STATUS_CRASH);
 }
 
+static bool is_believed(const char *code) {
+    g_autofree char *text = g_strdup_printf("{\"error\":{\"code\":\"%s\",\"message\":\"no\"}}", code);
+    g_autoptr(JobReport) report = job_report_new();
+    send_event(report, EVENT_REFUSAL, text, strlen(text));
+    return job_report_refusal(report) != NULL;
+}
+
+static void test_only_listed_refusals_are_believed(void) {
+    g_assert_true(is_believed("unknown_cpu"));
+    g_assert_false(is_believed("cancelled"));
+    g_assert_false(is_believed("job_lost"));
+    g_assert_false(is_believed("shutting_down"));
+}
+
 int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/job_report/many_rows", test_many_rows);
     g_test_add_func("/job_report/swelling_rows", test_swelling_rows);
     g_test_add_func("/job_report/cut_short", test_a_crash_that_is_cut_short_is_no_result);
+    g_test_add_func("/job_report/refusals", test_only_listed_refusals_are_believed);
     return g_test_run();
 }

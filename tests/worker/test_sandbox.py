@@ -85,7 +85,7 @@ class Sandbox(DaemonTest):
             self.assertNotIn(b"SECRET", Path(f"/proc/{job}/environ").read_bytes())
             self.assertRegex(Path(f"/proc/{job}/limits").read_text(), r"Max stack size +8388608 ")
 
-    def test_jobs_give_way_to_the_daemon_and_have_no_terminal(self):
+    def test_jobs_give_way_to_nobody_and_have_no_terminal(self):
         controller, terminal = os.openpty()
         self.addCleanup(os.close, controller)
         self.addCleanup(os.close, terminal)
@@ -96,9 +96,8 @@ class Sandbox(DaemonTest):
         with Daemon(program=starter, environment=environment) as daemon:
             server = daemon.process.pid
             job = wait_until(lambda: children_of(children_of(server)[0]), "a spare is ready")[0]
-            self.assertEqual(os.getpriority(os.PRIO_PROCESS, job), min(os.getpriority(os.PRIO_PROCESS, server) + 7, 19))
-            self.assertEqual(os.getsid(job), os.getsid(server))
-            self.assertNotEqual(os.getpgid(job), os.getpgid(server))
+            self.assertEqual(os.getpriority(os.PRIO_PROCESS, job), os.getpriority(os.PRIO_PROCESS, server))
+            self.assertNotEqual(os.getsid(job), os.getsid(server))
             self.assertEqual((terminal_of(server), terminal_of(job)), (os.fstat(terminal).st_rdev, 0))
 
     def test_a_killed_worker_comes_back(self):

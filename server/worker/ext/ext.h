@@ -262,11 +262,6 @@ ExtBytes ext_trace_print_globals(LLVMModuleRef module);
 /* A quick hash of the same. 0 once the machine code has been emitted and freed. */
 uint64_t ext_trace_fingerprint(LLVMValueRef function);
 
-/* ---- Shortcuts (shortcuts.cpp) ---- */
-
-/* From here on LLVM leaves out some work that cannot reach the output. */
-void ext_take_shortcuts(void);
-
 /* ---- The pass that is running (running_pass.cpp) ---- */
 
 typedef struct {

@@ -28,9 +28,6 @@ inline llvm::TargetMachine *unwrapMachine(LLVMTargetMachineRef machine) {
     return reinterpret_cast<llvm::TargetMachine *>(machine);
 }
 
-// True while ext_module_parse runs.
-inline bool parsingModule;
-
 // The message with its place, source line and caret.
 std::string printed(const llvm::SMDiagnostic &diagnostic);
 

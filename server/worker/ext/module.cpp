@@ -7,7 +7,6 @@
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/IRReader/IRReader.h>
-#include <llvm/Support/SaveAndRestore.h>
 #include <llvm/Support/SourceMgr.h>
 
 using namespace llvm;
@@ -16,7 +15,6 @@ LLVMModuleRef ext_module_parse(LLVMContextRef context, ExtBytes input, const cha
                                ExtLayoutChooser *choose_layout, void *user, ExtDiagnostic *error) {
     const MemoryBufferRef buffer(StringRef(input.bytes, input.size), name);
     SMDiagnostic fault;
-    const SaveAndRestore<bool> parsing(ext::parsingModule, true);
 #if LLVM_VERSION_MAJOR < 19
     auto choose = [&](StringRef triple) -> Optional<std::string> {
         const char *chosen = choose_layout(user, triple.str().c_str(), "");
