@@ -25,7 +25,7 @@ llvm_libs = -L$(call llvm_config,$(1),--libdir) $(filter-out -lPolly% -lLLVMExte
 
 # hsaco is offered where that LLVM's lld is installed as a library; ext/lld.cpp says why two functions are wrapped.
 # Its LTO names Polly, and never runs.
-has_lld = $(wildcard $(call llvm_config,$(1),--includedir)/lld/Common/Driver.h)
+has_lld = $(and $(wildcard $(call llvm_config,$(1),--libdir)/liblldELF.a),$(wildcard $(call llvm_config,$(1),--includedir)/lld/Common/Driver.h))
 LLD_WRAPPED := _ZN4llvm16FileOutputBuffer6createENS_9StringRefEmj _ZN4llvm12MemoryBuffer7getFileERKNS_5TwineEbbb \
 	_ZN4llvm12MemoryBuffer7getFileERKNS_5TwineEbbbSt8optionalINS_5AlignEE
 LLD_LIBS := -llldELF -llldCommon $(LLD_WRAPPED:%=-Wl,--wrap=%) -Wl,--defsym=_Z18getPollyPluginInfov=0
@@ -49,14 +49,23 @@ $(EXT_AS_ONE): server/worker/ext
 	$(call announce,GEN)
 	$(Q)printf '#include "%s" // NOLINT(bugprone-suspicious-include)\n' $(WORKER_CXX_SOURCES) >$@
 
+# Packages keep their files' old times, so an install or an upgrade shows only in this list of what a worker is made of.
+ingredients = $(LLVM_CONFIG_$(1)) $(call has_lld,$(1)) \
+	$(wildcard $(addprefix $(call llvm_config,$(1),--libdir)/,libLLVMCore.a liblldELF.a))
+
+.PHONY: always
 define worker_rules
 all: $(BUILD)/irmill-worker-$(1)
 
-$(BUILD)/obj/worker-$(1)/%.o: %.c
+$(BUILD)/obj/worker-$(1)/ingredients: always
+	$$(Q)mkdir -p $$(@D) && stat -L -c '%n %s %Y' $$(call ingredients,$(1)) >$$@.new
+	$$(Q)cmp -s $$@.new $$@ && rm $$@.new || mv $$@.new $$@
+
+$(BUILD)/obj/worker-$(1)/%.o: %.c $(BUILD)/obj/worker-$(1)/ingredients
 	$$(call announce,CC)
 	$$(Q)$$(CC) $$(C_RULES) $$(HARDENING) $$(GLIB_CFLAGS) $$(call llvm_includes,$(1)) $$(CPPFLAGS) $$(CFLAGS) -MMD -MP -c $$< -o $$@
 
-$(BUILD)/obj/worker-$(1)/ext.o: $(EXT_AS_ONE) $(call has_lld,$(1))
+$(BUILD)/obj/worker-$(1)/ext.o: $(EXT_AS_ONE) $(BUILD)/obj/worker-$(1)/ingredients
 	$$(call announce,CXX)
 	$$(Q)$$(CXX) $$(call cxx_flags,$(1)) $$(CPPFLAGS) $$(CXXFLAGS) -MMD -MP -c $$< -o $$@
 

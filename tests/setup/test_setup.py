@@ -1,4 +1,5 @@
 """The demo, the package script and the test runner itself."""
+import os
 import re
 import shutil
 import subprocess
@@ -64,6 +65,20 @@ class SetupTest(unittest.TestCase):
         done = self.install()
         self.assertEqual(done.returncode, 0)
         self.assertIn("clang-format clang-tidy", done.stdout)
+
+    def test_a_worker_is_rebuilt_when_its_lld_arrives_with_an_old_date(self):
+        config = self.folder / "llvm-config"
+        config.write_text(f'#!/bin/sh\ncase $1 in --libdir | --includedir) echo "{self.folder}" ;; esac\n')
+        config.chmod(0o755)
+        goal = f"{self.folder}/build/obj/worker-own/support/io.o"
+        make = ["make", "-C", ROOT, f"BUILD={self.folder}/build", "WORKERS=own", f"LLVM_CONFIG_own={config}", goal]
+        builds = [f"CC    {goal}" in self.execute(*make, MAKEFLAGS="").stdout for _ in range(2)]
+        for name in "liblldELF.a", "lld/Common/Driver.h":
+            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.folder / name).touch()
+            os.utime(self.folder / name, (0, 0))
+            builds.append(f"CC    {goal}" in self.execute(*make, MAKEFLAGS="").stdout)
+        self.assertEqual(builds, [True, False, True, True])
 
     def test_the_runner_counts_every_kind_of_failure(self):
         case = "import unittest\nclass T(unittest.TestCase):\n"
