@@ -8,7 +8,7 @@
  * 4. The job sends events, up to EVENT_DONE or EVENT_REFUSAL, or until it closes the channel after a failure.
  *    Everything it sends from here on is untrusted.
  *
- * In place of the first step, the daemon may send the worker a TargetProfile to prepare for. */
+ * The worker itself is told nothing but its command line, so no job can reach it. */
 #pragma once
 
 #include "support/io.h"
@@ -22,6 +22,7 @@ enum { JOB_STDOUT = 1, JOB_STDERR, JOB_CHANNEL, JOB_OUTPUT, JOB_DESCRIPTOR_COUNT
 enum { JOB_PROTOCOL_VERSION = 4 };
 
 #define WORKER_UNSANDBOXED_FLAG "--unsafe-no-sandbox"
+#define WORKER_PRIME_FLAG "--prime" /* followed by TRIPLE/CPU[/FEATURE+FEATURE...] */
 
 typedef enum { TASK_DESCRIBE, TASK_COMPILE } JobTask;
 
@@ -58,7 +59,6 @@ typedef enum {
     EVENT_REPORTS,     /* the next piece of one JSON object */
     EVENT_TRACE_TEXTS, /* the next piece of a trace */
     EVENT_TRACE_STEPS, /* whole TraceSteps with only their two names */
-    EVENT_PROFILE,     /* a TargetProfile that the job's worker has no machines ready for */
     EVENT_PROGRESS,    /* a JobProgress */
     EVENT_REFUSAL,     /* a Problem as JSON */
     EVENT_DONE,        /* the name of the status, ok or error; the output is in JOB_OUTPUT by now */
@@ -91,20 +91,9 @@ typedef enum {
 } Stage;
 
 typedef struct {
-    uint64_t stage;
+    uint64_t stage, was_primed;
     uint64_t microseconds[STAGE_COUNT]; /* 0 for a stage that did not run */
 } JobProgress;
-
-enum { PROFILE_ATTRIBUTES = 4, MOST_PROFILES = 32, MOST_PROFILES_OF_A_JOB = 4 };
-typedef char ProfileText[1024];
-
-/* What a module's target machines are made from. Texts are padded with NULs, so that profiles compare as
- * bytes. */
-typedef struct {
-    uint64_t level;
-    ProfileText triple, cpu, features;
-    ProfileText attributes[PROFILE_ATTRIBUTES]; /* of one of its functions */
-} TargetProfile;
 
 typedef enum {
     FAILURE_SIGNAL,

@@ -1,6 +1,7 @@
 /* irmilld: starts the parts in order, serves until a signal, and stops them in reverse. */
 #include "schema/version.h"
 #include "server/http/server.h"
+#include "server/jobs/priming.h"
 #include "server/log.h"
 #include "server/reductions/reductions.h"
 #include "server/storage/backup.h"
@@ -54,7 +55,8 @@ static bool start_service(Service *service, GError **error) {
         return false;
     WorkerOptions options = {.spares = (unsigned)settings->workers,
                              .unsandboxed = settings->unsafe_no_sandbox,
-                             .libraries = service->libraries};
+                             .libraries = service->libraries,
+                             .primed = settings->prime};
     service->toolchains = toolchains_start(settings->worker_dir, settings->default_llvm, &options, error);
     if (!service->toolchains)
         return false;
@@ -159,7 +161,7 @@ static int back_up(const Settings *settings) {
 int main(G_GNUC_UNUSED int argc, char **argv) {
     g_autoptr(GError) error = NULL;
     g_autoptr(Settings) settings = settings_read(argv, &error);
-    if (!settings) {
+    if (!settings || !priming_check(settings->prime, &error)) {
         (void)fprintf(stderr, "irmilld: %s\nTry 'irmilld --help'.\n", error->message);
         return EXIT_USAGE;
     }

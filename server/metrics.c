@@ -146,6 +146,7 @@ char *metrics_to_prometheus(const Service *service) {
         {"jobs_running_limit", service->settings->workers, "The most jobs that run at once"},
         {"jobs_queued_limit", service->settings->queue_size, "The most jobs that wait"},
         {"jobs_cancelled_total", scheduler.cancelled, "Jobs whose clients all went away"},
+        {"jobs_primed_total", worker_primed_jobs(), "Jobs that used a target machine of --prime"},
         {"requests_waiting", scheduler.waiters, "Requests that wait for a job"},
         {"requests_shared_total", scheduler.shared, "Requests that joined an equal request's job"},
         {"cache_hits_total", hits, "Compile requests that the cache answered"},

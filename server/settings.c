@@ -33,6 +33,11 @@ static char *default_workers(void) {
     return g_strdup_printf("%u", g_get_num_processors());
 }
 
+static char *default_prime(void) {
+    return g_strdup("x86_64-pc-linux-gnu/x86-64/cmov+cx8+fxsr+mmx+sse+sse2+x87,"
+                    "amdgcn-amd-amdhsa/gfx90a,nvptx64-nvidia-cuda/sm_80");
+}
+
 /* `built` and `installed` are relative to the daemon's own folder. The second counts only if it exists. */
 static char *folder_of_ours(const char *built, const char *installed) {
     g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
@@ -78,6 +83,9 @@ static const Setting table[] = {
      .help = "Where ocml.bc and ockl.bc are; by default where ROCm or Debian puts them"},
     {SETTING(libclc_dir, TEXT, "FOLDER"),
      .help = "Where libclc's bitcode is; by default where Debian puts it"},
+    {SETTING(prime, LIST, "TARGET"), .work_out = default_prime,
+     .help = "Build target machines for [LLVM:]TRIPLE/CPU[/FEATURE+...] ahead of need, or for none; may be "
+             "repeated"},
     {SETTING(workers, NUMBER, "N"), .work_out = default_workers, .least = 1, .most = 4096,
      .help = "Jobs that run at once; by default one per core"},
     {SETTING(queue_size, NUMBER, "N"), .fallback = "1024", .most = 1000000,

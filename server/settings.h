@@ -10,6 +10,7 @@
 typedef struct {
     char *listen, *db, *node, *default_llvm, *worker_dir, *web_dir;
     char *libdevice_dir, *rocm_dir, *libclc_dir;
+    GStrv prime;
     int64_t workers, queue_size;
     int64_t cache_size, hot_cache_size;
     int64_t crash_records, crash_size, crash_days;

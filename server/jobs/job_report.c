@@ -23,8 +23,6 @@ struct JobReport {
     bool has_progress, is_done, is_failure_told;
     Status status;
     Problem *refusal;
-    TargetProfile *profiles[MOST_PROFILES_OF_A_JOB + 1]; /* up to the first NULL */
-    size_t profile_count;
     FailureKind failure_kind; /* FAILURE_KIND_COUNT until there is one */
     json_t *failure_texts, *stack, *target;
 };
@@ -54,8 +52,6 @@ void job_report_free(JobReport *report) {
         g_string_free(report->printed[i], true);
     json_decref(report->diagnostics);
     problem_free(report->refusal);
-    for (size_t i = 0; i < report->profile_count; i++)
-        g_free(report->profiles[i]);
     json_decref(report->failure_texts);
     json_decref(report->stack);
     json_decref(report->target);
@@ -95,17 +91,6 @@ static bool add_diagnostic(JobReport *report, const char *bytes, size_t size) {
         report->diagnostic_bytes += size;
         json_array_append(report->diagnostics, diagnostic);
     }
-    return true;
-}
-
-static bool add_profile(JobReport *report, const char *bytes, size_t size) {
-    if (report->profile_count == MOST_PROFILES_OF_A_JOB || size != sizeof(TargetProfile))
-        return false;
-    TargetProfile *profile = report->profiles[report->profile_count++] = g_memdup2(bytes, size);
-    const size_t last = sizeof(ProfileText) - 1;
-    profile->triple[last] = profile->cpu[last] = profile->features[last] = '\0';
-    for (size_t i = 0; i < PROFILE_ATTRIBUTES; i++)
-        profile->attributes[i][last] = '\0';
     return true;
 }
 
@@ -201,8 +186,6 @@ static void set_refusal(JobReport *report, const char *bytes, size_t size) {
 static bool add_event(JobReport *report, EventType type, const char *bytes, size_t size) {
     if (type == EVENT_DIAGNOSTIC)
         return add_diagnostic(report, bytes, size);
-    if (type == EVENT_PROFILE)
-        return add_profile(report, bytes, size);
     if (type == EVENT_TRACE_TEXTS)
         return add_trace_texts(report, bytes, size);
     if (type == EVENT_TRACE_STEPS)
@@ -259,8 +242,8 @@ const char *job_report_stderr(const JobReport *report) {
     return report->printed[PRINTED_STDERR]->str;
 }
 
-TargetProfile *const *job_report_profiles(const JobReport *report) {
-    return report->profiles;
+bool job_report_was_primed(const JobReport *report) {
+    return report->has_progress && report->progress.was_primed;
 }
 
 const Problem *job_report_refusal(const JobReport *report) {

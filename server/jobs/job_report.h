@@ -19,8 +19,8 @@ void job_report_add_printed(JobReport *report, Printed stream, const char *bytes
 
 const char *job_report_stderr(const JobReport *report);
 
-/* Those that the job asks to have primed, up to a NULL. */
-TargetProfile *const *job_report_profiles(const JobReport *report);
+/* Whether the job used a ready-made target machine. */
+bool job_report_was_primed(const JobReport *report);
 
 /* NULL unless the job refused the request. */
 const Problem *job_report_refusal(const JobReport *report);

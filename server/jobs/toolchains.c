@@ -1,6 +1,7 @@
 #include "server/jobs/toolchains.h"
 
 #include "server/error.h"
+#include "server/jobs/priming.h"
 #include "server/lock.h"
 #include "server/log.h"
 #include "support/nearest.h"
@@ -12,6 +13,7 @@ enum { REPLACEMENT_RETRY_MS = 200 };
 
 typedef struct {
     char *name, *path;
+    GStrv primed;
     GMutex lock; /* guards `worker`, and is held only briefly */
     Worker *worker;
     GMutex replacing; /* is held while a new program starts, and guards `next_try` */
@@ -31,6 +33,7 @@ static void toolchain_free(void *user) {
     g_mutex_clear(&toolchain->replacing);
     g_free(toolchain->name);
     g_free(toolchain->path);
+    g_strfreev(toolchain->primed);
     g_free(toolchain);
 }
 
@@ -75,8 +78,12 @@ Toolchains *toolchains_start(const char *folder, const char *default_name, const
     if (start_all(toolchains, folder, error)) {
         g_ptr_array_sort_with_data(toolchains->all, compare_toolchains, (void *)default_name);
         toolchains->names = g_new0(const char *, toolchains->all->len + 1);
-        for (guint i = 0; i < toolchains->all->len; i++)
-            toolchains->names[i] = ((Toolchain *)toolchains->all->pdata[i])->name;
+        for (guint i = 0; i < toolchains->all->len; i++) {
+            Toolchain *toolchain = toolchains->all->pdata[i];
+            toolchains->names[i] = toolchain->name;
+            toolchain->primed = priming_targets(options->primed, toolchain->name, i == 0);
+            worker_prime(toolchain->worker, toolchain->primed);
+        }
         if (!default_name || g_strcmp0(default_name, toolchains->names[0]) == 0)
             return toolchains;
         fail(error, "there is no " WORKER_PREFIX "%s in %s", default_name, folder);
@@ -115,6 +122,7 @@ static Worker *start_replacement(Toolchain *toolchain, const WorkerOptions *opti
         toolchain->next_try = g_get_monotonic_time() + REPLACEMENT_RETRY_MS * G_TIME_SPAN_MILLISECOND;
         return NULL;
     }
+    worker_prime(worker, toolchain->primed);
     log_line("%s was replaced; new jobs go to the new program", toolchain->path);
     g_mutex_lock(&toolchain->lock);
     Worker *old = toolchain->worker;

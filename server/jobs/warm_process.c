@@ -26,7 +26,8 @@ enum {
     "glibc.malloc.trim_threshold=0x40000000"
 
 struct WarmProcess {
-    char *path;
+    GStrv command;
+    const char *path;
     struct stat program;
     WorkerOptions options;
     GThread *keeper;
@@ -36,7 +37,6 @@ struct WarmProcess {
     GCond stop_asked;
     bool stopping;
     int control; /* only the keeper changes it */
-    unsigned generation;
     GQueue spares;
 };
 
@@ -58,11 +58,9 @@ static bool launch(WarmProcess *warm, GError **error) {
         fail(error, "cannot make a socket: %s", g_strerror(errno));
         return false;
     }
-    const Spawn spawn = {
-        .arguments =
-            (const char *[]){warm->path, warm->options.unsandboxed ? WORKER_UNSANDBOXED_FLAG : NULL, NULL},
-        .environment = (const char *[]){MALLOC_TUNABLES, NULL},
-        .channel = control[1]};
+    const Spawn spawn = {.arguments = (const char *const *)warm->command,
+                         .environment = (const char *[]){MALLOC_TUNABLES, NULL},
+                         .channel = control[1]};
     warm->pid = spawn_start(&spawn, error);
     io_close(&control[1]);
     /* Checked after the start, so that no other build can ever run under this one's cache keys. */
@@ -76,7 +74,6 @@ static bool launch(WarmProcess *warm, GError **error) {
         return false;
     }
     warm->control = control[0];
-    warm->generation++;
     order_spares(warm, warm->options.spares);
     return true;
 }
@@ -125,9 +122,20 @@ static void *keep_running(void *user) {
     return NULL;
 }
 
-WarmProcess *warm_process_start(const char *path, const WorkerOptions *options, GError **error) {
+static GStrv command_for(const char *path, const WorkerOptions *options, char *const *primed) {
+    g_autoptr(GStrvBuilder) command = g_strv_builder_new();
+    g_strv_builder_add_many(command, path, options->unsandboxed ? WORKER_UNSANDBOXED_FLAG : NULL, NULL);
+    for (; primed && *primed; primed++)
+        g_strv_builder_add_many(command, WORKER_PRIME_FLAG, *primed, NULL);
+    return g_strv_builder_end(command);
+}
+
+static WarmProcess *start(const char *path, const WorkerOptions *options, char *const *primed,
+                          GError **error) {
     WarmProcess *warm = g_atomic_rc_box_new(WarmProcess);
-    *warm = (WarmProcess){.path = g_strdup(path), .options = *options, .pid = -1, .control = -1};
+    *warm = (WarmProcess){
+        .command = command_for(path, options, primed), .options = *options, .pid = -1, .control = -1};
+    warm->path = warm->command[0];
     warm->options.spares = CLAMP(options->spares, 1, MOST_SPARES);
     g_mutex_init(&warm->lock);
     g_cond_init(&warm->stop_asked);
@@ -140,11 +148,15 @@ WarmProcess *warm_process_start(const char *path, const WorkerOptions *options, 
     return warm;
 }
 
-WarmProcess *warm_process_start_twin(const WarmProcess *warm, bool for_one_job, GError **error) {
+WarmProcess *warm_process_start(const char *path, const WorkerOptions *options, GError **error) {
+    return start(path, options, NULL, error);
+}
+
+WarmProcess *warm_process_start_twin(const WarmProcess *warm, char *const *primed, GError **error) {
     WorkerOptions options = warm->options;
-    if (for_one_job)
+    if (!primed)
         options.spares = 1;
-    WarmProcess *twin = warm_process_start(warm->path, &options, error);
+    WarmProcess *twin = start(warm->path, &options, primed, error);
     if (!twin || file_stamps_equal(&twin->program, &warm->program))
         return twin;
     warm_process_unref(twin);
@@ -164,7 +176,7 @@ static void stop(void *box) {
         g_thread_join(warm->keeper);
     g_cond_clear(&warm->stop_asked);
     g_mutex_clear(&warm->lock);
-    g_free(warm->path);
+    g_strfreev(warm->command);
 }
 
 WarmProcess *warm_process_ref(WarmProcess *warm) {
@@ -174,17 +186,6 @@ WarmProcess *warm_process_ref(WarmProcess *warm) {
 void warm_process_unref(WarmProcess *warm) {
     if (warm)
         g_atomic_rc_box_release_full(warm, stop);
-}
-
-unsigned warm_process_generation(WarmProcess *warm) {
-    LOCK_UNTIL_RETURN(&warm->lock);
-    return warm->generation;
-}
-
-bool warm_process_prime(WarmProcess *warm, const TargetProfile *profile, unsigned *generation) {
-    LOCK_UNTIL_RETURN(&warm->lock);
-    *generation = warm->generation;
-    return io_send(warm->control, profile, sizeof *profile, &(Descriptors){.count = 0});
 }
 
 JobProcess *warm_process_take(WarmProcess *warm) {

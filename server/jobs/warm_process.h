@@ -13,12 +13,9 @@ WarmProcess *warm_process_ref(WarmProcess *warm);
 void warm_process_unref(WarmProcess *warm);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WarmProcess, warm_process_unref)
 
-/* Counts the starts of the program, each of which forgets the profiles that were sent. */
-unsigned warm_process_generation(WarmProcess *warm);
-bool warm_process_prime(WarmProcess *warm, const TargetProfile *profile, unsigned *generation);
-
-/* Another process of the same program, with an address layout of its own. */
-WarmProcess *warm_process_start_twin(const WarmProcess *warm, bool for_one_job, GError **error);
+/* Another process of the same program, with an address layout of its own: one that has target machines ready
+ * for the list `primed`, or with NULL one for a single job. */
+WarmProcess *warm_process_start_twin(const WarmProcess *warm, char *const *primed, GError **error);
 
 /* The oldest spare. NULL while the program is being started again. */
 JobProcess *warm_process_take(WarmProcess *warm);

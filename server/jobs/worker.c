@@ -1,7 +1,8 @@
 #include "server/jobs/worker.h"
 
 #include "server/error.h"
-#include "server/jobs/primed_pool.h"
+#include "server/jobs/priming.h"
+#include "server/jobs/warm_process.h"
 #include "server/log.h"
 
 enum {
@@ -15,10 +16,12 @@ enum {
 
 struct Worker {
     WarmProcess *warm;
-    PrimedPool *primed;
+    WarmProcess *primed; /* may be NULL */
     json_t *description;
     char *identity;
 };
+
+static _Atomic int64_t primed_jobs;
 
 /* One try at a job, in one process. */
 typedef struct {
@@ -98,7 +101,6 @@ static json_t *ask_for_description(Worker *worker, const char *path, Libraries *
 
 Worker *worker_start(const char *name, const char *path, const WorkerOptions *options, GError **error) {
     g_autoptr(Worker) worker = g_atomic_rc_box_new0(Worker);
-    worker->primed = primed_pool_new();
     worker->warm = warm_process_start(path, options, error);
     g_autoptr(json_t) description =
         worker->warm ? ask_for_description(worker, path, options->libraries, error) : NULL;
@@ -113,13 +115,23 @@ Worker *worker_start(const char *name, const char *path, const WorkerOptions *op
     return g_steal_pointer(&worker);
 }
 
+void worker_prime(Worker *worker, char *const *targets) {
+    g_autoptr(GError) error = NULL;
+    if (targets && !(worker->primed = warm_process_start_twin(worker->warm, targets, &error)))
+        log_line("%s", error->message);
+}
+
+int64_t worker_primed_jobs(void) {
+    return primed_jobs;
+}
+
 Worker *worker_ref(Worker *worker) {
     return g_atomic_rc_box_acquire(worker);
 }
 
 static void clear_worker(void *box) {
     Worker *worker = box;
-    primed_pool_free(worker->primed);
+    warm_process_unref(worker->primed);
     warm_process_unref(worker->warm);
     json_decref(worker->description);
     g_free(worker->identity);
@@ -180,19 +192,11 @@ static Result *conclude(const Worker *worker, Run *run, const JobOrder *order, P
     return *problem ? NULL : result_of(run, order->request, order->output_limit);
 }
 
-static Result *run_job(Worker *worker, WarmProcess *warm, const Assignment *assignment, const JobOrder *order,
-                       Problem **problem) {
-    bool is_primable = !order->request->fresh_worker && primed_pool_may_serve(order->request);
-    g_autoptr(WarmProcess) primed = is_primable ? primed_pool_process(worker->primed) : NULL;
-    g_auto(Run) run = primed ? run_once(primed, assignment) : (Run){.end = JOB_NEVER_BEGAN};
-    if (run.end == JOB_NEVER_BEGAN) {
-        run_clear(&run);
-        run = run_assignment(warm, assignment);
-    }
+static Result *run_job(const Worker *worker, WarmProcess *warm, const Assignment *assignment,
+                       const JobOrder *order, Problem **problem) {
+    g_auto(Run) run = run_assignment(warm, assignment);
     Result *result = conclude(worker, &run, order, problem);
-    bool may_prime = is_primable && result && result->status == STATUS_OK;
-    for (TargetProfile *const *profile = job_report_profiles(run.report); may_prime && *profile; profile++)
-        primed_pool_offer(worker->primed, worker->warm, *profile);
+    primed_jobs += result && job_report_was_primed(run.report);
     if (result && result->status == STATUS_OK)
         job_process_retire(g_steal_pointer(&run.process));
     return result;
@@ -202,9 +206,10 @@ Result *worker_run(Worker *worker, const JobOrder *order, Problem **problem) {
     g_autoptr(Blob) request_text = request_as_blob(order->request);
     const Assignment assignment = assignment_for(order, request_text);
     g_autoptr(GError) error = NULL;
+    bool is_primable = worker->primed && priming_suits(order->request);
     g_autoptr(WarmProcess) warm = order->request->fresh_worker
-                                      ? warm_process_start_twin(worker->warm, true, &error)
-                                      : warm_process_ref(worker->warm);
+                                      ? warm_process_start_twin(worker->warm, NULL, &error)
+                                      : warm_process_ref(is_primable ? worker->primed : worker->warm);
     *problem = error ? problem_new(503, "job_lost", "cannot start a new worker: %s", error->message) : NULL;
 
     /* A job reports its own crashes, so one that ends in silence was killed from outside. */

@@ -11,12 +11,19 @@ typedef struct {
     unsigned spares;  /* job processes to keep ready */
     bool unsandboxed; /* the operator has asked for jobs without seccomp */
     Libraries *libraries;
+    char *const *primed; /* the setting */
 } WorkerOptions;
 
 Worker *worker_start(const char *name, const char *path, const WorkerOptions *options, GError **error);
 Worker *worker_ref(Worker *worker);
 void worker_unref(Worker *worker);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Worker, worker_unref)
+
+/* Before its first job: starts a second warm process for these targets, unless they are NULL. */
+void worker_prime(Worker *worker, char *const *targets);
+
+/* How many jobs of all workers have used a primed machine. */
+int64_t worker_primed_jobs(void);
 
 const char *worker_name(const Worker *worker);         /* "22" */
 const char *worker_llvm_version(const Worker *worker); /* "22.1.8" */

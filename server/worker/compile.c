@@ -45,27 +45,37 @@ static ExtBytes without_byte_order_mark(ExtBytes input) {
     return (ExtBytes){input.bytes + skipped, input.size - skipped};
 }
 
-static void parse(Compilation *c, ExtBytes input) {
+/* Into a context of its own, as each tool has. */
+static void parse(Compilation *c, ExtBytes input, const char *name, bool as_opt) {
     const Request *request = c->request;
     LLVMContextRef context = LLVMContextCreate();
-    refuse_if_faulty("remarks", ext_context_configure(context, &c->flags, request->remarks, on_diagnostic));
+    ExtToolFlags flags = c->flags;
+    flags.disable_debug_info_type_map |= !as_opt; /* llc has no such map */
+    refuse_if_faulty("remarks", ext_context_configure(context, &flags, request->remarks, on_diagnostic));
     refuse_if_faulty("data_layout", request->data_layout ? ext_layout_fault(request->data_layout) : NULL);
 
     ExtDiagnostic error;
-    c->module =
-        ext_module_parse(context, input, request_module_name(request),
-                         c->runs_opt ? target_layout_as_opt : target_layout_as_llc, &c->machines, &error);
+    c->module = ext_module_parse(context, input, name, as_opt ? target_layout_as_opt : target_layout_as_llc,
+                                 &c->machines, &error);
     if (!c->module) {
         events_diagnose(&error, hint_for_parse_error(input, error.message));
         events_stop_after_errors();
     }
     if (LLVMGetModuleDebugMetadataVersion(c->module) != LLVMDebugMetadataVersion())
         ext_module_upgrade_debug_info(c->module);
-    if (c->flags.strip_debug)
-        LLVMStripModuleDebugInfo(c->module);
     const char *triple = target_triple_override(request, LLVMGetTarget(c->module));
     if (triple)
         LLVMSetTarget(c->module, triple);
+}
+
+/* The bitcode reader upgrades much that the text parser does not, so only a real round trip gives what llc
+ * would get from opt. */
+static void pipe_to_llc(Compilation *c, ExtPipeline *pipeline) {
+    events_enter_stage(STAGE_CODEGEN);
+    parse(c, ext_pipeline_write_bitcode(pipeline), REQUEST_DEFAULT_NAME, false);
+    target_settle(&c->machines, c->module, false);
+    if (c->request->trace)
+        trace_follow(c->module);
 }
 
 /* opt lists its own verifier and writer too. */
@@ -89,7 +99,9 @@ static noreturn void end_with_pipeline_text(const Compilation *c, const char *ex
 static LLVMTargetMachineRef prepare_for_passes(Compilation *c) {
     events_enter_stage(STAGE_PASSES);
     LLVMTargetMachineRef machine = target_machine_for_passes(&c->machines, LLVMGetTarget(c->module));
-    ext_module_apply_flags(c->module);
+    if (primed_owns(machine))
+        events_note_priming();
+    ext_module_apply_flags(c->module, ext_triple_arch(LLVMGetTarget(c->module)) == EXT_ARCH_KNOWN);
     return machine;
 }
 
@@ -101,10 +113,23 @@ static ExtBytes run_legacy_passes(Compilation *c) {
     return ext_legacy_run(c->module, prepare_for_passes(c), &c->flags, c->request->verify_each, writer);
 }
 
+/* LLVM parses a pipeline by recursion. */
+static void refuse_if_too_deep(const char *field, const char *pipeline) {
+    enum { DEEPEST = 256 };
+    for (int depth = 0; pipeline && *pipeline; pipeline++) {
+        depth += (*pipeline == '(') - (*pipeline == ')' && depth > 0);
+        if (depth > DEEPEST)
+            events_refuse(problem_in_field("invalid_value", field,
+                                           "%s has a pipeline that is nested more than %d deep", field,
+                                           DEEPEST));
+    }
+}
+
 static void extend_default_pipelines(ExtPipeline *pipeline, char *const *extensions) {
     for (; extensions && *extensions; extensions++) {
         g_autofree char *point = g_strndup(*extensions, strcspn(*extensions, "="));
         g_autofree char *option = g_strconcat("-" EXTENSION_PREFIX, point, NULL);
+        refuse_if_too_deep("llvm_args", *extensions);
         const char *fault = ext_pipeline_extend(pipeline, point, *extensions + strlen(point) + 1);
         if (fault)
             events_refuse(
@@ -130,6 +155,7 @@ static ExtPipeline *run_passes(Compilation *c) {
     extend_default_pipelines(pipeline, c->flags.extensions);
     bool debugifies = c->flags.enable_debugify && !c->flags.debugify_each;
     add_passes(pipeline, debugifies ? "debugify" : NULL);
+    refuse_if_too_deep("passes", c->passes);
     add_passes(pipeline, c->passes);
     pass_flags_translate(&c->flags, pipeline);
     add_passes(pipeline, debugifies ? "check-debugify" : NULL);
@@ -148,7 +174,9 @@ static ExtBytes generate_code(Compilation *c) {
     events_enter_stage(STAGE_CODEGEN);
     LLVMTargetMachineRef machine = target_machine_for_codegen(&c->machines, LLVMGetTarget(c->module));
     LLVMSetDataLayout(c->module, ext_machine_layout(machine));
-    ext_module_apply_flags(c->module);
+    if (primed_owns(machine))
+        events_note_priming();
+    ext_module_apply_flags(c->module, true);
 
     const char *target = LLVMGetTargetName(LLVMGetTargetMachineTarget(machine));
     bool wants_object = !emit_is_text(c->request->emit);
@@ -195,15 +223,13 @@ ExtBytes compile(const Request *request, ExtBytes input, const ExtBytes librarie
                      .passes = passes_for(request),
                      .runs_opt = passes_for(request) || request->data_layout || request->aa_pipeline ||
                                  !emit_runs_codegen(request->emit)};
-    c.flags.disable_debug_info_type_map |= !c.runs_opt; /* llc has no such map */
     if (request->drop_in)
         tool_messages_turn_on(!emit_runs_codegen(request->emit));
     bool is_legacy = pass_flags_choose_legacy_manager(request, &c.flags);
     input = without_byte_order_mark(input);
-    parse(&c, input);
+    parse(&c, input, request_module_name(request), c.runs_opt);
     events_enter_stage(STAGE_VERIFY);
-    if (!c.flags.disable_verify)
-        verify_input(c.module, input, request_module_name(request));
+    verify_input(c.module, input, request_module_name(request), &c.flags);
 
     bool options_changed = device_settle(request, c.module);
     if (request->link) {
@@ -216,6 +242,9 @@ ExtBytes compile(const Request *request, ExtBytes input, const ExtBytes librarie
     if (is_legacy)
         return run_legacy_passes(&c);
     ExtPipeline *pipeline = c.runs_opt ? run_passes(&c) : NULL;
+    /* clang hands its module straight to the code generator. */
+    if (pipeline && emit_runs_codegen(request->emit) && !(c.passes && g_str_has_prefix(c.passes, "clang<")))
+        pipe_to_llc(&c, pipeline);
     if (emit_runs_codegen(request->emit))
         return finish_code(&c, generate_code(&c));
     events_enter_stage(STAGE_OUTPUT);

@@ -53,6 +53,10 @@ Stage events_stage(void) {
     return (Stage)progress.stage;
 }
 
+void events_note_priming(void) {
+    progress.was_primed = true;
+}
+
 void events_send_progress(void) {
     events_enter_stage(events_stage());
     events_send(EVENT_PROGRESS, &progress, sizeof progress);

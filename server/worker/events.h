@@ -17,6 +17,8 @@ void events_send_progress(void);
 void events_enter_stage(Stage stage);
 Stage events_stage(void);
 
+void events_note_priming(void);
+
 /* `hint` may be NULL. The job goes on after an error, as llc does. */
 void events_diagnose(const ExtDiagnostic *diagnostic, const char *hint);
 

@@ -21,7 +21,7 @@ static size_t frame_count;
 static ExtRunningPass running;
 static volatile sig_atomic_t reporting;
 static sigjmp_buf after_attempt;
-static const char *volatile target;
+static const char *volatile target, *volatile blamed_option;
 
 static _Unwind_Reason_Code note_frame(struct _Unwind_Context *context, void *unused G_GNUC_UNUSED) {
     int interrupted = 0;
@@ -65,6 +65,12 @@ static void failure_attempt(void (*step)(void)) {
 }
 
 static noreturn void failure_send(FailureKind kind, int signal_number, const char *message) {
+    const char *option = blamed_option;
+    blamed_option = NULL;
+    if (option && kind != FAILURE_TIMEOUT && kind != FAILURE_MEMORY)
+        events_refuse(problem_in_field("invalid_value", "llvm_args",
+                                       "the LLVM option -%s has a value that LLVM cannot read%s%s", option,
+                                       message ? ": " : "", message ? message : ""));
     reporting = true;
     if (sigsetjmp(after_attempt, true) == 0) {
         events_send_text(EVENT_FAILURE_KIND, failure_kind_names[kind]);
@@ -84,6 +90,10 @@ static noreturn void failure_send(FailureKind kind, int signal_number, const cha
     events_send_text(EVENT_FAILURE_TOLD, "");
     failure_attempt(send_trace);
     _exit(1);
+}
+
+void failure_blame_option(const char *name) {
+    blamed_option = name;
 }
 
 void failure_set_target(const char *json) {

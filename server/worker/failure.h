@@ -15,3 +15,6 @@ noreturn void failure_report(FailureKind kind, const char *message);
 
 /* Keeps the text of the crash's "target", for any failure from now on. */
 void failure_set_target(const char *json);
+
+/* Until it is called with NULL, a crash is a refusal of this option: LLVM gives up on some bad values. */
+void failure_blame_option(const char *name);

@@ -9,26 +9,38 @@
 
 #include <err.h>
 #include <fcntl.h>
+#include <glib.h>
 #include <signal.h>
-#include <string.h>
 #include <unistd.h>
 
+static char **primed_targets;
+static gboolean is_unsandboxed;
+
+static bool read_arguments(int argc, char **argv) {
+    const GOptionEntry entries[] = {
+        {&WORKER_UNSANDBOXED_FLAG[2], 0, 0, G_OPTION_ARG_NONE, &is_unsandboxed, NULL, NULL},
+        {&WORKER_PRIME_FLAG[2], 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &primed_targets, NULL, NULL},
+        {0}};
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_option_context_set_help_enabled(context, false);
+    g_option_context_add_main_entries(context, entries, NULL);
+    return g_option_context_parse(context, &argc, &argv, NULL) && argc == 1;
+}
+
 int main(int argc, char **argv) {
-    bool sandboxed = argc == 1;
-    if ((!sandboxed && strcmp(argv[1], WORKER_UNSANDBOXED_FLAG) != 0) || fcntl(WORKER_CONTROL, F_GETFD) < 0)
+    if (!read_arguments(argc, argv) || fcntl(WORKER_CONTROL, F_GETFD) < 0)
         errx(2, "this program is started by irmilld");
     if (signal(SIGCHLD, SIG_IGN) == SIG_ERR)
         err(1, "cannot have jobs reaped");
-    sandbox_prepare(sandboxed);
+    sandbox_prepare(!is_unsandboxed);
     symbols_load();
     ext_initialize();
+    if (primed_targets)
+        primed_prepare(primed_targets);
 
     pid_t worker = getpid();
-    static TargetProfile profile;
     Descriptors descriptors;
-    for (ssize_t size; (size = io_receive(WORKER_CONTROL, &profile, sizeof profile, &descriptors)) > 0;) {
-        if (size == sizeof profile)
-            primed_add(&profile);
+    while (io_receive(WORKER_CONTROL, &(char){0}, 1, &descriptors) > 0) {
         /* If the fork fails, the daemon sees the job's channel close. */
         if (descriptors.count == JOB_DESCRIPTOR_COUNT && fork() == 0)
             job_main(worker, &descriptors);

@@ -2,6 +2,7 @@
 
 #include "passes/llvm_compat.h"
 #include "server/worker/events.h"
+#include "server/worker/failure.h"
 #include "support/nearest.h"
 #include "support/text.h"
 
@@ -202,6 +203,14 @@ static bool set_tool_flag(ExtToolFlags *flags, const char *name, const char *val
     return false;
 }
 
+static void set_option(const char *name, const char *value) {
+    failure_blame_option(name);
+    bool is_set = ext_option_set(name, value);
+    failure_blame_option(NULL);
+    if (!is_set)
+        refuse_value(name, value);
+}
+
 /* A drop-in may have taken the value for its input file, and the next option must not stand in for it. */
 static bool can_be_value(const Request *request, const char *word) {
     return word && !(request->drop_in && word[0] == '-' && (word[1] == '-' || g_ascii_isalpha(word[1])));
@@ -234,14 +243,14 @@ static size_t apply_argument(const Request *request, ExtToolFlags *flags, char *
         append(&flags->pass_flags, name);
     else if (!known)
         refuse_unknown(name);
-    else if (!ext_option_set(name, value))
-        refuse_value(name, value);
+    else
+        set_option(name, value);
     return takes_next ? 2 : 1;
 }
 
 static void set_if_given(const char *name, const char *value) {
-    if (value && !ext_option_set(name, value))
-        refuse_value(name, value);
+    if (value)
+        set_option(name, value);
 }
 
 ExtToolFlags options_apply(const Request *request) {

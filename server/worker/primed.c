@@ -1,44 +1,69 @@
 #include "server/worker/primed.h"
 
 #include "passes/ir.h"
-#include "server/worker/events.h"
 #include "server/worker/options.h"
 #include "server/worker/pages.h"
 
+#include <err.h>
+
+/* The attributes by which a machine finds a function's subtarget. */
+enum { CPU, TUNE, FEATURES, VECTOR_WIDTH, SELECTOR_COUNT };
+static const char *const selector_names[SELECTOR_COUNT] = {"target-cpu", "tune-cpu", "target-features",
+                                                           "min-legal-vector-width"};
+
+/* NULL for an attribute that is absent, which is not the same as an empty one. */
 typedef struct {
-    TargetProfile profile;
-    LLVMTargetMachineRef for_passes, for_codegen;
-    ExtCodegen *generators[LLVMObjectFile + 1]; /* by file type; only a machine's first entry has them */
-} Primed;
+    const char *values[SELECTOR_COUNT];
+} Selectors;
 
-static Primed primed[MOST_PROFILES];
-static size_t primed_count;
+/* All else in a module that may use a primed machine. No subtarget is built from any of these. */
+static const char *const harmless_attributes[] = {"alloc-family",
+                                                  "amdgpu-agpr-alloc",
+                                                  "amdgpu-flat-work-group-size",
+                                                  "amdgpu-no-*",
+                                                  "amdgpu-waves-per-eu",
+                                                  "frame-pointer",
+                                                  "no-builtin*",
+                                                  "no-trapping-math",
+                                                  "stack-protector-buffer-size",
+                                                  "uniform-work-group-size",
+                                                  NULL};
+static const char *const harmless_flags[] = {"amdhsa_code_object_version",
+                                             "debug-info-assignment-tracking",
+                                             "Debug Info Version",
+                                             "Dwarf Version",
+                                             "frame-pointer",
+                                             "nvvm-reflect-ftz",
+                                             "PIC Level",
+                                             "PIE Level",
+                                             "uwtable",
+                                             "wchar_size",
+                                             NULL};
 
-/* The targets whose subtargets are known to depend on nothing but what this file looks at. */
-static const struct {
-    const char *triple, *convention, *index_function;
-} targets[] = {
-    {"x86_64-pc-linux-gnu", "", "index"},
-    {"x86_64-unknown-linux-gnu", "", "index"},
-    {"amdgcn-amd-amdhsa", "amdgpu_kernel", "llvm.amdgcn.workitem.id.x"},
-    {"nvptx64-nvidia-cuda", "ptx_kernel", "llvm.nvvm.read.ptx.sreg.tid.x"},
-    {"nvptx64-unknown-nvidiacl", "ptx_kernel", "llvm.nvvm.read.ptx.sreg.tid.x"},
+/* The targets whose subtargets are known to depend on nothing else. */
+typedef struct {
+    const char *arch, *convention, *index_function, *alloca_space;
+    bool is_gpu;
+} Family;
+
+static const Family families[] = {
+    {"x86_64-", "", "index", "", false},
+    {"amdgcn-", "amdgpu_kernel", "llvm.amdgcn.workitem.id.x", ", addrspace(5)", true},
+    {"nvptx64-", "ptx_kernel", "llvm.nvvm.read.ptx.sreg.tid.x", "", true},
 };
 
-/* The attributes by which a machine finds a function's subtarget, in the order of a TargetProfile. */
-static const char *const attribute_names[PROFILE_ATTRIBUTES] = {"target-cpu", "tune-cpu", "target-features",
-                                                                "min-legal-vector-width"};
+typedef struct {
+    const Family *family;
+    const char *triple, *cpu; /* `cpu` is the request's, and may be empty */
+    GArray *subtargets;       /* of Selectors */
+    LLVMTargetMachineRef for_passes, for_codegen;
+    ExtCodegen *generators[LLVMObjectFile + 1]; /* by file type */
+} Primed;
 
-/* These reach a subtarget only if it is built for a function or a module that has them. */
-static const char *const unsuitable_attributes[] = {"unsafe-fp-math", "no-infs-fp-math", "no-nans-fp-math",
-                                                    "no-signed-zeros-fp-math", "approx-func-fp-math"};
-static const char *const unsuitable_flags[] = {"override-stack-alignment", "Code Model",
-                                               "Large Data Threshold"};
+static GSList *primed;
 
 #define WARM_UP                                                                                              \
-    "target triple = \"%s\"\n"                                                                               \
-    "declare i32 @%s()\n"                                                                                    \
-    "define %s void @scale(float addrspace(1)* %%values, i64 %%count, float %%factor) nounwind {\n"          \
+    "define %s void @scale%u(float addrspace(1)* %%values, i64 %%count, float %%factor) nounwind {\n"        \
     "entry:\n"                                                                                               \
     "  %%slot = alloca i32%s\n"                                                                              \
     "  %%index = call i32 @%s()\n"                                                                           \
@@ -57,38 +82,86 @@ static const char *const unsuitable_flags[] = {"override-stack-alignment", "Code
     "  ret void\n"                                                                                           \
     "}\n"
 
-static bool find_target(const char *triple, size_t *index) {
-    for (*index = 0; *index < G_N_ELEMENTS(targets); ++*index)
-        if (strcmp(targets[*index].triple, triple) == 0)
+static Primed *find_primed(const char *triple, const char *cpu) {
+    for (const GSList *item = primed; item; item = item->next) {
+        Primed *entry = item->data;
+        if (strcmp(entry->triple, triple) == 0 && strcmp(entry->cpu, cpu) == 0)
+            return entry;
+    }
+    return NULL;
+}
+
+static bool has_subtarget(const Primed *entry, const Selectors *wanted) {
+    for (guint i = 0; i < entry->subtargets->len; i++) {
+        const Selectors *known = &g_array_index(entry->subtargets, Selectors, i);
+        size_t equal = 0;
+        while (equal < SELECTOR_COUNT && g_strcmp0(known->values[equal], wanted->values[equal]) == 0)
+            equal++;
+        if (equal == SELECTOR_COUNT)
             return true;
+    }
     return false;
+}
+
+/* ---- In the warm process ---- */
+
+static void add_subtarget(Primed *entry, Selectors selectors) {
+    if (!has_subtarget(entry, &selectors))
+        g_array_append_val(entry->subtargets, selectors);
+}
+
+/* Functions without attributes, and those of clang, whose declarations have no vector width. */
+static void add_machine(const Family *family, const char *triple, const char *request_cpu, const char *cpu,
+                        const char *features) {
+    Primed *entry = find_primed(triple, request_cpu);
+    if (!entry) {
+        entry = g_new(Primed, 1);
+        *entry =
+            (Primed){family, triple, request_cpu, .subtargets = g_array_new(false, false, sizeof(Selectors))};
+        primed = g_slist_append(primed, entry);
+    }
+    add_subtarget(entry, (Selectors){{NULL}});
+    add_subtarget(entry, (Selectors){{cpu}});
+    const char *tune = strcmp(cpu, "x86-64") == 0 ? "generic" : NULL;
+    if (features)
+        add_subtarget(entry, (Selectors){{cpu, tune, features}});
+    if (features && !family->is_gpu)
+        add_subtarget(entry, (Selectors){{cpu, tune, features, "0"}});
 }
 
 static void collect_name(void *names, const char *name) {
     g_hash_table_add(names, g_strdup(name));
 }
 
-static bool are_features(GHashTable *known, const char *list) {
-    g_auto(GStrv) items = g_strsplit(list, ",", -1);
-    for (char **item = items; *item; item++)
-        if ((**item != '+' && **item != '-') || !g_hash_table_contains(known, *item + 1))
-            return false;
-    return true;
+static bool has_features(LLVMTargetRef target, const char *triple, char *const *features) {
+    g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    ext_target_each_feature(target, triple, collect_name, known);
+    while (*features && g_hash_table_contains(known, *features))
+        features++;
+    return !*features;
 }
 
-static bool is_cpu(LLVMTargetRef target, const char *triple, const char *cpu) {
-    return !*cpu || ext_target_has_cpu(target, triple, cpu);
-}
-
-static bool names_are_known(LLVMTargetRef target, const TargetProfile *profile) {
-    const char *triple = profile->triple;
-    const ProfileText *attributes = profile->attributes;
-    g_autoptr(GHashTable) features = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    ext_target_each_feature(target, triple, collect_name, features);
-    return profile->level <= LLVMCodeGenLevelAggressive && is_cpu(target, triple, profile->cpu) &&
-           are_features(features, profile->features) && is_cpu(target, triple, attributes[0]) &&
-           is_cpu(target, triple, attributes[1]) && are_features(features, attributes[2]) &&
-           (!*attributes[3] || g_ascii_string_to_unsigned(attributes[3], 10, 0, 4096, NULL, NULL));
+/* NULL, or why it cannot be primed. */
+static const char *add_target(const char *text) {
+    char **parts = g_strsplit(text, "/", 3);
+    const char *triple = ext_triple_normalize(parts[0]), *cpu = parts[1], *error = NULL;
+    const Family *family = families;
+    while (family < families + G_N_ELEMENTS(families) && !g_str_has_prefix(triple, family->arch))
+        family++;
+    LLVMTargetRef target = ext_target_find(NULL, &triple, &error);
+    if (!target || family == families + G_N_ELEMENTS(families))
+        return "only x86_64, amdgcn and nvptx64 can be primed";
+    if (!cpu || !ext_target_has_cpu(target, triple, cpu))
+        return "this LLVM has no such CPU";
+    g_auto(GStrv) names = g_strsplit(parts[2] ? parts[2] : "", "+", -1);
+    if (!has_features(target, triple, names))
+        return "this LLVM lacks one of its features";
+    g_autofree char *joined = g_strjoinv(",+", names);
+    const char *features = *names ? g_strconcat("+", joined, NULL) : NULL;
+    add_machine(family, triple, cpu, cpu, features);
+    if (!family->is_gpu)
+        add_machine(family, triple, "", cpu, features);
+    return NULL;
 }
 
 static void ignore_diagnostic(const ExtDiagnostic *diagnostic G_GNUC_UNUSED) {}
@@ -98,150 +171,152 @@ static const char *layout_of(void *machine, const char *triple G_GNUC_UNUSED,
     return ext_machine_layout(machine);
 }
 
-static LLVMModuleRef warm_up(const Primed *entry, size_t target, const ExtToolFlags *flags,
-                             LLVMCodeGenFileType type) {
-    const char *triple = targets[target].triple, *index = targets[target].index_function;
-    g_autofree char *text =
-        g_strdup_printf(WARM_UP, triple, index, targets[target].convention,
-                        g_str_has_prefix(triple, "amdgcn") ? ", addrspace(5)" : "", index);
+/* A module with a function for each subtarget. */
+static LLVMModuleRef warm_up_module(const Primed *entry, const ExtToolFlags *flags) {
+    const Family *family = entry->family;
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "target triple = \"%s\"\ndeclare i32 @%s()\n", entry->triple,
+                    family->index_function);
+    for (guint i = 0; i < entry->subtargets->len; i++)
+        g_string_append_printf(text, WARM_UP, family->convention, i, family->alloca_space,
+                               family->index_function);
     LLVMContextRef context = LLVMContextCreate();
     ext_context_configure(context, flags, NULL, ignore_diagnostic);
-    ExtDiagnostic error;
-    LLVMModuleRef module = ext_module_parse(context, (ExtBytes){text, strlen(text)}, "warm-up", layout_of,
-                                            entry->for_codegen, &error);
-    for (size_t i = 0; i < PROFILE_ATTRIBUTES; i++)
-        if (*entry->profile.attributes[i])
-            LLVMAddTargetDependentFunctionAttr(LLVMGetNamedFunction(module, "scale"), attribute_names[i],
-                                               entry->profile.attributes[i]);
-    ext_module_apply_flags(module);
-    ExtPipeline *pipeline = ext_pipeline_create(module, entry->for_passes, flags, false);
-    ext_pipeline_choose_alias_analyses(pipeline, "default");
-    ext_pipeline_parse(pipeline, "default<O2>");
-    ext_pipeline_run(pipeline);
-    ext_pipeline_print_module(pipeline);
-    ext_codegen_run(ext_codegen_create(entry->for_codegen, module, type, flags), module);
+    LLVMModuleRef module = ext_module_parse(context, (ExtBytes){text->str, text->len}, "warm-up", layout_of,
+                                            entry->for_codegen, &(ExtDiagnostic){0});
+    const Selectors *selectors = (const Selectors *)entry->subtargets->data;
+    FOR_EACH_FUNCTION (function, module) {
+        if (LLVMIsDeclaration(function))
+            continue;
+        for (size_t i = 0; i < SELECTOR_COUNT; i++)
+            if (selectors->values[i])
+                LLVMAddTargetDependentFunctionAttr(function, selector_names[i], selectors->values[i]);
+        selectors++;
+    }
+    ext_module_apply_flags(module, true);
     return module;
 }
 
-static const Primed *find_primed(const char *triple, const char *cpu, const char *features,
-                                 const uint64_t *level) {
-    for (const Primed *entry = primed; entry < primed + primed_count; entry++)
-        if (strcmp(entry->profile.triple, triple) == 0 && strcmp(entry->profile.cpu, cpu) == 0 &&
-            strcmp(entry->profile.features, features) == 0 && (!level || entry->profile.level == *level))
-            return entry;
-    return NULL;
+static void warm_up(Primed *entry) {
+    static ExtToolFlags flags; /* a pipeline keeps its address */
+    flags = options_apply(&(Request){.cpu = (char *)entry->cpu});
+    const char *triple = entry->triple, *error = NULL;
+    LLVMTargetRef target = ext_target_find(NULL, &triple, &error);
+    entry->for_passes = ext_machine_create(target, triple, LLVMCodeGenLevelNone, NULL);
+    entry->for_codegen = ext_machine_create(target, triple, LLVMCodeGenLevelDefault, &flags);
+    LLVMModuleRef module = warm_up_module(entry, &flags);
+    ExtPipeline *pipeline = ext_pipeline_create(module, entry->for_passes, &flags, false);
+    ext_pipeline_choose_alias_analyses(pipeline, "default");
+    ext_pipeline_parse(pipeline, "default<O2>");
+    ext_pipeline_run(pipeline);
+    ext_pipeline_write_bitcode(pipeline);
+    LLVMCodeGenFileType last_type = g_str_has_prefix(triple, "nvptx") ? LLVMAssemblyFile : LLVMObjectFile;
+    ext_codegen_run(ext_codegen_create(entry->for_codegen, module, last_type, &flags), module);
+    for (LLVMCodeGenFileType type = LLVMAssemblyFile; type <= last_type; type++)
+        entry->generators[type] = ext_codegen_create(entry->for_codegen, module, type, &flags);
+    ext_option_reset("mcpu");
 }
 
-void primed_add(const TargetProfile *profile) {
-    const char *triple = profile->triple, *error = NULL;
-    size_t index = 0;
-    LLVMTargetRef target = find_target(triple, &index) ? ext_target_find(NULL, &triple, &error) : NULL;
-    if (!target || primed_count == MOST_PROFILES || !names_are_known(target, profile))
-        return;
-    static ExtToolFlags flags; /* a pipeline keeps its address */
-    flags = options_apply(&(Request){.cpu = (char *)profile->cpu,
-                                     .features = *profile->features ? (char *)profile->features : NULL});
-    /* One machine holds the subtargets of many functions. */
-    Primed entry = {.profile = *profile,
-                    .for_passes = primed_or_new_machine(target, triple, LLVMCodeGenLevelNone, NULL),
-                    .for_codegen =
-                        primed_or_new_machine(target, triple, (LLVMCodeGenOptLevel)profile->level, &flags)};
-    LLVMCodeGenFileType last_type = g_str_has_prefix(triple, "nvptx") ? LLVMAssemblyFile : LLVMObjectFile;
-    for (LLVMCodeGenFileType type = LLVMAssemblyFile; type <= last_type; type++) {
-        LLVMModuleRef module = warm_up(&entry, index, &flags, type);
-        if (!primed_codegen(entry.for_codegen, module, type))
-            entry.generators[type] = ext_codegen_create(entry.for_codegen, module, type, &flags);
-    }
-    ext_option_reset("mcpu");
-    ext_option_reset("mattr");
-    if (primed_count == 0)
-        pages_hand_down();
-    primed[primed_count++] = entry;
+void primed_prepare(char *const *targets) {
+    for (const char *fault; *targets; targets++)
+        if ((fault = add_target(*targets)))
+            warnx("%s is not primed: %s", *targets, fault);
+    for (const GSList *item = primed; item; item = item->next)
+        warm_up(item->data);
+    pages_hand_down();
+}
+
+/* ---- In a job ---- */
+
+bool primed_has_any(void) {
+    return primed != NULL;
+}
+
+static const Primed *primed_for_options(const char *triple) {
+    return primed && !*ext_option_features() ? find_primed(triple, ext_option_cpu()) : NULL;
 }
 
 LLVMTargetMachineRef primed_or_new_machine(LLVMTargetRef target, const char *triple,
                                            LLVMCodeGenOptLevel level, const ExtToolFlags *llc_flags) {
-    const Primed *entry = primed_count ? find_primed(triple, ext_option_cpu(), ext_option_features(),
-                                                     llc_flags ? &(uint64_t){level} : NULL)
-                                       : NULL;
-    if (!entry)
+    const Primed *entry = primed_for_options(triple);
+    if (!entry || level != (llc_flags ? LLVMCodeGenLevelDefault : LLVMCodeGenLevelNone))
         return ext_machine_create(target, triple, level, llc_flags);
     return llc_flags ? entry->for_codegen : entry->for_passes;
 }
 
-ExtCodegen *primed_codegen(LLVMTargetMachineRef machine, LLVMModuleRef module, LLVMCodeGenFileType type) {
-    for (const Primed *entry = primed; entry < primed + primed_count; entry++)
-        if (entry->for_codegen == machine && strcmp(entry->profile.triple, LLVMGetTarget(module)) == 0)
-            return entry->generators[type];
+static const Primed *owner_of(LLVMTargetMachineRef machine) {
+    for (const GSList *item = primed; item; item = item->next) {
+        const Primed *entry = item->data;
+        if (machine == entry->for_passes || machine == entry->for_codegen)
+            return entry;
+    }
     return NULL;
 }
 
-static LLVMAttributeRef attribute_of(LLVMValueRef function, const char *name) {
-    return LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, name, (unsigned)strlen(name));
+bool primed_owns(LLVMTargetMachineRef machine) {
+    return owner_of(machine) != NULL;
 }
 
-static const char *value_of(LLVMAttributeRef attribute) {
-    const char *value = attribute ? LLVMGetStringAttributeValue(attribute, &(unsigned){0}) : NULL;
-    return value ? value : "";
+ExtCodegen *primed_codegen(LLVMTargetMachineRef machine, LLVMModuleRef module, LLVMCodeGenFileType type) {
+    const Primed *entry = owner_of(machine);
+    return entry && strcmp(entry->triple, LLVMGetTarget(module)) == 0 ? entry->generators[type] : NULL;
 }
 
-static bool is_suitable(LLVMModuleRef module) {
-    for (size_t i = 0; i < G_N_ELEMENTS(unsuitable_flags); i++)
-        if (ext_module_flag(module, unsuitable_flags[i]))
-            return false;
-    FOR_EACH_FUNCTION (function, module)
-        for (size_t i = 0; i < G_N_ELEMENTS(unsuitable_attributes); i++) {
-            const char *value = ir_string_attribute(function, unsuitable_attributes[i]);
-            if (value && strcmp(value, "false") != 0)
-                return false;
-        }
-    return true;
+static bool matches_any(const char *const *patterns, const char *name) {
+    while (*patterns && !g_pattern_match_simple(*patterns, name))
+        patterns++;
+    return *patterns != NULL;
 }
 
-static bool fits(ProfileText text, const char *value) {
-    return g_strlcpy(text, value, sizeof(ProfileText)) < sizeof(ProfileText);
-}
-
-static void ask_unless_primed(const char *triple, LLVMCodeGenOptLevel level,
-                              const LLVMAttributeRef *attributes) {
-    TargetProfile profile = {.level = level};
-    bool is_wanted = fits(profile.triple, triple) && fits(profile.cpu, ext_option_cpu()) &&
-                     fits(profile.features, ext_option_features());
-    for (size_t i = 0; is_wanted && i < PROFILE_ATTRIBUTES; i++)
-        is_wanted = fits(profile.attributes[i], value_of(attributes[i]));
-    for (size_t i = 0; is_wanted && i < primed_count; i++)
-        is_wanted = memcmp(&primed[i].profile, &profile, sizeof profile) != 0;
-    if (is_wanted)
-        events_send(EVENT_PROFILE, &profile, sizeof profile);
-}
-
-/* Functions that came from a library often have other features than the module's own. */
-static void ask_for_profiles(LLVMModuleRef module, const char *triple, LLVMCodeGenOptLevel level) {
-    LLVMAttributeRef seen[MOST_PROFILES_OF_A_JOB][PROFILE_ATTRIBUTES];
-    size_t count = 0;
-    for (LLVMValueRef function = LLVMGetFirstFunction(module); function && count < MOST_PROFILES_OF_A_JOB;
-         function = LLVMGetNextFunction(function)) {
-        for (size_t i = 0; i < PROFILE_ATTRIBUTES; i++)
-            seen[count][i] = attribute_of(function, attribute_names[i]);
-        size_t first = 0;
-        while (memcmp(seen[first], seen[count], sizeof *seen) != 0)
-            first++;
-        if (first == count && !LLVMGetIntrinsicID(function))
-            ask_unless_primed(triple, level, seen[count++]);
+static bool flags_are_harmless(LLVMModuleRef module) {
+    size_t count = 0, harmless = 0;
+    LLVMModuleFlagEntry *flags = LLVMCopyModuleFlagsMetadata(module, &count);
+    for (unsigned i = 0; i < count; i++) {
+        size_t length = 0;
+        const char *key = LLVMModuleFlagEntriesGetKey(flags, i, &length);
+        harmless += strlen(key) == length && g_strv_contains(harmless_flags, key);
     }
+    LLVMDisposeModuleFlagsMetadata(flags);
+    return harmless == count;
 }
 
-bool primed_suit(LLVMModuleRef module, LLVMCodeGenOptLevel level) {
-    if (!is_suitable(module)) {
-        primed_count = 0;
+/* `harmless` remembers attributes, which LLVM keeps unique. False for one that is not known. */
+static bool sort_attribute(LLVMAttributeRef attribute, Selectors *selectors, GHashTable *harmless) {
+    if (!LLVMIsStringAttribute(attribute) || g_hash_table_contains(harmless, attribute))
+        return true;
+    unsigned name_length = 0, length = 0;
+    const char *name = LLVMGetStringAttributeKind(attribute, &name_length);
+    const char *value = LLVMGetStringAttributeValue(attribute, &length);
+    if (!name || strlen(name) != name_length)
         return false;
+    for (size_t i = 0; i < SELECTOR_COUNT; i++)
+        if (strcmp(name, selector_names[i]) == 0) {
+            selectors->values[i] = value;
+            return length && strlen(value) == length;
+        }
+    return matches_any(harmless_attributes, name) && g_hash_table_add(harmless, attribute);
+}
+
+static bool functions_suit(const Primed *entry, LLVMModuleRef module) {
+    g_autoptr(GHashTable) harmless = g_hash_table_new(NULL, NULL);
+    FOR_EACH_FUNCTION (function, module) {
+        unsigned count = LLVMGetAttributeCountAtIndex(function, LLVMAttributeFunctionIndex);
+        g_autofree LLVMAttributeRef *attributes = g_new(LLVMAttributeRef, count);
+        LLVMGetAttributesAtIndex(function, LLVMAttributeFunctionIndex, attributes);
+        Selectors selectors = {{NULL}};
+        for (unsigned i = 0; i < count; i++)
+            if (!sort_attribute(attributes[i], &selectors, harmless))
+                return false;
+        if (!has_subtarget(entry, &selectors))
+            return false;
     }
-    const char *triple = *LLVMGetTarget(module) ? LLVMGetTarget(module) : LLVMGetDefaultTargetTriple();
-    if (find_target(triple, &(size_t){0}))
-        ask_for_profiles(module, triple, level);
     return true;
 }
 
-bool primed_has_any(void) {
-    return primed_count > 0;
+bool primed_suit(LLVMModuleRef module) {
+    const Primed *entry =
+        primed_for_options(*LLVMGetTarget(module) ? LLVMGetTarget(module) : LLVMGetDefaultTargetTriple());
+    if (!entry || !flags_are_harmless(module) || !functions_suit(entry, module))
+        primed = NULL;
+    return primed != NULL;
 }

@@ -111,6 +111,7 @@ const char *target_layout_as_llc(void *machines, const char *module_triple,
 }
 
 void target_settle(Machines *machines, LLVMModuleRef module, bool options_changed) {
-    if (!primed_suit(module, levels[machines->request->codegen_opt_level]) || options_changed)
+    bool has_primed = primed_owns(machines->for_passes) || primed_owns(machines->for_codegen);
+    if ((!primed_suit(module) && has_primed) || options_changed)
         machines->for_passes = machines->for_codegen = NULL;
 }

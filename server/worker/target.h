@@ -25,5 +25,6 @@ LLVMTargetMachineRef target_machine_for_codegen(Machines *machines, const char *
 const char *target_layout_as_opt(void *machines, const char *module_triple, const char *module_layout);
 const char *target_layout_as_llc(void *machines, const char *module_triple, const char *module_layout);
 
-/* Call it once the module is whole. Drops the machines that parsing made, unless they are still right. */
+/* Call it when a module has been read and is whole. Drops the machines that parsing made, unless they are
+ * still right. */
 void target_settle(Machines *machines, LLVMModuleRef module, bool options_changed);

@@ -155,3 +155,7 @@ void trace_finish(const ExtRunningPass *running) {
         {"", 0}};
     trace_writer_add_last(step_until_now(TRACE_UNFINISHED), texts);
 }
+
+void trace_follow(LLVMModuleRef module) {
+    trace.module = module;
+}

@@ -10,3 +10,6 @@ void trace_start(LLVMModuleRef module);
 /* Sends what is held back; nothing, if there is no trace. With `running`, that pass becomes a last,
  * unfinished step, and the heap is not used. */
 void trace_finish(const ExtRunningPass *running);
+
+/* The module has been written and read again, and this is the new one. */
+void trace_follow(LLVMModuleRef module);

@@ -6,6 +6,8 @@
 #include "server/worker/tool_messages.h"
 #include "support/text.h"
 
+#include <llvm-c/DebugInfo.h>
+
 /* Each costs a search through the source. */
 enum { MOST_FUNCTIONS_BLAMED = 20 };
 
@@ -58,17 +60,29 @@ static void explain(LLVMModuleRef module, const char *complaints, ExtBytes sourc
                         NULL);
 }
 
-void verify_input(LLVMModuleRef module, ExtBytes source, const char *name) {
-    bool broken_debug_info = false;
-    const char *complaints = ext_module_verify(module, &broken_debug_info);
+/* With `broken_debug_info`, such faults alone do not count. */
+static void end_if_invalid(LLVMModuleRef module, ExtBytes source, const char *name, bool *broken_debug_info) {
+    const char *complaints = ext_module_verify(module, broken_debug_info);
     if (complaints && tool_messages_are_on())
         tool_messages_end_with_invalid_input(complaints, name);
     if (complaints) {
         explain(module, complaints, source, name);
         events_stop_after_errors();
     }
+}
+
+/* The tools verify twice: in the parser, which drops invalid debug info, and then strictly, since some is
+ * beyond the parser's reach. The second run is spared when the first found nothing. */
+void verify_input(LLVMModuleRef module, ExtBytes source, const char *name, const ExtToolFlags *flags) {
+    bool is_checked = ext_module_awaits_verifier(module), broken_debug_info = false;
+    if (is_checked)
+        end_if_invalid(module, source, name, &broken_debug_info);
     if (broken_debug_info)
         ext_module_upgrade_debug_info(module);
+    if (flags->strip_debug)
+        LLVMStripModuleDebugInfo(module);
+    if (!flags->disable_verify && (!is_checked || broken_debug_info))
+        end_if_invalid(module, source, name, NULL);
 }
 
 void verify_output(LLVMModuleRef module) {

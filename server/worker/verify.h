@@ -4,7 +4,7 @@
 #include "server/worker/ext/ext.h"
 
 /* Invalid input is the user's error. `source` is what the module was parsed from, for pointing at a line. */
-void verify_input(LLVMModuleRef module, ExtBytes source, const char *name);
+void verify_input(LLVMModuleRef module, ExtBytes source, const char *name, const ExtToolFlags *flags);
 
 /* Invalid output is a pass's bug. */
 void verify_output(LLVMModuleRef module);

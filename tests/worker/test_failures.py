@@ -1,5 +1,5 @@
 """A crash, a timeout or running out of memory costs one request, and says where it happened."""
-from harness import DaemonTest, read_input
+from harness import VERSIONS, DaemonTest, read_input
 
 LOOP = read_input("loop.ll")
 NVPTX = {"triple": "nvptx64-nvidia-cuda", "cpu": "sm_70", "emit": "asm"}
@@ -76,3 +76,32 @@ class Failures(DaemonTest):
         self.assertEqual(self.place(crash), ["memory", "passes", "instsimplify", "seed"])
         many_globals = "".join(f"@g{i} = global i32 {i}\n" for i in range(200000))
         self.assertIn("16 MiB", self.failure("memory", many_globals, memory_mb=16)["message"])
+
+    def test_a_crash_near_the_memory_limit_is_still_a_crash(self):
+        """The C library recovers from some failed calls, and leaves ENOMEM behind."""
+        module = "".join(f"@g{i} = global i32 {i}\n" for i in range(20000)) + LOOP.decode()
+        fields = {"triple": "x86_64-linux-gnu", "emit": "none", "cache": "bypass"}
+        enough = [mb for mb in range(4, 20) if self.daemon.compile(module, memory_mb=mb, **fields)["status"] == "ok"]
+        self.assertLess(4, enough[0])
+        for mb in enough[1:]:
+            crash = self.failure("crash", module, passes="codegenprepare", memory_mb=mb, **fields)
+            self.assertEqual(crash["signal"], "SIGSEGV")
+
+    def test_one_heap_or_the_other_shows_a_read_past_a_block(self):
+        module = read_input("opt-fix-irreducible-switch.ll")
+        for llvm, heap in {"19": "system", "22": "scribbled"}.items():
+            if llvm in VERSIONS:
+                crash = self.failure("crash", module, passes="fix-irreducible", llvm=llvm, heap=heap)
+                self.assertEqual(crash["pass"], "fix-irreducible")
+
+    def test_what_llvm_would_die_of_reading_is_refused(self):
+        deep = "function(" * 300 + "sroa" + ")" * 300
+        cases = [("passes", "module(" * 8000 + "verify" + ")" * 8000), ("llvm_args", f"-passes-ep-peephole={deep}")]
+        cases += [("llvm_args", f"-pass-remarks{kind}=(") for kind in ("", "-missed", "-analysis")]
+        crashes = self.daemon.metric("irmill_crashes_total")
+        for llvm in VERSIONS:
+            for field, value in cases:
+                error = self.daemon.post_json("/v1/compile", {"ir": "", "llvm": llvm, field: (
+                    [value] if field == "llvm_args" else value)}).json["error"]
+                self.assertEqual((error["code"], error["field"]), ("invalid_value", field))
+        self.assertEqual(self.daemon.metric("irmill_crashes_total"), crashes)

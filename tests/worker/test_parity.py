@@ -1,6 +1,7 @@
 """The output is byte for byte that of opt, llc or `opt | llc`."""
 import base64
-import unittest
+import itertools
+import subprocess
 
 from harness import INPUTS, VERSIONS, DaemonTest, read_input, stock
 
@@ -51,15 +52,28 @@ class Parity(DaemonTest):
                 self.same(module, "opt -O2 | llc -filetype=obj", [llvm], passes="default<O2>", emit="obj")
             self.assertIn(b".init_array", self.daemon.output(module, llvm=llvm, emit="asm"))
 
-    @unittest.skipUnless("22" in VERSIONS, "needs LLVM 22")
-    def test_registers_that_amdgpu_code_names(self):
-        """LLVM 22's worker skips work on the other registers."""
-        module = read_input("amdgpu-named-registers.ll")
-        for cpu in "gfx900", "gfx90a", "gfx1100", "gfx1250":
-            for level in "0", "2":
-                self.same(module, f"llc -mcpu={cpu} -O{level}", ["22"], cpu=cpu, codegen_opt_level=level, emit="asm")
-            self.same(module, f"llc -mcpu={cpu} -stop-after=livevars", ["22"], cpu=cpu, emit="asm",
-                      llvm_args="-stop-after=livevars")
+    def test_what_the_bitcode_reader_upgrades_between_the_tools(self):
+        function = 'target triple = "%s"\ndefine i32 @f(i32 %%a) %s {\n  ret i32 %%a\n}\n'
+        for attribute in '"no-frame-pointer-elim"="true"', '"implicit-section-name"="mine"':
+            module = (function % (X86, attribute)).encode()
+            self.same(module, "opt -O2 | llc", passes="default<O2>", emit="asm")
+
+    def test_a_module_without_a_target_gets_no_cpu(self):
+        self.same(LOOP, "opt -S -mattr=+avx", features="+avx")
+        self.same(LOOP, "opt -S -march=x86-64 -mcpu=haswell", cpu="haswell", llvm_args="-march=x86-64")
+
+    def test_debug_info_that_the_parser_cannot_drop(self):
+        module = b"""!named = !{!0}
+        !0 = !DICompositeType(tag: DW_TAG_class_type, flags: DIFlagTypePassByValue | DIFlagTypePassByReference)
+        !2 = !DICompositeType(tag: DW_TAG_class_type, flags: DIFlagLValueReference | DIFlagRValueReference)
+        !more = !{!2}
+        """
+        version = b'!llvm.module.flags = !{!3}\n!3 = !{i32 2, !"Debug Info Version", i32 3}\n'
+        for llvm, text in itertools.product(VERSIONS, (module, module + version)):
+            self.assertRaises(subprocess.CalledProcessError, stock, f"opt-{llvm}", stdin=text)
+            self.assertEqual(self.daemon.compile(text, llvm=llvm)["status"], "error")
+            self.assertIn("input module is broken", self.daemon.compile(text, llvm=llvm, drop_in=1)["stderr"])
+        self.same(module + version, "opt -S -disable-verify", llvm_args="-disable-verify")
 
     def test_code_generation_fields(self):
         fields = {"reloc": "pic", "code_model": "large", "function_sections": 1, "data_sections": 1}

@@ -1,68 +1,90 @@
-"""A job that inherits ready-made target machines gives the bytes of one that builds its own."""
-from harness import INPUTS, VERSIONS, Daemon, DaemonTest, children_of, read_input, stock
+"""A primed machine serves only a module that asks for exactly what was primed, and gives llc's bytes."""
+import subprocess
+
+from harness import BUILD, INPUTS, VERSIONS, Daemon, DaemonTest, children_of, read_input, stock
 
 LOOP = read_input("loop.ll")
-FLOATS = b"""
+FLOATS = """
 declare float @llvm.minnum.f32(float, float)
 declare void @use(float*)
-define float @f(float %a, float %b) ATTRIBUTES {
+define <8 x i32> @f(float %a, float %b, <8 x i32> %v) ATTRIBUTES {
   %slot = alloca float
-  call void @use(float* %slot)
   %m = call float @llvm.minnum.f32(float %a, float %b)
   %d = fdiv float %m, 3.0
-  ret float %d
+  store float %d, float* %slot
+  call void @use(float* %slot)
+  %twice = add <8 x i32> %v, %v
+  ret <8 x i32> %twice
 }
 """
 STACK_FLAG = b'!llvm.module.flags = !{!0}\n!0 = !{i32 1, !"override-stack-alignment", i32 64}\n'
-X86 = {"triple": "x86_64-pc-linux-gnu", "cpu": "skylake"}
+X86 = {"triple": "x86_64-pc-linux-gnu", "cpu": "haswell"}
+TARGETS = ["x86_64-pc-linux-gnu/haswell/avx+fma", "amdgcn-amd-amdhsa/gfx90a", "nvptx64-nvidia-cuda/sm_70"]
+
+
+def floats(attributes=""):
+    return FLOATS.replace("ATTRIBUTES", attributes).encode()
 
 
 class Primed(DaemonTest):
-    flags = ("--workers", "1")
+    flags = ("--workers", "1", *(f"--prime={llvm}:{target}" for llvm in VERSIONS for target in TARGETS))
 
-    def assert_same_when_primed(self, module, **fields):
-        """The first job asks for priming, and the spare that was forked before it takes the second."""
-        fields |= {"passes": "default<O2>", "cache": "bypass"}
-        expected = self.daemon.output(module, fresh_worker=1, **fields)
-        self.assertEqual([self.daemon.output(module, **fields) for _ in range(3)], [expected] * 3)
+    def is_primed(self, module, llvm, triple, cpu=None, emit="asm", flags=(), **fields):
+        """Also compares the output with that of the tools."""
+        target = [f"-mtriple={triple}", *([f"-mcpu={cpu}"] if cpu else []), *flags]
+        optimised = stock(f"opt-{llvm}", "-passes=default<O2>", *target, stdin=module)
+        expected = stock(f"llc-{llvm}", f"-filetype={emit}", *target, stdin=optimised)
+        before = self.daemon.metric("irmill_jobs_primed_total")
+        fields |= {"llvm": llvm, "triple": triple, "cpu": cpu or "", "emit": emit, "llvm_args": flags}
+        self.assertEqual(self.daemon.output(module, passes="default<O2>", cache="bypass", **fields), expected)
+        return self.daemon.metric("irmill_jobs_primed_total") > before
 
-    def test_each_target(self):
+    def test_each_target_and_type_of_file(self):
         for llvm in VERSIONS:
-            program = stock(f"clang-{llvm}", "-O2", "-g", "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-S", "-o-",
-                            INPUTS / "program.cpp")
-            self.assert_same_when_primed(program, llvm=llvm, emit="obj")
-            self.assert_same_when_primed(LOOP, llvm=llvm, emit="asm", triple="amdgcn-amd-amdhsa", cpu="gfx90a")
-            self.assert_same_when_primed(FLOATS.replace(b"ATTRIBUTES", b""), llvm=llvm, emit="asm", cpu="sm_70",
-                                         triple="nvptx64-nvidia-cuda", features="+ptx63")
-        self.assertEqual(len(children_of(self.daemon.process.pid)), 2 * len(VERSIONS))
+            self.assertTrue(self.is_primed(LOOP, llvm, **X86))
+            self.assertTrue(self.is_primed(LOOP, llvm, emit="obj", **X86))
+            self.assertTrue(self.is_primed(LOOP, llvm, X86["triple"]))
+            self.assertTrue(self.is_primed(floats('"target-cpu"="haswell" "target-features"="+avx,+fma"'), llvm, **X86))
+            self.assertTrue(self.is_primed(LOOP, llvm, "amdgcn-amd-amdhsa", "gfx90a", emit="obj"))
+            self.assertTrue(self.is_primed(floats(), llvm, "nvptx64-nvidia-cuda", "sm_70"))
 
-    def test_what_a_subtarget_would_have_been_built_with(self):
-        plain = FLOATS.replace(b"ATTRIBUTES", b"")
-        relaxed = FLOATS.replace(b"ATTRIBUTES", b'"unsafe-fp-math"="true" "no-nans-fp-math"="true"')
+    def test_anything_else_gets_new_machines(self):
+        attributes = ['"tune-cpu"="haswell"', '"target-cpu"="haswell" "tune-cpu"=""', '"target-features"="+avx"',
+                      '"unsafe-fp-math"="true" "no-nans-fp-math"="true"', '"of-a-later-llvm"']
         for llvm in VERSIONS:
-            for module, more in (plain, {}), (relaxed, {}), (plain + STACK_FLAG, {}), (plain, {"reloc": "pic"}):
-                self.assert_same_when_primed(module, llvm=llvm, emit="asm", **X86, **more)
+            for module in *map(floats, attributes), floats() + STACK_FLAG:
+                self.assertFalse(self.is_primed(module, llvm, **X86))
+            self.assertFalse(self.is_primed(floats(), llvm, X86["triple"], "skylake"))
+            self.assertFalse(self.is_primed(floats(), llvm, flags=["-regalloc=basic"], **X86))
+            self.assertFalse(self.is_primed(floats(), llvm, fresh_worker=1, **X86))
 
-    def test_each_type_of_file_has_its_pipeline_and_a_trace_builds_its_own(self):
+    def test_a_trace_builds_its_own_pipeline(self):
         for llvm in VERSIONS:
-            for emit in "asm", "obj":
-                self.assert_same_when_primed(LOOP, llvm=llvm, emit=emit, **X86)
             steps = self.daemon.compile(LOOP, llvm=llvm, emit="asm", trace=1, **X86)["trace"]
             self.assertIn("X86 DAG->DAG Instruction Selection", [step["pass"] for step in steps])
 
-    def test_an_option_that_llvm_reads_only_once_still_counts(self):
-        self.assert_same_when_primed(LOOP, emit="asm", **X86)
-        flags = ["-regalloc=basic", "-debug-pass=Structure"]
-        result = self.daemon.compile(LOOP, emit="asm", llvm_args=flags, **X86)
-        self.assertIn("Basic Register Allocator", result["stderr"])
-
-    def test_only_plain_requests_with_known_names_prime(self):
-        with Daemon("--workers", "1", "--default-llvm", VERSIONS[0]) as daemon:
-            daemon.output(LOOP, emit="asm", llvm_args="-asm-verbose=0", **X86)
-            self.assertEqual(len(children_of(daemon.process.pid)), len(VERSIONS))
-            # LLVM would complain of this feature in the log, which the warm process shares.
-            odd = FLOATS.replace(b"ATTRIBUTES", b'"target-features"="+no-such-thing"')
+    def test_no_job_reaches_a_warm_process(self):
+        before = set(children_of(self.daemon.process.pid))
+        for attributes in '"target-features"="-64bit"', '"target-features"="+no-such-thing"':
             for _ in range(3):
-                daemon.output(odd, emit="asm", cache="bypass", **X86)
-            self.assertEqual(len(children_of(daemon.process.pid)), len(VERSIONS) + 1)
-            self.assertNotIn("no-such-thing", daemon.log_text())
+                self.daemon.compile(floats(attributes), emit="none", cache="bypass", **X86)
+        self.assertTrue(self.is_primed(LOOP, VERSIONS[0], **X86))
+        self.assertEqual(set(children_of(self.daemon.process.pid)), before)
+        self.assertNotIn("no-such-thing", self.daemon.log_text())
+
+    def test_the_default_serves_what_clang_writes(self):
+        program = stock(f"clang-{VERSIONS[0]}", "-O2", "-g", "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-S",
+                        "-o-", "--target=x86_64-pc-linux-gnu", INPUTS / "program.cpp")
+        with Daemon("--workers", "1") as self.daemon:
+            self.assertTrue(self.is_primed(program, VERSIONS[0], X86["triple"], emit="obj"))
+
+    def test_bad_settings(self):
+        with Daemon("--prime", "x86_64-pc-linux-gnu/nope,sparc-linux/v9") as self.daemon:
+            self.assertFalse(self.is_primed(LOOP, VERSIONS[0], **X86))
+            self.assertIn("nope is not primed: this LLVM has no such CPU", self.daemon.log_text())
+            self.assertIn("v9 is not primed: only x86_64", self.daemon.log_text())
+        with Daemon("--prime", "none") as daemon:
+            self.assertEqual(len(children_of(daemon.process.pid)), len(VERSIONS))
+        done = subprocess.run([BUILD / "irmilld", "--prime", "haswell"], capture_output=True, text=True, timeout=60)
+        self.assertEqual(done.returncode, 2)
+        self.assertIn("--prime has 'haswell'", done.stderr)

@@ -27,13 +27,13 @@ def train(service: Service, programs: list[Program]) -> None:
     # Three ways, so that each meets both of the GPU back ends, which alternate in the corpus.
     ways = itertools.cycle((in_one_job, as_opt_then_llc, from_bitcode))
     for program in programs:
-        # An option keeps the jobs away from the primed process, whose profile would replace this one.
-        fields = {**program.fields, "cache": "bypass", "llvm_args": "-asm-verbose"}
+        fields = {**program.fields, "cache": "bypass"}
         for way in itertools.islice(ways, SMALL_REPEATS if program.kind == "small" else 1):
             way(service, program.path.read_bytes(), fields)
 
 
 if __name__ == "__main__":
-    # One job at a time, since BOLT drops the indirect calls that it cannot count at once.
-    with serve(Path(sys.argv[1]), "--workers", "1") as instrumented:
+    # One job at a time, since BOLT drops the indirect calls that it cannot count at once. A primed process
+    # would write a profile of its own over this one.
+    with serve(Path(sys.argv[1]), "--workers", "1", "--prime", "none") as instrumented:
         train(instrumented, read_corpus(Path(sys.argv[2])))

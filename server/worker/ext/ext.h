@@ -104,6 +104,9 @@ typedef const char *ExtLayoutChooser(void *user, const char *triple, const char 
 LLVMModuleRef ext_module_parse(LLVMContextRef context, ExtBytes input, const char *name,
                                ExtLayoutChooser *choose_layout, void *user, ExtDiagnostic *error);
 
+/* Whether LLVM's own parser would verify the module, to find invalid debug info. */
+bool ext_module_awaits_verifier(LLVMModuleRef module);
+
 /* Drops debug info that is outdated or invalid, with a warning. */
 void ext_module_upgrade_debug_info(LLVMModuleRef module);
 
@@ -117,8 +120,8 @@ const char *ext_layout_fault(const char *layout);
 /* Whether LLVM knows a library function of this name. */
 bool ext_builtin_exists(const char *name);
 
-/* Writes -mcpu, -mattr and the other code generation flags into the functions' attributes. */
-void ext_module_apply_flags(LLVMModuleRef module);
+/* Writes the code generation flags into the functions' attributes, -mcpu and -mattr only `with_cpu`. */
+void ext_module_apply_flags(LLVMModuleRef module, bool with_cpu);
 
 /* ---- Linking (linking.cpp, lld.cpp) ---- */
 

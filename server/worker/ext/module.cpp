@@ -4,12 +4,21 @@
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/CodeGen/CommandFlags.h>
 #include <llvm/IR/AutoUpgrade.h>
+#include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/IRReader/IRReader.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/SourceMgr.h>
 
 using namespace llvm;
+
+#if LLVM_VERSION_MAJOR >= 19
+static cl::opt<bool> &leavesDebugInfoAlone() {
+    return *static_cast<cl::opt<bool> *>(
+        cl::getRegisteredOptions().lookup("disable-auto-upgrade-debug-info"));
+}
+#endif
 
 LLVMModuleRef ext_module_parse(LLVMContextRef context, ExtBytes input, const char *name,
                                ExtLayoutChooser *choose_layout, void *user, ExtDiagnostic *error) {
@@ -26,9 +35,9 @@ LLVMModuleRef ext_module_parse(LLVMContextRef context, ExtBytes input, const cha
         const char *chosen = choose_layout(user, triple.str().c_str(), layout.str().c_str());
         return chosen ? std::optional<std::string>(chosen) : std::nullopt;
     };
-    ext_option_set("disable-auto-upgrade-debug-info", "true");
+    const bool leftAlone = std::exchange(leavesDebugInfoAlone().getValue(), true);
     std::unique_ptr<Module> module = parseIR(buffer, fault, *unwrap(context), ParserCallbacks(choose));
-    ext_option_set("disable-auto-upgrade-debug-info", "false");
+    leavesDebugInfoAlone() = leftAlone;
 #endif
     if (!module) {
         *error = {};
@@ -44,6 +53,15 @@ LLVMModuleRef ext_module_parse(LLVMContextRef context, ExtBytes input, const cha
         }
     }
     return wrap(module.release());
+}
+
+bool ext_module_awaits_verifier([[maybe_unused]] LLVMModuleRef module) {
+#if LLVM_VERSION_MAJOR >= 19
+    return !leavesDebugInfoAlone() &&
+           getDebugMetadataVersionFromModule(*unwrap(module)) == DEBUG_METADATA_VERSION;
+#else
+    return false;
+#endif
 }
 
 void ext_module_upgrade_debug_info(LLVMModuleRef module) {
@@ -72,8 +90,9 @@ bool ext_builtin_exists(const char *name) {
     return TargetLibraryInfoImpl(Triple()).getLibFunc(name, builtin);
 }
 
-void ext_module_apply_flags(LLVMModuleRef module) {
-    codegen::setFunctionAttributes(codegen::getCPUStr(), codegen::getFeaturesStr(), *unwrap(module));
+void ext_module_apply_flags(LLVMModuleRef module, bool with_cpu) {
+    codegen::setFunctionAttributes(with_cpu ? codegen::getCPUStr() : "",
+                                   with_cpu ? codegen::getFeaturesStr() : "", *unwrap(module));
 }
 
 TargetLibraryInfoImpl ext::libraryInfo(const Module &module, const ExtToolFlags &flags) {
