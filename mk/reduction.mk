@@ -11,6 +11,7 @@ $(BUILD)/irmill-reduce-sandbox: LINKING := -lseccomp -lglib-2.0 -Wl,-z,relro,-z,
 $(BUILD)/irmill-reduce-test: server/reductions/programs/test.c
 $(BUILD)/irmill-reduce-test: LINKING := -static
 
-$(REDUCTION_PROGRAMS:%=$(BUILD)/%): support/io.c support/io.h server/reductions/channel.h
+$(REDUCTION_PROGRAMS:%=$(BUILD)/%): support/io.c support/io.h server/reductions/channel.h \
+	$(addprefix server/reductions/programs/,complaint.c complaint.h)
 	$(call announce,LINK)
 	$(Q)$(CC) $(C_RULES) $(HARDENING) $(GLIB_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(filter %.c,$^) $(LINKING) -o $@

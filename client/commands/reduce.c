@@ -112,6 +112,10 @@ static void print_summary(const json_t *reduction, const json_t *result) {
         fputs("Cancelled; this is the best so far.\n", stderr);
     else if (g_strcmp0(state, "out_of_time") == 0)
         fputs("Out of time; this is the best so far. --budget-ms allows more.\n", stderr);
+    else if (g_strcmp0(state, "failed") == 0)
+        fputs("The reduction failed; this is the best so far.\n", stderr);
+    if (!json_get_text(result, "ir"))
+        fputs("The module is bitcode, since no text of it was seen to crash alike.\n", stderr);
     g_autofree char *before = reduction_size_text(reduction, "original_size"),
                     *after = reduction_size_text(reduction, "size");
     terminal_print(stderr, "Reduced %s to %s in %lld tests and %.1f s\n", before, after,
@@ -150,6 +154,17 @@ static Problem *save_bundle(const Reduce *reduce, const json_t *result) {
     return problem ? problem : files_write(reduce->bundle, bundle);
 }
 
+/* A failure has no HTTP status, so its code tells who is at fault. */
+static Outcome report_failure(Problem *problem) {
+    static const char *const of_input[] = {"no_crash", "not_reducible", "stopped", NULL};
+    static const char *const of_server[] = {"cannot_reduce", "job_lost", "overloaded", "shutting_down", NULL};
+    Outcome outcome = g_strv_contains(of_input, problem->code)    ? OUTCOME_BAD_INPUT
+                      : g_strv_contains(of_server, problem->code) ? OUTCOME_NO_ANSWER
+                                                                  : OUTCOME_REFUSED;
+    report_problem(problem);
+    return outcome;
+}
+
 static Outcome conclude(const Reduce *reduce, const json_t *reduction) {
     const json_t *result = json_object_get(reduction, "result");
     if (reduce->options.json)
@@ -167,11 +182,7 @@ static Outcome conclude(const Reduce *reduce, const json_t *reduction) {
     if (!problem && !result)
         problem = problem_new(0, "stopped",
                               "the reduction was cancelled or out of time before it had seen a crash");
-    if (!problem)
-        return OUTCOME_OK;
-    bool blames_server = g_str_equal(problem->code, "cannot_reduce");
-    report_problem(problem);
-    return blames_server ? OUTCOME_NO_ANSWER : OUTCOME_BAD_INPUT;
+    return problem ? report_failure(problem) : OUTCOME_OK;
 }
 
 static Outcome run(char **arguments) {

@@ -1,12 +1,21 @@
 /* How the daemon and a confined llvm-reduce talk, over one socket of packets.
  *
- * 1. The daemon sends one byte, with the module as a descriptor.
- * 2. Each run of the test sends one byte, with a candidate as a descriptor, and gets a verdict.
- * A packet without a descriptor is a text, which says why llvm-reduce could not be started. */
+ * 1. The daemon sends the module: any number of PACKET_PART, and a PACKET_END.
+ * 2. Each run of the test sends a candidate in the same way, and gets one byte, the verdict.
+ * A PACKET_COMPLAINT holds a text, which says what went wrong on the other side.
+ *
+ * No descriptor is passed: Linux compares all that a user has in flight with the sender's low limit. */
 #pragma once
 
 #define SANDBOX_PROGRAM "irmill-reduce-sandbox"
 #define TEST_PROGRAM "irmill-reduce-test"
 
-enum { REDUCE_CHANNEL = 3, LONGEST_COMPLAINT = 512 };
+enum { REDUCE_CHANNEL = 3, LONGEST_COMPLAINT = 512, LARGEST_PART = 32 * 1024 };
+enum { PACKET_PART = 'p', PACKET_END = 'e', PACKET_COMPLAINT = 'c' };
 enum { VERDICT_SAME = 'y', VERDICT_DIFFERENT = 'n' };
+
+/* Only the bytes in use are sent. */
+typedef struct {
+    char kind;
+    char bytes[LARGEST_PART];
+} Packet;

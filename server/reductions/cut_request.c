@@ -42,6 +42,13 @@ static bool advance(Search *search, char *done, char *rest) {
     return false;
 }
 
+bool cut_to_text(Search *search) {
+    if (!module_is_bitcode(search->best.module))
+        return false;
+    g_autofree char *passes = g_strdup(search->best.request->passes);
+    return advance(search, NULL, passes) && !module_is_bitcode(search->best.module);
+}
+
 /* Spells out default<O2> and its like, where that parses again and crashes alike. */
 static void expand_passes(Search *search) {
     Request request = *search->best.request;
@@ -167,4 +174,5 @@ void cut_request(Search *search) {
         cut_needless_passes(search);
     }
     drop_needless_fields(search);
+    cut_to_text(search); /* an option such as -discard-value-names may have forbidden text until now */
 }

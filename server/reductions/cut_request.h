@@ -9,3 +9,6 @@ void cut_request(Search *search);
 
 /* Drops the passes that the crash does not need. True if there were any. */
 bool cut_needless_passes(Search *search);
+
+/* Turns bitcode into text if that crashes alike, and says whether it did. */
+bool cut_to_text(Search *search);

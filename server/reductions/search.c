@@ -10,10 +10,11 @@ enum { TRIAL_TIME_FACTOR = 5, TRIAL_GRACE_MS = 2000 };
 void search_clear(Search *search) {
     task_clear(&search->best);
     g_clear_pointer(&search->crash, entry_unref);
+    g_clear_pointer(&search->fault, problem_free);
 }
 
 bool search_has_stopped(const Search *search) {
-    return poll(&(struct pollfd){.fd = search->stop_fd, .events = POLLIN}, 1, 0) == 1;
+    return search->fault || poll(&(struct pollfd){.fd = search->stop_fd, .events = POLLIN}, 1, 0) == 1;
 }
 
 void search_enter_phase(Search *search, const char *phase) {
@@ -101,7 +102,9 @@ Entry *search_run(Search *search, const Trial *trial, Problem **refusal) {
     Task task = task_for(search, trial->worker ? trial->worker : search->best.worker, request,
                          trial->module ? trial->module : search->best.module);
     Entry *entry = problem ? NULL : run_task(search, &task, &problem);
-    if (refusal && problem && problem->http_status == 400)
+    if (problem && problem->http_status >= 500 && !search_has_stopped(search))
+        search->fault = g_steal_pointer(&problem);
+    else if (refusal && problem && problem->http_status == 400)
         *refusal = g_steal_pointer(&problem);
     return entry;
 }

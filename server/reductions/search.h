@@ -14,8 +14,9 @@ typedef struct Search Search;
 struct Search {
     const Service *service;
     Task best;
-    Entry *crash; /* what `best` gives; NULL until search_confirm */
-    int stop_fd;  /* borrowed; readable once the search must stop */
+    Entry *crash;   /* what `best` gives; NULL until search_confirm */
+    Problem *fault; /* why a trial could not be run, which stops the search: it must not pass for a verdict */
+    int stop_fd;    /* borrowed; readable once the search must stop */
     int64_t tests, trial_ms;
     const char *phase;
     void (*on_progress)(const Search *search, void *data);
@@ -40,7 +41,7 @@ typedef struct {
 } Trial;
 
 /* Runs a background job, for as long as a trial may. NULL if there is no result; `refusal`, which may be
- * NULL, is then set if the request is at fault. */
+ * NULL, is then set if the request is at fault, and `fault` if the server is. */
 Entry *search_run(Search *search, const Trial *trial, Problem **refusal);
 const char *search_first_error(const Entry *entry);
 bool search_is_same_crash(const Search *search, const Entry *entry);

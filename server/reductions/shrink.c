@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <poll.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -21,12 +20,17 @@ enum {
 
 typedef struct {
     Search *search;
+    Blob *module;
+    bool is_control; /* it ends at llvm-reduce's first question */
     int channel;
     size_t largest_candidate;
     GHashTable *verdicts; /* by digest: llvm-reduce often asks twice */
-    bool asked;
+    bool asked, finished;
     Problem *problem;
 } Shrinking;
+
+/* Any llvm-reduce that works reads this, and asks about it. */
+static const char control_module[] = "define void @f() {\n  ret void\n}\n";
 
 static int major_version(const Worker *worker) {
     return (int)g_ascii_strtoll(worker_llvm_version(worker), NULL, 10);
@@ -70,7 +74,7 @@ static pid_t start_reducer(const Shrinking *shrinking, int channel) {
     g_autofree char *memory = g_strdup_printf("%" G_GINT64_FORMAT, memory_mb << 20);
     g_autofree char *file_bytes = g_strdup_printf("%zu", shrinking->largest_candidate);
     g_autofree char *temporary_files = g_strconcat("TMPDIR=", g_get_tmp_dir(), NULL);
-    bool needs_bitcode = module_is_bitcode(best->module) && major_version(best->worker) >= 19;
+    bool needs_bitcode = module_is_bitcode(shrinking->module) && major_version(best->worker) >= 19;
     const char *arguments[] = {sandbox,
                                memory,
                                file_bytes,
@@ -84,11 +88,79 @@ static pid_t start_reducer(const Shrinking *shrinking, int channel) {
     return sandbox && test && reducer ? spawn_start(&spawn, NULL) : -1;
 }
 
-/* Anything but a plain file could block its reader. */
-static Blob *read_candidate(const Shrinking *shrinking, int fd) {
-    struct stat file;
-    return fstat(fd, &file) == 0 && S_ISREG(file.st_mode) ? blob_read(fd, shrinking->largest_candidate)
-                                                          : NULL;
+static void blame_server(Shrinking *shrinking, const char *reason) {
+    if (!shrinking->problem)
+        shrinking->problem =
+            problem_new(501, "cannot_reduce", "the server cannot run llvm-reduce: %s", reason);
+}
+
+/* False once the search must stop. */
+static bool await(Shrinking *shrinking, short events) {
+    struct pollfd watched[] = {{.fd = shrinking->search->stop_fd, .events = POLLIN},
+                               {.fd = shrinking->channel, .events = events}};
+    if (TEMP_FAILURE_RETRY(poll(watched, G_N_ELEMENTS(watched), -1)) < 0)
+        blame_server(shrinking, g_strerror(errno));
+    return !shrinking->problem && !watched[0].revents;
+}
+
+/* If the other side has gone, it may have left a complaint to be read. */
+static bool send_packet(Shrinking *shrinking, const void *bytes, size_t size) {
+    if (!await(shrinking, POLLOUT))
+        return false;
+    bool sent = io_send(shrinking->channel, bytes, size, &(Descriptors){.count = 0});
+    if (!sent && errno != EPIPE && errno != ECONNRESET)
+        blame_server(shrinking, g_strerror(errno));
+    return sent;
+}
+
+static void send_module(Shrinking *shrinking) {
+    Packet packet = {.kind = PACKET_PART};
+    for (size_t sent = 0; packet.kind != PACKET_END;) {
+        size_t size = MIN(blob_size(shrinking->module) - sent, sizeof packet.bytes);
+        packet.kind = size ? PACKET_PART : PACKET_END;
+        memcpy(packet.bytes, blob_bytes(shrinking->module) + sent, size);
+        if (!send_packet(shrinking, &packet, 1 + size))
+            return;
+        sent += size;
+    }
+}
+
+/* The size of the packet's bytes, or -1 if nothing more will come. */
+static ssize_t receive_packet(Shrinking *shrinking, Packet *packet) {
+    if (!await(shrinking, POLLIN))
+        return -1;
+    ssize_t size = recv(shrinking->channel, packet, sizeof *packet, MSG_DONTWAIT);
+    /* The kernel reports a module that the other side never took before it delivers the reason. */
+    if (size < 0 && errno == ECONNRESET)
+        size = recv(shrinking->channel, packet, sizeof *packet, MSG_DONTWAIT);
+    if (size < 0)
+        blame_server(shrinking, g_strerror(errno));
+    if (size <= 0)
+        return -1;
+    if (packet->kind != PACKET_COMPLAINT)
+        return size - 1;
+    g_autofree char *text = g_utf8_make_valid(packet->bytes, MIN(size - 1, LONGEST_COMPLAINT));
+    blame_server(shrinking, text);
+    return -1;
+}
+
+/* False if no more will come. A candidate that is too large arrives as NULL. */
+static bool receive_candidate(Shrinking *shrinking, Blob **candidate) {
+    g_autoptr(BlobWriter) writer = blob_writer_new(shrinking->largest_candidate);
+    Packet packet = {.kind = PACKET_PART};
+    for (size_t total = 0; packet.kind != PACKET_END;) {
+        ssize_t size = receive_packet(shrinking, &packet);
+        if (size < 0)
+            return false;
+        total += (size_t)size;
+        if (total > shrinking->largest_candidate)
+            g_clear_pointer(&writer, blob_writer_free);
+        else if (!blob_writer_append(writer, packet.bytes, (size_t)size))
+            blame_server(shrinking, "there is no memory for a candidate");
+    }
+    if (writer && !(*candidate = blob_writer_finish(g_steal_pointer(&writer))))
+        blame_server(shrinking, "there is no memory for a candidate");
+    return !shrinking->problem;
 }
 
 static void remember(Shrinking *shrinking, Blob *module, bool same) {
@@ -97,9 +169,8 @@ static void remember(Shrinking *shrinking, Blob *module, bool same) {
     g_hash_table_insert(shrinking->verdicts, g_strdup(blob_digest(module)->hex), same ? shrinking : NULL);
 }
 
-static bool judge(Shrinking *shrinking, int fd) {
+static bool judge(Shrinking *shrinking, Blob *candidate) {
     Search *search = shrinking->search;
-    g_autoptr(Blob) candidate = read_candidate(shrinking, fd);
     void *known = NULL;
     if (!candidate ||
         g_hash_table_lookup_extended(shrinking->verdicts, blob_digest(candidate)->hex, NULL, &known))
@@ -112,50 +183,66 @@ static bool judge(Shrinking *shrinking, int fd) {
 
 /* False once there is nothing more to answer. */
 static bool answer(Shrinking *shrinking) {
-    struct pollfd watched[] = {{.fd = shrinking->search->stop_fd, .events = POLLIN},
-                               {.fd = shrinking->channel, .events = POLLIN}};
-    if (TEMP_FAILURE_RETRY(poll(watched, G_N_ELEMENTS(watched), -1)) < 0 || watched[0].revents)
+    g_autoptr(Blob) candidate = NULL;
+    if (!receive_candidate(shrinking, &candidate))
         return false;
-    char text[LONGEST_COMPLAINT + 1] = "";
-    Descriptors received = {.count = 0};
-    ssize_t size = io_receive(shrinking->channel, text, LONGEST_COMPLAINT, &received);
-    /* The kernel reports a module that the other side never took before it delivers the reason. */
-    if (size < 0 && errno == ECONNRESET)
-        size = io_receive(shrinking->channel, text, LONGEST_COMPLAINT, &received);
-    bool is_question = size > 0 && received.count == 1;
-    if (size > 0 && !is_question && !shrinking->asked)
-        shrinking->problem =
-            problem_new(501, "cannot_reduce", "the server cannot run llvm-reduce safely: %s", text);
-    shrinking->asked |= is_question;
-    char verdict = is_question && judge(shrinking, received.fds[0]) ? VERDICT_SAME : VERDICT_DIFFERENT;
-    io_close_all(&received);
-    return is_question && io_send(shrinking->channel, &verdict, 1, &received);
+    shrinking->asked = true;
+    if (shrinking->is_control)
+        return false;
+    char verdict = judge(shrinking, candidate) ? VERDICT_SAME : VERDICT_DIFFERENT;
+    if (search_has_stopped(shrinking->search))
+        return false;
+    send_packet(shrinking, &verdict, 1);
+    return true;
 }
 
-Problem *shrink_module(Search *search, bool *finished) {
+static Shrinking run_reducer(Search *search, Blob *module, bool is_control) {
     int ends[2] = {-1, -1};
-    size_t largest = blob_size(search->best.module) * GROWTH_FACTOR + GROWTH_BYTES;
+    size_t largest = blob_size(module) * GROWTH_FACTOR + GROWTH_BYTES;
     Shrinking shrinking = {.search = search,
+                           .module = blob_ref(module),
+                           .is_control = is_control,
                            .largest_candidate =
-                               MIN(largest, (size_t)search->service->settings->max_output_size)};
-    Descriptors module = {{blob_open(search->best.module)}, 1};
-    bool sent =
-        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0 && io_send(ends[0], "", 1, &module);
-    pid_t keeper = sent ? start_reducer(&shrinking, ends[1]) : -1;
-    io_close_all(&module);
+                               MIN(largest, (size_t)search->service->settings->max_output_size),
+                           .verdicts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+    bool is_connected = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0;
+    pid_t keeper = is_connected ? start_reducer(&shrinking, ends[1]) : -1;
     io_close(&ends[1]);
     shrinking.channel = ends[0];
-    shrinking.verdicts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    remember(&shrinking, search->best.module, true);
-    while (keeper >= 0 && answer(&shrinking))
-        continue;
-    g_hash_table_unref(shrinking.verdicts);
-    io_close(&shrinking.channel);
+    remember(&shrinking, module, true);
     if (keeper < 0)
-        return problem_new(501, "cannot_reduce", "the server cannot start llvm-reduce");
-    g_autofree char *end = spawn_finish(keeper, KEEPER_PATIENCE_MS);
-    *finished = g_str_has_suffix(end, "status 0");
-    if (shrinking.problem || shrinking.asked || search_has_stopped(search))
-        return shrinking.problem;
+        blame_server(&shrinking, "cannot start " SANDBOX_PROGRAM);
+    send_module(&shrinking);
+    while (answer(&shrinking))
+        continue;
+    g_clear_pointer(&shrinking.verdicts, g_hash_table_unref);
+    g_clear_pointer(&shrinking.module, blob_unref);
+    io_close(&shrinking.channel);
+    g_autofree char *end = keeper < 0 ? NULL : spawn_finish(keeper, KEEPER_PATIENCE_MS);
+    shrinking.finished = end && g_str_has_suffix(end, "status 0");
+    return shrinking;
+}
+
+/* NULL if llvm-reduce and its test work on this server just now. */
+static Problem *run_control(Search *search) {
+    g_autoptr(Blob) module = blob_copy(control_module, strlen(control_module));
+    Shrinking control = run_reducer(search, module, true);
+    if (!control.asked && !search_has_stopped(search))
+        blame_server(&control, "it runs no test, even for a trivial module");
+    return control.problem;
+}
+
+/* llvm-reduce ends alike for a module that it cannot read and for a fault of the server. So the module is
+ * blamed only if it fails twice, and a trivial one gets through after each time. */
+Problem *shrink_module(Search *search, bool *finished) {
+    for (int tries = 0; tries < 2; tries++) {
+        Shrinking run = run_reducer(search, search->best.module, false);
+        *finished = run.finished;
+        if (run.problem || search_has_stopped(search) || (run.asked && run.finished))
+            return run.problem;
+        Problem *problem = run_control(search);
+        if (problem || run.asked || search_has_stopped(search))
+            return problem;
+    }
     return problem_new(422, "not_reducible", "llvm-reduce cannot read this module");
 }

@@ -6,5 +6,5 @@
 /* NULL if the server has the programs to shrink for that toolchain, and else the refusal. */
 Problem *shrink_check_programs(const Settings *settings, const Worker *worker);
 
-/* Runs llvm-reduce once. NULL, or why it could not start. `finished` is false if it broke off. */
+/* Runs llvm-reduce. NULL, or why it could not do its work. `finished` is false if it broke off. */
 Problem *shrink_module(Search *search, bool *finished);

@@ -6,7 +6,8 @@
 #include "server/reductions/tidy.h"
 #include "server/scheduling/key.h"
 
-/* Another run can gain if llvm-reduce broke off, or if the smaller module needs fewer passes. */
+/* Another run can gain if llvm-reduce broke off, or if the smaller module needs fewer passes or crashes as
+ * text. */
 static Problem *shrink_while_it_gains(Search *search) {
     for (bool again = true; again && !search_has_stopped(search);) {
         g_autoptr(Blob) before = blob_ref(search->best.module);
@@ -14,7 +15,10 @@ static Problem *shrink_while_it_gains(Search *search) {
         Problem *problem = shrink_module(search, &finished);
         if (problem)
             return problem;
-        again = search->best.module != before && (cut_needless_passes(search) || !finished);
+        if (search->best.module == before)
+            break;
+        again = cut_needless_passes(search) || !finished;
+        again |= cut_to_text(search);
     }
     return NULL;
 }
@@ -28,7 +32,8 @@ Problem *steps_reduce(Search *search) {
     search_enter_phase(search, "module");
     problem = shrink_while_it_gains(search);
     tidy_module(search);
-    return problem;
+    g_autoptr(Problem) fault = g_steal_pointer(&search->fault);
+    return problem ? problem : g_steal_pointer(&fault);
 }
 
 /* LLVM 14 reads the `ptr` of later versions only when it is told to. */
@@ -63,6 +68,7 @@ static json_t *try_toolchains(Search *search) {
     json_t *versions = json_array();
     for (const char *const *name = toolchains_names(search->service->toolchains); *name; name++) {
         json_t *version = try_toolchain(search, *name);
+        g_clear_pointer(&search->fault, problem_free); /* the next toolchain may work */
         if (version)
             json_array_append_new(versions, version);
     }

@@ -23,13 +23,13 @@ class Confinement(unittest.TestCase):
         with theirs:
             keeper = self.enterContext(subprocess.Popen(["sh", "-c", 'exec "$@" 3<&0 </dev/null', "sh", *command],
                                                         stdin=theirs, env={"TMPDIR": temporary, "SECRET": "1"}))
-        with ours, private.open() as module:
+        with ours:
             ours.settimeout(60)
-            socket.send_fds(ours, [b"\0"], [module.fileno()])
-            complaint, descriptors, _, _ = socket.recv_fds(ours, 512, 1)
-            self.assertEqual(len(descriptors), 1, complaint)
-            with os.fdopen(descriptors[0]) as report:
-                *worked, processes = report.read().splitlines()
+            ours.send(b"pmodule")
+            ours.send(b"e")
+            report = ours.recv(4096).decode()
+            self.assertEqual((report[0], ours.recv(1)), ("p", b"e"), report)
+            *worked, processes = report[1:].splitlines()
             self.assertEqual(worked, ["input"])
             for pid in processes.split():
                 self.assertRegex(Path(f"/proc/{pid}/status").read_text(), r"CapPrm:\s+0+\n")

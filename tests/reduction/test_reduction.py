@@ -1,11 +1,15 @@
 """Reductions through the real daemon, llvm-reduce and client."""
 import json
+import os
 import signal
+import socket
 import subprocess
 import tarfile
 import urllib.parse
+from contextlib import suppress
+from pathlib import Path
 
-from harness import BUILD, VERSIONS, Daemon, DaemonTest, children_of, clean_environment, read_input, wait_until
+from harness import BUILD, VERSIONS, Daemon, DaemonTest, children_of, clean_environment, read_input, stock, wait_until
 
 FILLER = b"".join(b"define i32 @f%d(i32 %%x) {\n  %%y = mul i32 %%x, 3\n  ret i32 %%y\n}\n" % n for n in range(30))
 CYCLE = b'target triple = "nvptx64-nvidia-cuda"\n' + read_input("nvptx-global-cycle.ll") + FILLER
@@ -32,6 +36,15 @@ def start_slow(daemon):
     url = start(daemon, SLOW, **SLOW_FIELDS).json["url"]
     follow(daemon, url, lambda reduction: reduction["phase"] == "module")
     return url
+
+
+def kill_grandchildren(daemon, name):
+    """Jobs and llvm-reduce are the children of workers and of keepers."""
+    for child in children_of(daemon.process.pid):
+        with suppress(OSError):
+            for pid in children_of(child):
+                if Path(f"/proc/{pid}/comm").read_text().startswith(name):
+                    os.kill(pid, signal.SIGKILL)
 
 
 class Reducing(DaemonTest):
@@ -90,6 +103,49 @@ class Reducing(DaemonTest):
         self.assertEqual((reduction["state"], reduction["failure"]["code"]), ("failed", "cannot_reduce"))
         self.assertIn("cannot make a scratch folder", reduction["failure"]["message"])
 
+    def test_descriptors_in_flight_do_not_matter(self):
+        large = CYCLE + b'@text = constant [300000 x i8] c"%s"\n' % (b"x" * 300000)
+        ours, theirs = socket.socketpair()
+        with ours, theirs, open(os.devnull) as file:
+            socket.send_fds(ours, [b"x"], [file.fileno()] * 100)
+            reduction = reduce(self.daemon, large, emit="asm")
+        self.assertEqual(reduction["state"], "done")
+        self.assertLess(reduction["size"]["bytes"], 1000)
+
+    def test_a_test_that_does_not_work_is_not_blamed_on_the_module(self):
+        workers = self.scratch()
+        for name in f"irmill-worker-{VERSIONS[0]}", "irmill-reduce-sandbox":
+            (workers / name).symlink_to(BUILD / name)
+        (workers / "irmill-reduce-test").symlink_to("/bin/false")
+        with Daemon("--worker-dir", workers) as daemon:
+            done = daemon.client("reduce", "--emit", "asm", "-", stdin=CYCLE)
+        self.assertEqual(done.returncode, 4, done.stderr)
+        self.assertIn(b"the server cannot run llvm-reduce", done.stderr)
+
+    def test_a_module_that_llvm_reduce_rejects_is_blamed(self):
+        invalid = b"define i32 @f() {\n  %a = add i32 %b, 1\n  %b = add i32 %a, 1\n  ret i32 %a\n}\n"
+        reduction = reduce(self.daemon, invalid, passes="trigger-crash-module", llvm_args="-disable-verify")
+        self.assertEqual((reduction["state"], reduction["failure"]["code"]), ("failed", "not_reducible"))
+
+    def test_what_is_killed_gives_no_verdict(self):
+        for name, code in ("llvm-reduce", "cannot_reduce"), ("irmill-worker", "job_lost"):
+            with self.subTest(name), Daemon() as daemon:
+                url = start_slow(daemon)
+
+                def kill_and_look():
+                    kill_grandchildren(daemon, name)
+                    return (reduction := daemon.request(url).json)["state"] != "running" and reduction
+
+                reduction = wait_until(kill_and_look, "the reduction ends", 120)
+                self.assertEqual((reduction["state"], reduction["failure"]["code"]), ("failed", code))
+                self.assertEqual(reduction["result"]["crash"]["kind"], "timeout")
+
+    def test_bitcode_becomes_text_once_no_option_forbids_it(self):
+        module = stock(f"llvm-as-{VERSIONS[0]}", stdin=CYCLE)
+        result = reduce(self.daemon, module, passes="clang<O1>", emit="asm", llvm_args="-discard-value-names")["result"]
+        self.assertLessEqual(len(result["ir"].splitlines()), 10)
+        self.assert_reproduces(result)
+
     def test_refusals(self):
         for body, status, code in (({}, 400, "missing_input"), ({"ir": "", "budget_ms": 0}, 400, "invalid_value"),
                                    ({"ir": "x", "crash": "local.1"}, 400, "conflicting_input"),
@@ -120,6 +176,12 @@ class Reducing(DaemonTest):
         self.assertEqual((done.returncode, list(folder.iterdir())), (1, []))
         self.assertIn(b"there is no crash to reduce", done.stderr)
         self.assertEqual(self.daemon.client("reduce").returncode, 2)
+
+    def test_client_with_a_request_that_the_job_refuses(self):
+        for flag in "--cpu=nope", "--triple=nope", "--llvm-args=-nope":
+            done = self.daemon.client("reduce", flag, "--emit=asm", "-", stdin=FILLER)
+            self.assertEqual(done.returncode, 2, done.stderr)
+            self.assertIn(b"nope", done.stderr)
 
     def test_ctrl_c_still_writes(self):
         folder = self.scratch()

@@ -1,7 +1,7 @@
 #include "server/reductions/programs/confine.h"
 
 #include "server/reductions/channel.h"
-#include "support/io.h"
+#include "server/reductions/programs/complaint.h"
 #include "support/privileges.h"
 
 #include <errno.h>
@@ -43,7 +43,6 @@ static const struct {
     int call;
     struct scmp_arg_cmp condition;
 } conditional_calls[] = {
-    {SCMP_SYS(sendmsg), {0, SCMP_CMP_EQ, REDUCE_CHANNEL, 0}},
     {SCMP_SYS(prlimit64), {0, SCMP_CMP_EQ, 0, 0}},
     /* As fork and posix_spawn call it: no namespaces. */
     {SCMP_SYS(clone),
@@ -54,14 +53,6 @@ static const struct {
     {SCMP_SYS(openat), {2, SCMP_CMP_MASKED_EQ, O_ACCMODE, O_WRONLY}},
     {SCMP_SYS(openat), {2, SCMP_CMP_MASKED_EQ, O_ACCMODE, O_RDWR}},
 };
-
-void require(bool held, const char *step) {
-    if (held)
-        return;
-    g_autofree char *complaint = g_strdup_printf("cannot %s: %s", step, g_strerror(errno));
-    io_write_all(REDUCE_CHANNEL, complaint, strlen(complaint));
-    _exit(1);
-}
 
 static bool allow_path(int rules, const char *path, uint64_t rights) {
     struct landlock_path_beneath_attr rule = {rights, open(path, O_PATH | O_CLOEXEC)};

@@ -12,6 +12,3 @@ typedef struct {
 
 /* Confines this process and all that it starts, or exits. */
 void confine(const Confinement *confinement);
-
-/* Unless `held`, tells the daemon of the step and of errno, and exits. */
-void require(bool held, const char *step);

@@ -4,6 +4,7 @@
  * or the daemon's side of the channel closes, it kills every process in there and removes the folder. So the
  * daemon never opens anything in that folder, and nothing outlives it. It exits 0 if llvm-reduce did. */
 #include "server/reductions/channel.h"
+#include "server/reductions/programs/complaint.h"
 #include "server/reductions/programs/confine.h"
 #include "support/io.h"
 
@@ -14,7 +15,6 @@
 #include <signal.h>
 #include <sys/pidfd.h>
 #include <sys/prctl.h>
-#include <sys/sendfile.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,15 +23,15 @@ enum { ARGUMENT_MEMORY = 1, ARGUMENT_FILE_BYTES, ARGUMENT_TEST, ARGUMENT_PROGRAM
 #define INPUT_NAME "input"
 
 static void receive_input(void) {
-    char byte;
-    Descriptors module;
-    require(io_receive(REDUCE_CHANNEL, &byte, 1, &module) == 1 && module.count == 1, "receive the module");
+    static Packet packet;
     int file = open(INPUT_NAME, O_WRONLY | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
-    ssize_t copied = 1;
-    for (off_t offset = 0; file >= 0 && copied > 0;)
-        copied = sendfile(file, module.fds[0], &offset, G_MAXINT);
-    require(copied == 0 && close(file) == 0, "write the module to the scratch folder");
-    io_close_all(&module);
+    require(file >= 0, "make a file in the scratch folder");
+    while (packet.kind != PACKET_END) {
+        ssize_t size = read(REDUCE_CHANNEL, &packet, sizeof packet);
+        require(size > 0, "receive the module");
+        require(io_write_all(file, packet.bytes, (size_t)size - 1), "write the module to the scratch folder");
+    }
+    require(close(file) == 0, "write the module to the scratch folder");
 }
 
 static void become_reducer(char **arguments, const char *folder, pid_t keeper) {
@@ -66,6 +66,11 @@ static bool keep(pid_t reducer) {
     waitpid(reducer, &status, 0);
     while (wait(NULL) > 0)
         continue;
+    /* A crash of its own is the module's doing, but these are not. */
+    if (watched[0].fd < 0)
+        complain("cannot watch llvm-reduce");
+    else if (!watched[1].revents && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
+        complain("it was killed; the server may be short of memory");
     return status == 0;
 }
 
@@ -81,14 +86,18 @@ static void remove_folder(const char *folder) {
 int main(int argc, char **argv) {
     if (argc <= ARGUMENT_PROGRAM || fcntl(REDUCE_CHANNEL, F_GETFD) < 0)
         errx(2, "this program is started by irmilld");
-    /* A service manager signals every process, but the keeper must stay to clean up. */
-    require(signal(SIGTERM, SIG_IGN) != SIG_ERR && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0,
+    /* A service manager signals every process, and the daemon may go, but the keeper must stay to clean up.
+     */
+    require(signal(SIGTERM, SIG_IGN) != SIG_ERR && signal(SIGPIPE, SIG_IGN) != SIG_ERR &&
+                prctl(PR_SET_CHILD_SUBREAPER, 1) == 0,
             "become the keeper");
     g_autofree char *folder = g_build_filename(g_get_tmp_dir(), "irmill-reduce-XXXXXX", NULL);
     require(g_mkdtemp(folder) != NULL, "make a scratch folder");
     pid_t keeper = getpid(), reducer = fork();
     if (reducer == 0)
         become_reducer(argv, folder, keeper);
+    if (reducer < 0)
+        complain("cannot start a process");
     bool ended_well = reducer > 0 && keep(reducer);
     remove_folder(folder);
     return ended_well ? 0 : 1;
