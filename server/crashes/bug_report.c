@@ -73,16 +73,29 @@ static void add_blame(GString *report, const Reproducer *reproducer) {
                             "test. `irmill replay` runs it again.\n");
 }
 
-static void add_steps(GString *report, const Reproducer *reproducer, const json_t *crash, const char *file) {
-    g_autofree char *command = stock_command(reproducer, crash, file, SYNTAX_SHELL);
+static void add_verdict(GString *report, const CrashRecord *record, const Reproducer *reproducer) {
+    if (reproducer->verdict == VERDICT_CONFIRMED) {
+        g_string_append(report,
+                        "\nirmill ran this module with these flags in jobs of its own, one for each tool, "
+                        "and saw the same failure. It did not run the tools themselves.\n");
+        return;
+    }
+    g_string_append(
+        report, "\n**Not confirmed.** This module and these flags were not seen to fail in the same way: ");
+    add_code(report, reproducer->detail);
+    g_string_append(report, ". Check `reproduce.sh` before you file this.\n");
+    if (record->request->trace)
+        g_string_append(report,
+                        "\nThe job that failed was traced, which the command is not. The fault may lie in "
+                        "irmill's tracing, or in the time and memory that it takes.\n");
+}
+
+static void add_steps(GString *report, const CrashRecord *record, const Reproducer *reproducer,
+                      const char *file) {
+    g_autofree char *command = stock_command(reproducer, crash_record_crash(record), file, SYNTAX_SHELL);
     g_string_append(report, "\n## To reproduce\n");
     add_block(report, "sh", command, strlen(command));
-    if (reproducer->verdict == VERDICT_UNCONFIRMED) {
-        g_string_append(report, "\n**Not confirmed.** A job with this module and these flags did not fail in "
-                                "the same way: ");
-        add_code(report, reproducer->detail);
-        g_string_append(report, ". Check `reproduce.sh` before you file this.\n");
-    }
+    add_verdict(report, record, reproducer);
     if (reproducer->is_prepared)
         g_string_append(report,
                         "\nThe module is the input as it stood after irmill had linked its libraries and "
@@ -104,7 +117,7 @@ char *bug_report(const CrashRecord *record, const Reproducer *reproducer, const 
     if (reproducer->verdict == VERDICT_OURS)
         add_blame(report, reproducer);
     else
-        add_steps(report, reproducer, crash, file);
+        add_steps(report, record, reproducer, file);
     g_autofree char *stack = bug_report_stack(crash);
     add_section(report, "Standard error", json_get_text(result, "stderr"), LONGEST_STDERR);
     add_section(report, "Stack", stack, LONGEST_STACK);

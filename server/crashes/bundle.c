@@ -40,16 +40,22 @@ static void add_json(Packing *packing, const char *name, const json_t *json) {
     add_file(packing, name, PLAIN, g_strconcat(text ? text : "", "\n", NULL), NULL);
 }
 
-static char *script_text(int major, const char *command) {
-    return g_strdup_printf(
-        "#!/usr/bin/env bash\n"
-        "# Fails for as long as stock LLVM %d has this bug. OPT and LLC name other builds of the tools.\n"
-        "set -o pipefail\n"
-        "here=$(dirname -- \"$0\")\n"
-        "OPT=${OPT:-$(command -v opt-%d || echo opt)}\n"
-        "LLC=${LLC:-$(command -v llc-%d || echo llc)}\n"
-        "%s\n",
-        major, major, major, command);
+static const char *claim_of(const Reproducer *reproducer) {
+    return reproducer->verdict == VERDICT_CONFIRMED
+               ? "This should fail until the bug is fixed."
+               : "Not confirmed: this may pass although the bug is there. See report.md.";
+}
+
+static char *script_text(int major, const char *claim, const char *command) {
+    return g_strdup_printf("#!/usr/bin/env bash\n"
+                           "# %s\n"
+                           "# It runs stock LLVM %d. OPT and LLC name other builds of the tools.\n"
+                           "set -o pipefail\n"
+                           "here=$(dirname -- \"$0\")\n"
+                           "OPT=${OPT:-$(command -v opt-%d || echo opt)}\n"
+                           "LLC=${LLC:-$(command -v llc-%d || echo llc)}\n"
+                           "%s\n",
+                           claim, major, major, major, command);
 }
 
 static char *lit_configuration(int major) {
@@ -70,13 +76,14 @@ static void add_stock_files(Packing *packing, const CrashRecord *record, const R
     int major = (int)g_ascii_strtoll(version, NULL, 10);
     g_autofree char *beside_script = g_strconcat("\"$here\"/", file, NULL);
     g_autofree char *command = stock_command(reproducer, crash, beside_script, SYNTAX_SCRIPT);
-    add_file(packing, "reproduce.sh", EXECUTABLE, script_text(major, command), NULL);
+    add_file(packing, "reproduce.sh", EXECUTABLE, script_text(major, claim_of(reproducer), command), NULL);
 
     /* END keeps lit from obeying any RUN lines that the module came with. */
     bool is_text = !module_is_bitcode(reproducer->module);
     g_autofree char *beside_test = g_strconcat("%S/", file, NULL);
     g_autofree char *run = stock_command(reproducer, crash, is_text ? "%s" : beside_test, SYNTAX_LIT);
-    add_file(packing, "test.ll", PLAIN, g_strdup_printf("; RUN: %s\n; END.\n\n", run),
+    add_file(packing, "test.ll", PLAIN,
+             g_strdup_printf("; %s\n; RUN: %s\n; END.\n\n", claim_of(reproducer), run),
              is_text ? reproducer->module : NULL);
     add_file(packing, "lit.cfg.py", PLAIN, lit_configuration(major), NULL);
 }

@@ -1,16 +1,16 @@
 #include "server/crashes/reproducer.h"
 
 #include "server/crashes/pipeline_text.h"
+#include "server/crashes/stand_in.h"
 #include "support/text.h"
 
+/* The launcher's pass, which builds the pipeline that clang would. */
+#define CLANG_PASS "clang<"
+
 typedef struct {
-    const Service *service;
-    const Owner *owner;
+    Runner runner;
     const CrashRecord *record;
     const json_t *crash;
-    int cancel_fd;
-    Worker *worker;
-    Problem *problem; /* once it is set, no more jobs run */
     Reproducer *made;
 } Making;
 
@@ -51,12 +51,16 @@ static void replace_text(char **field, char *text) {
 /* Only irmill's passes have a summary in a toolchain's description. */
 static bool is_own_pass(const Making *making, const char *pass) {
     const json_t *passes =
-        making->worker ? json_object_get(worker_description(making->worker), "passes") : NULL;
+        making->runner.worker ? json_object_get(worker_description(making->runner.worker), "passes") : NULL;
     g_autofree char *name = pass ? g_strndup(pass, strcspn(pass, "<")) : NULL;
     for (size_t i = 0; i < json_array_size(passes); i++)
         if (g_strcmp0(json_get_text(json_array_get(passes, i), "name"), name) == 0)
             return json_get_text(json_array_get(passes, i), "summary") != NULL;
     return false;
+}
+
+static bool stock_lacks(const Making *making, const char *pass) {
+    return g_str_has_prefix(pass, CLANG_PASS) || is_own_pass(making, pass);
 }
 
 static bool blames_own_pass(Making *making, const json_t *crash) {
@@ -65,25 +69,6 @@ static bool blames_own_pass(Making *making, const json_t *crash) {
         return false;
     conclude(making, VERDICT_OURS, g_strconcat("the pass ", pass, NULL));
     return true;
-}
-
-/* NULL once there is a problem. */
-static Result *run(Making *making, const Request *request, Blob *module) {
-    if (making->problem)
-        return NULL;
-    const Service *service = making->service;
-    Task task = {.request = request_copy(request),
-                 .module = blob_ref(module),
-                 .worker = worker_ref(making->worker),
-                 .owner = *making->owner};
-    task.request->timeout_ms = MIN(request->timeout_ms, task.owner.limits->max_timeout_ms);
-    task.request->memory_mb = MIN(request->memory_mb, task.owner.limits->max_memory_mb);
-    making->problem = libraries_select(service->libraries, request->link, &task.libraries);
-    g_autoptr(Entry) entry = making->problem ? NULL
-                                             : scheduler_run(service->scheduler, &task, PRIORITY_ORDINARY,
-                                                             making->cancel_fd, &making->problem);
-    task_clear(&task);
-    return entry ? result_ref(entry->result) : NULL;
 }
 
 static json_t *crash_of(const Result *result) {
@@ -124,7 +109,7 @@ static void make_stock_request(Making *making) {
 
 /* The number of leaves up to the last of irmill's passes among the first `end`. */
 static size_t through_last_own_pass(const Making *making, const PipelineText *pipeline, size_t end) {
-    while (end && !is_own_pass(making, pipeline_text_leaf(pipeline, end - 1)))
+    while (end && !stock_lacks(making, pipeline_text_leaf(pipeline, end - 1)))
         end--;
     return end;
 }
@@ -135,7 +120,18 @@ static Result *run_prefix(Making *making, const PipelineText *pipeline, size_t c
     replace_text(&request->passes, count ? pipeline_text_print_range(pipeline, 0, count) : NULL);
     request->emit = EMIT_BITCODE;
     request->verify_each |= crash_says(making, "kind", "invalid_ir"); /* so that the pass is named */
-    return run(making, request, making->record->module);
+    return runner_run(&making->runner, request, making->record->module);
+}
+
+/* A crash in the middle of clang's pipeline cannot be cut out of it, but opt's of that level is much the
+ * same. */
+static void replace_clang_pipelines(Request *request) {
+    if (!request->passes)
+        return;
+    g_autoptr(GRegex) pattern = g_regex_new("\\b" CLANG_PASS "(O.)[^>]*>", 0, 0, NULL);
+    char *passes = g_regex_replace(pattern, request->passes, -1, 0, "default<\\1>", 0, NULL);
+    if (passes)
+        replace_text(&request->passes, passes);
 }
 
 /* Takes the module as it stands after the last of irmill's passes that the job got through. */
@@ -160,8 +156,9 @@ static void run_own_part(Making *making) {
         }
         if (made->is_prepared || !cut)
             break;
-        end = cut - 1;
-        cut = through_last_own_pass(making, pipeline, end);
+        /* If the crash is inside clang's pipeline, that stays for opt to run. */
+        end = g_str_has_prefix(pipeline_text_leaf(pipeline, cut - 1), CLANG_PASS) ? cut : cut - 1;
+        cut = through_last_own_pass(making, pipeline, cut - 1);
     }
     if (began && pipeline && (cut || end < pipeline_text_leaf_count(pipeline))) {
         replace_text(&made->request->passes, pipeline_text_print_range(pipeline, cut, end));
@@ -169,17 +166,53 @@ static void run_own_part(Making *making) {
     }
 }
 
-static bool fails_alike(Making *making, Blob *module) {
-    g_autoptr(Result) result = run(making, making->made->request, module);
+/* A pass that opt lacks in the text of a pipeline or of an option, for g_free; or NULL. */
+static char *own_pass_in(const Making *making, const char *text) {
+    g_auto(GStrv) words = g_strsplit_set(text ? text : "", ",()= \t\r\n", -1);
+    for (char **word = words; *word; word++)
+        if (stock_lacks(making, *word))
+            return g_strdup(*word);
+    return NULL;
+}
+
+/* A job would run such a pass, and so could fail where the script cannot even start. */
+static bool still_names_own_pass(Making *making) {
+    const Request *request = making->made->request;
+    g_autofree char *pass = own_pass_in(making, request->passes);
+    for (char **argument = request->llvm_args; !pass && argument && *argument; argument++)
+        if (**argument != '-' || strstr(*argument, "-passes-ep-"))
+            pass = own_pass_in(making, *argument);
+    if (pass)
+        conclude(making, VERDICT_UNCONFIRMED, g_strconcat("opt lacks irmill's pass ", pass, NULL));
+    return pass != NULL;
+}
+
+static bool fails_alike(Making *making, const Reproducer *candidate, Blob *module) {
+    g_autoptr(Result) result = stand_in_run(&making->runner, candidate, module);
     const char *signature = json_get_text(crash_of(result), "signature");
     if (crash_is_same(making->crash, crash_of(result)))
         conclude(making, VERDICT_CONFIRMED, NULL);
     else if (signature)
-        conclude(making, VERDICT_UNCONFIRMED, g_strconcat("it failed with the signature ", signature, NULL));
+        conclude(making, VERDICT_UNCONFIRMED,
+                 g_strconcat("a job failed with the signature ", signature, NULL));
     else if (result)
         conclude(making, VERDICT_UNCONFIRMED,
-                 g_strconcat("its status was ", status_names[result->status], NULL));
+                 g_strconcat("a job's status was ", status_names[result->status], NULL));
     return making->made->verdict == VERDICT_CONFIRMED;
+}
+
+/* LLVM reads no text when it is told to discard names. */
+static Request *request_for_text(const Request *request) {
+    Request *copy = request_copy(request);
+    char **kept = copy->llvm_args;
+    for (char **argument = kept; argument && *argument; argument++)
+        if (g_str_has_suffix(*argument, "-discard-value-names"))
+            g_free(*argument);
+        else
+            *kept++ = *argument;
+    if (kept)
+        *kept = NULL;
+    return copy;
 }
 
 /* People read text, but it loses the order of use lists, on which a crash may depend. */
@@ -188,25 +221,28 @@ static bool take_text_if_alike(Making *making) {
     const Request printing = {.name = made->request->name,
                               .timeout_ms = made->request->timeout_ms,
                               .memory_mb = made->request->memory_mb};
-    g_autoptr(Result) text = run(making, &printing, made->module);
-    if (!text || !text->output || !fails_alike(making, text->output))
+    g_autoptr(Result) text = runner_run(&making->runner, &printing, made->module);
+    g_autoptr(Request) request = request_for_text(made->request);
+    const Reproducer candidate = {.request = request, .runs_opt = made->runs_opt};
+    if (!text || !text->output || !fails_alike(making, &candidate, text->output))
         return false;
+    request_free(made->request);
+    made->request = g_steal_pointer(&request);
     blob_unref(made->module);
     made->module = blob_ref(text->output);
     return true;
 }
 
+/* Even a request that the stock tools could take is tried: the job may have failed in our tracing, by chance,
+ * or under a limit that means something else to them. */
 static void confirm(Making *making) {
     Reproducer *made = making->made;
-    const Request *original = making->record->request;
-    if (module_is_bitcode(made->module) && take_text_if_alike(making))
+    replace_clang_pipelines(made->request);
+    stand_in_fit_limits(making->runner.owner, made);
+    if (still_names_own_pass(making))
         return;
-    bool has_changed = made->is_prepared || g_strcmp0(original->passes, made->request->passes) != 0 ||
-                       original->emit == EMIT_PTX || original->emit == EMIT_HSACO;
-    if (has_changed)
-        fails_alike(making, made->module);
-    else
-        conclude(making, VERDICT_UNCHANGED, NULL);
+    if (!module_is_bitcode(made->module) || !take_text_if_alike(making))
+        fails_alike(making, made, made->module);
 }
 
 static void investigate(Making *making) {
@@ -223,21 +259,19 @@ static void investigate(Making *making) {
 Problem *reproducer_make(const Service *service, const Owner *owner, const CrashRecord *record, int cancel_fd,
                          Reproducer *reproducer) {
     *reproducer = (Reproducer){.module = without_byte_order_mark(record->module)};
-    Making making = {.service = service,
-                     .owner = owner,
+    Making making = {.runner = {.service = service, .owner = owner, .cancel_fd = cancel_fd},
                      .record = record,
                      .crash = crash_record_crash(record),
-                     .cancel_fd = cancel_fd,
                      .made = reproducer};
-    g_autoptr(Worker) worker = making.worker =
-        toolchains_acquire(service->toolchains, record->request->llvm, &making.problem);
+    g_autoptr(Worker) worker = making.runner.worker =
+        toolchains_acquire(service->toolchains, record->request->llvm, &making.runner.problem);
     make_stock_request(&making);
     investigate(&making);
+    g_autoptr(Problem) problem = making.runner.problem;
     /* A toolchain or library that is gone for good must not cost the bundle. */
-    if (!making.problem || making.problem->http_status != 400)
-        return making.problem;
+    if (!problem || problem->http_status != 400)
+        return g_steal_pointer(&problem);
     if (reproducer->verdict != VERDICT_OURS)
-        conclude(&making, VERDICT_UNCONFIRMED, g_strdup(making.problem->message));
-    problem_free(making.problem);
+        conclude(&making, VERDICT_UNCONFIRMED, g_strdup(problem->message));
     return NULL;
 }

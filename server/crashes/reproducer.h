@@ -5,9 +5,8 @@
 #include "server/service.h"
 
 typedef enum {
-    VERDICT_UNCHANGED,   /* the request was the stock tools' already */
-    VERDICT_CONFIRMED,   /* a job with the stock request and module failed in the same way */
-    VERDICT_UNCONFIRMED, /* it did not, or could not be tried */
+    VERDICT_UNCONFIRMED, /* the jobs that stand in for the script did not fail alike, or could not be run */
+    VERDICT_CONFIRMED,   /* they did */
     VERDICT_OURS,        /* there is no stock case, because a part of irmill is guilty */
 } Verdict;
 

@@ -1,14 +1,9 @@
 #include "server/crashes/stock_command.h"
 
-typedef enum { TOOL_OPT, TOOL_LLC } Tool;
-
-/* About what a tool's own data takes before it has read anything. */
-enum { TOOL_DATA_MB = 16 };
-
 typedef struct {
     GString *text;
     CommandSyntax syntax;
-    const Request *request;
+    const Request *request; /* of the tool that is being added */
     const json_t *crash;
 } Command;
 
@@ -44,7 +39,7 @@ static bool names_one_of(const char *argument, const char *const *names) {
     return false;
 }
 
-static void add_llvm_args(Command *command, Tool tool) {
+static GStrv llvm_args_of(Tool tool, char *const *arguments) {
     static const char *const only_opt[] = {"codegen-opt-level",
                                            "debug-pass-manager",
                                            "debugify-each",
@@ -63,11 +58,53 @@ static void add_llvm_args(Command *command, Tool tool) {
                                            "preserve-as-comments", "binutils-version",
                                            "dwarf-directory",      "M",
                                            "output-asm-variant",   NULL};
+    g_autoptr(GStrvBuilder) own = g_strv_builder_new();
+    /* A word without a dash is the value of the option before it. */
+    for (bool has_it = true; arguments && *arguments; arguments++) {
+        if (**arguments == '-')
+            has_it = !names_one_of(*arguments, tool == TOOL_OPT ? only_llc : only_opt);
+        if (has_it)
+            g_strv_builder_add(own, *arguments);
+    }
+    g_auto(GStrv) list = g_strv_builder_end(own);
+    return *list ? g_steal_pointer(&list) : NULL;
+}
+
+Request *stock_request(const Reproducer *reproducer, Tool tool) {
+    const Request *whole = reproducer->request;
+    g_auto(GStrv) llvm_args = llvm_args_of(tool, whole->llvm_args);
+    Request part = {.name = whole->name,
+                    .triple = whole->triple,
+                    .cpu = whole->cpu,
+                    .features = whole->features,
+                    .emit = whole->emit,
+                    .llvm_args = llvm_args,
+                    .remarks = whole->remarks,
+                    .drop_in = true,
+                    .timeout_ms = whole->timeout_ms,
+                    .memory_mb = whole->memory_mb};
+    if (tool == TOOL_OPT) {
+        part.passes = whole->passes;
+        part.data_layout = whole->data_layout;
+        part.aa_pipeline = whole->aa_pipeline;
+        part.verify_each = whole->verify_each;
+        part.emit = emit_runs_codegen(whole->emit) ? EMIT_BITCODE : whole->emit;
+    } else {
+        part.codegen_opt_level = whole->codegen_opt_level;
+        part.reloc = whole->reloc;
+        part.code_model = whole->code_model;
+        part.function_sections = whole->function_sections;
+        part.data_sections = whole->data_sections;
+    }
+    return request_copy(&part);
+}
+
+static void add_llvm_args(Command *command) {
     /* LLVM 14 refuses an option that is given twice. */
     const char *cpu = command->request->cpu;
     for (char **argument = command->request->llvm_args; argument && *argument; argument++) {
         cpu = names_one_of(*argument, (const char *[]){"mcpu", NULL}) ? NULL : cpu;
-        add_switch(command, *argument, !names_one_of(*argument, tool == TOOL_OPT ? only_llc : only_opt));
+        add_word(command, *argument);
     }
     add_option(command, "mcpu", cpu);
 }
@@ -91,7 +128,7 @@ static void start_tool(Command *command, Tool tool) {
     g_string_append(command->text, (command->syntax == SYNTAX_SCRIPT ? variables : names)[tool]);
     add_option(command, "mtriple", request->triple);
     add_option(command, "mattr", request->features);
-    add_llvm_args(command, tool);
+    add_llvm_args(command);
     add_option(command, "pass-remarks", request->remarks);
     add_option(command, "pass-remarks-missed", request->remarks);
     add_option(command, "pass-remarks-analysis", request->remarks);
@@ -119,14 +156,21 @@ static void add_llc(Command *command) {
     add_switch(command, "-filetype=obj", request->emit == EMIT_OBJ);
 }
 
+static void add_tool(Command *command, const Reproducer *reproducer, Tool tool) {
+    g_autoptr(Request) request = stock_request(reproducer, tool);
+    command->request = request;
+    (tool == TOOL_OPT ? add_opt : add_llc)(command);
+    command->request = NULL;
+}
+
 char *stock_command(const Reproducer *reproducer, const json_t *crash, const char *input,
                     CommandSyntax syntax) {
-    Command command = {g_string_new(NULL), syntax, reproducer->request, crash};
-    (reproducer->runs_opt ? add_opt : add_llc)(&command);
+    Command command = {.text = g_string_new(NULL), .syntax = syntax, .crash = crash};
+    add_tool(&command, reproducer, reproducer->runs_opt ? TOOL_OPT : TOOL_LLC);
     g_string_append_printf(command.text, " %s", input);
     if (reproducer->runs_opt && emit_runs_codegen(reproducer->request->emit)) {
         g_string_append(command.text, " |");
-        add_llc(&command);
+        add_tool(&command, reproducer, TOOL_LLC);
     }
     g_string_append(command.text, " -o /dev/null");
     return g_strchug(g_string_free(command.text, false));

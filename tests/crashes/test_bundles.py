@@ -25,10 +25,13 @@ class Bundles(DaemonTest):
         """The folder of the failure's bundle, under an awkward name."""
         result = self.daemon.compile(module, **fields)
         self.assertIn("crash", result)
+        return self.unpack(result["crash"])
+
+    def unpack(self, crash):
         folder = self.scratch() / "é x"
-        with tarfile.open(save_bundle(self.daemon, result["crash"], self.scratch() / "a.tar.gz")) as archive:
+        with tarfile.open(save_bundle(self.daemon, crash, self.scratch() / "a.tar.gz")) as archive:
             archive.extractall(folder)
-        return folder / f"crash-{result['crash']['id']}"
+        return folder / f"crash-{crash['id']}"
 
     def script(self, folder, **environment):
         environment = {**os.environ, "LLVM_DISABLE_SYMBOLIZATION": "1", **environment}
@@ -41,6 +44,12 @@ class Bundles(DaemonTest):
         for word in words:
             self.assertIn(word, done.stderr)
         self.assertNotIn("Not confirmed", (folder / "report.md").read_text())
+
+    def assert_unconfirmed(self, folder, *words):
+        for name in "report.md", "reproduce.sh", "test.ll":
+            self.assertIn("Not confirmed", (folder / name).read_text())
+        for word in words:
+            self.assertIn(word, (folder / "report.md").read_text())
 
     def lit(self, folder, *flags):
         plain = shutil.copytree(folder, self.scratch() / "suite")
@@ -67,7 +76,7 @@ class Bundles(DaemonTest):
         self.assert_crashes(folder, "Cannot select", "-mcpu=sm_80", "-mattr=+ptx78", "-nvptx-prec-divf32=0")
 
     def test_options_go_to_the_tool_that_has_them(self):
-        options = ["-asm-verbose=false", "-strip-debug", "-inline-threshold", "5"]
+        options = ["-asm-verbose=false", "-strip-debug", "-inline-threshold", "5", "-disable-builtin", "puts"]
         self.assert_crashes(self.bundle(calling("sin"), passes="sroa", llvm_args=options, **NVPTX), "Cannot select")
 
     def test_bitcode_and_a_byte_order_mark(self):
@@ -123,6 +132,44 @@ class Bundles(DaemonTest):
         self.assertEqual(self.script(slow).returncode, 124)
         large = self.bundle(read_input("opt-huge-vector.ll"), passes="instsimplify", memory_mb=200)
         self.assert_crashes(large, "out of memory")
+
+    def test_a_limit_that_the_tools_would_not_meet_is_not_confirmed(self):
+        module = "".join(f"define void @f{n}() {{ ret void }}\n" for n in range(12000))
+        folder = self.bundle(module, passes="sroa", memory_mb=5)
+        self.assertEqual(self.script(folder).returncode, 0)
+        self.assert_unconfirmed(folder, "status was ok")
+
+    def test_a_failure_of_our_tracing_is_not_confirmed(self):
+        """A trace prints the function, in which the metadata string is spelt out for each of its uses."""
+        call = f'  call void @llvm.foo(metadata !"{"x" * 20000}")\n'
+        text = "declare void @llvm.foo(metadata)\ndefine void @f() {\n" + call * 4000 + "  ret void\n}\n"
+        module = stock(f"llvm-as-{VERSIONS[0]}", stdin=text.encode())
+        folder = self.bundle(module, passes="sroa", emit="none", trace=1, memory_mb=32)
+        self.assertEqual(self.script(folder).returncode, 0)
+        self.assert_unconfirmed(folder, "was traced")
+
+    def test_a_pass_of_ours_that_cannot_be_cut_out_is_not_confirmed(self):
+        folder = self.bundle(calling("sin"), passes="default<O1>", llvm_args="-passes-ep-pipeline-start=list-kernels",
+                             **NVPTX)
+        self.assertNotIn("Cannot select", self.script(folder).stderr)
+        self.assert_unconfirmed(folder, "opt lacks irmill's pass list-kernels")
+
+    def test_a_back_end_crash_from_the_launcher(self):
+        source = self.scratch() / "a.c"
+        source.write_text('extern unsigned crc(unsigned, unsigned) __asm__("llvm.x86.sse42.crc32.32.32");\n'
+                          "unsigned mix(unsigned a) { return crc(a, 7); }\n")
+        before = groups_of(self.daemon)
+        self.daemon.client("cc", f"clang-{VERSIONS[0]}", "--target=x86_64-linux-gnu", "-O2", "-fno-crash-diagnostics",
+                           "-c", source, cwd=source.parent)
+        [group] = [group for signature, group in groups_of(self.daemon).items() if signature not in before]
+        folder = self.unpack({"id": group["latest_id"]})
+        self.assert_crashes(folder, "Cannot select")
+        self.assertIn("tail call i32 @llvm.x86.sse42.crc32", (folder / "reproducer.ll").read_text())
+
+    def test_a_failure_inside_the_pipeline_of_the_launcher(self):
+        folder = self.bundle(read_input("opt-huge-vector.ll"), passes="clang<O2;unroll-loops>", emit="obj",
+                             memory_mb=200)
+        self.assert_crashes(folder, "out of memory", "default<O2>")
 
     def test_a_guilty_pass_of_ours_is_named(self):
         module = "".join(f"define void @f{n}() {{ ret void }}\n" for n in range(2000))
