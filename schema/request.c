@@ -286,6 +286,14 @@ const char *request_module_name(const Request *request) {
     return request->name ? request->name : REQUEST_DEFAULT_NAME;
 }
 
+Heap heap_other(Heap heap) {
+    return heap == HEAP_SYSTEM ? HEAP_SCRIBBLED : HEAP_SYSTEM;
+}
+
+const char *heap_name(Heap heap) {
+    return request_field_named("heap")->choices[heap];
+}
+
 bool emit_runs_codegen(Emit emit) {
     return emit != EMIT_IR && emit != EMIT_BITCODE && emit != EMIT_NONE;
 }

@@ -88,5 +88,7 @@ json_t *request_key_fields(const Request *request);
 void request_hash_key_fields(const Request *request, struct sha256_ctx *hash);
 
 const char *request_module_name(const Request *request);
+Heap heap_other(Heap heap);
+const char *heap_name(Heap heap);
 bool emit_runs_codegen(Emit emit);
 bool emit_is_text(Emit emit);

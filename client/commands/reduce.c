@@ -95,14 +95,17 @@ static void print_request(json_t *request) {
 }
 
 static char *verdict_of(const json_t *version) {
-    const char *message = json_get_text(version, "message");
+    const char *message = json_get_text(version, "message"), *status = json_get_text(version, "status");
+    const char *heap =
+        g_strcmp0(json_get_text(version, "heap"), "scribbled") == 0 ? " with --heap scribbled" : "";
     if (json_is_true(json_object_get(version, "same_signature")))
-        return g_strdup("fails with this signature");
-    if (!message)
+        return g_strconcat("fails with this signature", heap, NULL);
+    if (g_strcmp0(status, "ok") == 0)
         return g_strdup("compiles it");
+    message = message ? message : status ? status : "";
     return g_strdup_printf(
-        "%s: %.*s", json_get_text(version, "signature") ? "fails with another signature" : "rejects it",
-        (int)strcspn(message, "\n"), message);
+        "%s%s: %.*s", json_get_text(version, "signature") ? "fails with another signature" : "rejects it",
+        heap, (int)strcspn(message, "\n"), message);
 }
 
 static void print_summary(const json_t *reduction, const json_t *result) {

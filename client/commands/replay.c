@@ -29,6 +29,7 @@ typedef struct {
     int runs, same, other;
     json_t *outputs; /* the set of their digests */
     Result *telling; /* one with the same crash; or else with another failure; or else any */
+    Heap heap;       /* that it ran on */
 } Tally;
 
 static void tally_clear(Tally *tally) {
@@ -37,18 +38,41 @@ static void tally_clear(Tally *tally) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Tally, tally_clear)
 
-static void count_run(Tally *tally, const json_t *expected, Result *result) {
-    bool is_same = crash_is_same(expected, json_object_get(result->details, "crash"));
-    bool is_other = !is_same && result->status != STATUS_OK;
-    if (!tally->runs || is_same || (is_other && !tally->same)) {
-        result_unref(tally->telling);
-        tally->telling = result_ref(result);
+typedef enum { SIGHT_SUCCESS, SIGHT_OTHER_FAILURE, SIGHT_SAME_CRASH } Sight;
+
+static Sight sight_of(const CrashCase *crash_case, Heap heap, const Result *result) {
+    /* The scribbled heap takes more time and memory, so a limit is the same only on the recorded heap. */
+    bool is_comparable = heap == crash_case->request->heap || result->status == STATUS_CRASH;
+    if (is_comparable &&
+        crash_is_same(crash_of_record(crash_case->record), json_object_get(result->details, "crash")))
+        return SIGHT_SAME_CRASH;
+    return result->status == STATUS_OK ? SIGHT_SUCCESS : SIGHT_OTHER_FAILURE;
+}
+
+/* Either heap may hide a crash, so a run that does not show it on the recorded one goes on to the other. */
+static Problem *run_once(const Replay *replay, const CrashCase *crash_case, Tally *tally) {
+    Request request = *crash_case->request;
+    Sight worst = SIGHT_SUCCESS;
+    for (int heaps = 0; heaps < 2 && worst != SIGHT_SAME_CRASH;
+         heaps++, request.heap = heap_other(request.heap)) {
+        g_autoptr(Result) result = NULL;
+        Problem *problem = job_run_in_full(replay->options.connection, &request, crash_case->module, &result);
+        if (problem)
+            return problem;
+        Sight sight = sight_of(crash_case, request.heap, result);
+        worst = MAX(worst, sight);
+        if (!tally->telling || sight > sight_of(crash_case, tally->heap, tally->telling)) {
+            result_unref(tally->telling);
+            tally->telling = result_ref(result);
+            tally->heap = request.heap;
+        }
+        if (result->output)
+            json_object_set_new(tally->outputs, blob_digest(result->output)->hex, json_true());
     }
     tally->runs++;
-    tally->same += is_same;
-    tally->other += is_other;
-    if (result->output)
-        json_object_set_new(tally->outputs, blob_digest(result->output)->hex, json_true());
+    tally->same += worst == SIGHT_SAME_CRASH;
+    tally->other += worst == SIGHT_OTHER_FAILURE;
+    return NULL;
 }
 
 static Problem *run_case(const Replay *replay, const char *source, Tally *tally) {
@@ -58,12 +82,8 @@ static Problem *run_case(const Replay *replay, const char *source, Tally *tally)
         problem = request_set_from_text(crash_case.request, "llvm", replay->llvm);
     crash_case.request->cache = CACHE_BYPASS;
     crash_case.request->fresh_worker |= replay->runs != NOT_GIVEN;
-    while (!problem && tally->runs < MAX(replay->runs, 1)) {
-        g_autoptr(Result) result = NULL;
-        problem = job_run_in_full(replay->options.connection, crash_case.request, crash_case.module, &result);
-        if (!problem)
-            count_run(tally, crash_of_record(crash_case.record), result);
-    }
+    while (!problem && tally->runs < MAX(replay->runs, 1))
+        problem = run_once(replay, &crash_case, tally);
     return problem;
 }
 
@@ -89,6 +109,8 @@ static char *summary_of(const Tally *tally) {
     if (json_object_size(tally->outputs) > 1)
         g_string_append_printf(text, "; the output differs between runs (%zu variants)",
                                json_object_size(tally->outputs));
+    if (tally->heap == HEAP_SCRIBBLED && tally->telling->status != STATUS_OK)
+        g_string_append(text, "; seen with --heap scribbled");
     return g_string_free(text, false);
 }
 
@@ -114,9 +136,10 @@ static Outcome tell_verdict(const Replay *replay, const char *source, const Tall
     }
     g_autofree char *verdict = g_strdelimit(g_strdup(verdict_of(outcome)), " ", '_');
     g_autoptr(json_t) json =
-        json_pack("{so ss si si si si sO}", "source", json_text(source), "verdict", verdict, "runs",
+        json_pack("{so ss si si si si ss sO}", "source", json_text(source), "verdict", verdict, "runs",
                   tally->runs, "reproduced", tally->same, "other_failures", tally->other, "distinct_outputs",
-                  (int)json_object_size(tally->outputs), "result", tally->telling->details);
+                  (int)json_object_size(tally->outputs), "heap", heap_name(tally->heap), "result",
+                  tally->telling->details);
     options_print_json(json);
     return outcome;
 }

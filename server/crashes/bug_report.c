@@ -90,12 +90,29 @@ static void add_verdict(GString *report, const CrashRecord *record, const Reprod
                         "irmill's tracing, or in the time and memory that it takes.\n");
 }
 
+static void add_heap(GString *report, const CrashRecord *record, const Reproducer *reproducer) {
+    if (reproducer->depends_on_heap)
+        g_string_append_printf(
+            report,
+            "\n**This failure depends on the heap.** Jobs with this module and these flags showed it %s "
+            "irmill's "
+            "scribbled heap, which pads every block, and fills new ones with `0xA5` and freed ones with "
+            "`0xDD`. "
+            "The stock tools lay their memory out otherwise, so the command may or may not fail. Valgrind or "
+            "a build with AddressSanitizer can show a misuse of memory.\n",
+            reproducer->verdict == VERDICT_CONFIRMED ? "on the system's heap, but not on" : "only on");
+    else if (record->request->heap == HEAP_SCRIBBLED && reproducer->verdict != VERDICT_CONFIRMED)
+        g_string_append(report,
+                        "\nThe job that failed had irmill's scribbled heap, which the stock tools lack.\n");
+}
+
 static void add_steps(GString *report, const CrashRecord *record, const Reproducer *reproducer,
                       const char *file) {
     g_autofree char *command = stock_command(reproducer, crash_record_crash(record), file, SYNTAX_SHELL);
     g_string_append(report, "\n## To reproduce\n");
     add_block(report, "sh", command, strlen(command));
     add_verdict(report, record, reproducer);
+    add_heap(report, record, reproducer);
     if (reproducer->is_prepared)
         g_string_append(report,
                         "\nThe module is the input as it stood after irmill had linked its libraries and "

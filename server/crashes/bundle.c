@@ -41,9 +41,10 @@ static void add_json(Packing *packing, const char *name, const json_t *json) {
 }
 
 static const char *claim_of(const Reproducer *reproducer) {
-    return reproducer->verdict == VERDICT_CONFIRMED
-               ? "This should fail until the bug is fixed."
-               : "Not confirmed: this may pass although the bug is there. See report.md.";
+    if (reproducer->verdict != VERDICT_CONFIRMED)
+        return "Not confirmed: this may pass although the bug is there. See report.md.";
+    return reproducer->depends_on_heap ? "The bug depends on the heap, so this may pass although it is there."
+                                       : "This should fail until the bug is fixed.";
 }
 
 static char *script_text(int major, const char *claim, const char *command) {

@@ -105,6 +105,8 @@ static void make_stock_request(Making *making) {
     g_clear_pointer(&request->ptx_version, g_free);
     request->code_object_version = 0;
     request->gpu_math = GPU_MATH_PRECISE;
+    /* A drop-in's job does nothing that the tools do not, but it tells of some fatal errors as plain ones. */
+    request->drop_in |= !crash_says(making, "kind", "fatal_error");
 }
 
 /* The number of leaves up to the last of irmill's passes among the first `end`. */
@@ -188,7 +190,7 @@ static bool still_names_own_pass(Making *making) {
 }
 
 static bool fails_alike(Making *making, const Reproducer *candidate, Blob *module) {
-    g_autoptr(Result) result = stand_in_run(&making->runner, candidate, module);
+    g_autoptr(Result) result = stand_in_run(&making->runner, candidate, module, HEAP_SYSTEM);
     const char *signature = json_get_text(crash_of(result), "signature");
     if (crash_is_same(making->crash, crash_of(result)))
         conclude(making, VERDICT_CONFIRMED, NULL);
@@ -233,6 +235,16 @@ static bool take_text_if_alike(Making *making) {
     return true;
 }
 
+/* The stock tools have the system's heap, but lay it out in their own way. */
+static void compare_heaps(Making *making) {
+    Reproducer *made = making->made;
+    bool is_confirmed = made->verdict == VERDICT_CONFIRMED;
+    if (crash_says(making, "kind", "timeout") || crash_says(making, "kind", "memory"))
+        return;
+    g_autoptr(Result) result = stand_in_run(&making->runner, made, made->module, HEAP_SCRIBBLED);
+    made->depends_on_heap = result && crash_is_same(making->crash, crash_of(result)) != is_confirmed;
+}
+
 /* Even a request that the stock tools could take is tried: the job may have failed in our tracing, by chance,
  * or under a limit that means something else to them. */
 static void confirm(Making *making) {
@@ -243,6 +255,7 @@ static void confirm(Making *making) {
         return;
     if (!module_is_bitcode(made->module) || !take_text_if_alike(making))
         fails_alike(making, made, made->module);
+    compare_heaps(making);
 }
 
 static void investigate(Making *making) {

@@ -17,7 +17,9 @@ typedef struct {
     Request *request; /* of fields that opt and llc have, and up to the stage that failed */
     bool runs_opt;    /* else it is llc's alone */
     Blob *module;
-    bool is_prepared; /* the module is as it stood after linking and irmill's passes */
+    bool
+        depends_on_heap; /* one heap gave the crash and the other did not; the verdict is the system heap's */
+    bool is_prepared;    /* the module is as it stood after linking and irmill's passes */
 } Reproducer;
 
 /* Blocks for as long as its jobs take; `owner` and `cancel_fd` are theirs. NULL, or why the server could not

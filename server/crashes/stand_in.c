@@ -34,16 +34,17 @@ void stand_in_fit_limits(const Owner *owner, Reproducer *reproducer) {
     request->memory_mb = MIN(request->memory_mb, most_mb);
 }
 
-static Result *run_tool(Runner *runner, const Reproducer *reproducer, Tool tool, Blob *module) {
+static Result *run_tool(Runner *runner, const Reproducer *reproducer, Tool tool, Blob *module, Heap heap) {
     g_autoptr(Request) request = stock_request(reproducer, tool);
     request->memory_mb += margin_mb(module);
+    request->heap = heap;
     return runner_run(runner, request, module);
 }
 
-Result *stand_in_run(Runner *runner, const Reproducer *reproducer, Blob *module) {
+Result *stand_in_run(Runner *runner, const Reproducer *reproducer, Blob *module, Heap heap) {
     g_autoptr(Result) first =
-        run_tool(runner, reproducer, reproducer->runs_opt ? TOOL_OPT : TOOL_LLC, module);
+        run_tool(runner, reproducer, reproducer->runs_opt ? TOOL_OPT : TOOL_LLC, module, heap);
     bool goes_on =
         first && first->output && reproducer->runs_opt && emit_runs_codegen(reproducer->request->emit);
-    return goes_on ? run_tool(runner, reproducer, TOOL_LLC, first->output) : g_steal_pointer(&first);
+    return goes_on ? run_tool(runner, reproducer, TOOL_LLC, first->output, heap) : g_steal_pointer(&first);
 }

@@ -80,7 +80,7 @@ Request *stock_request(const Reproducer *reproducer, Tool tool) {
                     .emit = whole->emit,
                     .llvm_args = llvm_args,
                     .remarks = whole->remarks,
-                    .drop_in = true,
+                    .drop_in = whole->drop_in,
                     .timeout_ms = whole->timeout_ms,
                     .memory_mb = whole->memory_mb};
     if (tool == TOOL_OPT) {

@@ -64,14 +64,31 @@ static Problem *no_crash(const Entry *entry) {
         g_strdup("give the LLVM, passes, target and output kind of the job that crashed"));
 }
 
+/* The best case takes the other heap if it crashes there. The scribbled one takes more time and memory, so a
+ * limit that is met there is no crash of this case. */
+static Entry *crash_on_other_heap(Search *search, Problem **problem) {
+    Request *request = search->best.request;
+    request->heap = heap_other(request->heap);
+    g_autoptr(Entry) entry = run_task(search, &search->best, problem);
+    if (entry && entry->result->status == STATUS_CRASH)
+        return g_steal_pointer(&entry);
+    request->heap = heap_other(request->heap);
+    return NULL;
+}
+
 Problem *search_confirm(Search *search) {
     Problem *problem = NULL;
     int64_t started = g_get_monotonic_time();
     g_autoptr(Entry) entry = run_task(search, &search->best, &problem);
     if (!entry)
         return problem;
-    if (!status_is_failure(entry->result->status))
-        return no_crash(entry);
+    if (!status_is_failure(entry->result->status)) {
+        g_autoptr(Entry) sound = g_steal_pointer(&entry);
+        started = g_get_monotonic_time();
+        entry = crash_on_other_heap(search, &problem);
+        if (!entry)
+            return problem ? problem : no_crash(sound);
+    }
     if (g_strcmp0(crash_text(entry, "stage"), "parse") == 0)
         return problem_with_hint(
             problem_new(

@@ -37,8 +37,10 @@ Problem *steps_reduce(Search *search) {
 }
 
 /* LLVM 14 reads the `ptr` of later versions only when it is told to. */
-static Entry *run_on(Search *search, Worker *worker, Problem **refusal) {
-    Trial trial = {.request = search->best.request, .worker = worker};
+static Entry *run_on(Search *search, Worker *worker, Heap heap, Problem **refusal) {
+    Request request = *search->best.request;
+    request.heap = heap;
+    Trial trial = {.request = &request, .worker = worker};
     g_autoptr(Entry) entry = search_run(search, &trial, refusal);
     trial.option = "-opaque-pointers";
     bool may_help =
@@ -47,17 +49,34 @@ static Entry *run_on(Search *search, Worker *worker, Problem **refusal) {
     return again ? again : g_steal_pointer(&entry);
 }
 
+/* A toolchain passes only if it does so on both heaps. `heap` becomes the one that gave the entry. */
+static Entry *run_on_both_heaps(Search *search, Worker *worker, Heap *heap, Problem **refusal) {
+    g_autoptr(Entry) first = run_on(search, worker, *heap, refusal);
+    if (!first || search_is_same_crash(search, first))
+        return g_steal_pointer(&first);
+    g_autoptr(Entry) second = run_on(search, worker, heap_other(*heap), NULL);
+    bool passed = first->result->status == STATUS_OK;
+    if (!second)
+        return passed ? NULL : g_steal_pointer(&first);
+    if (!search_is_same_crash(search, second) && (!passed || second->result->status == STATUS_OK))
+        return g_steal_pointer(&first);
+    *heap = heap_other(*heap);
+    return g_steal_pointer(&second);
+}
+
 /* NULL if the job could not run. */
 static json_t *try_toolchain(Search *search, const char *name) {
     g_autoptr(Problem) problem = NULL;
     g_autoptr(Worker) worker = toolchains_acquire(search->service->toolchains, name, &problem);
-    g_autoptr(Entry) entry = worker ? run_on(search, worker, &problem) : NULL;
+    Heap heap = search->best.request->heap;
+    g_autoptr(Entry) entry = worker ? run_on_both_heaps(search, worker, &heap, &problem) : NULL;
     if (!worker || (!entry && !problem))
         return NULL;
     const json_t *crash = entry ? json_object_get(entry->result->details, "crash") : NULL;
     json_t *version = json_pack("{sssssssb}", "llvm", name, "llvm_version", worker_llvm_version(worker),
                                 "status", status_names[entry ? entry->result->status : STATUS_ERROR],
                                 "same_signature", search_is_same_crash(search, entry));
+    json_set_text(version, "heap", crash ? heap_name(heap) : NULL);
     json_set_text(version, "signature", json_get_text(crash, "signature"));
     json_set_text(version, "message", entry ? search_first_error(entry) : problem->message);
     json_set_text(version, "message", json_get_text(crash, "message"));

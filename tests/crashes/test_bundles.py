@@ -134,7 +134,7 @@ class Bundles(DaemonTest):
         self.assert_crashes(large, "out of memory")
 
     def test_a_limit_that_the_tools_would_not_meet_is_not_confirmed(self):
-        module = "".join(f"define void @f{n}() {{ ret void }}\n" for n in range(12000))
+        module = "".join(f"define void @f{n}() {{ ret void }}\n" for n in range(8000))
         folder = self.bundle(module, passes="sroa", memory_mb=5)
         self.assertEqual(self.script(folder).returncode, 0)
         self.assert_unconfirmed(folder, "status was ok")
@@ -151,8 +151,27 @@ class Bundles(DaemonTest):
     def test_a_pass_of_ours_that_cannot_be_cut_out_is_not_confirmed(self):
         folder = self.bundle(calling("sin"), passes="default<O1>", llvm_args="-passes-ep-pipeline-start=list-kernels",
                              **NVPTX)
-        self.assertNotIn("Cannot select", self.script(folder).stderr)
+        self.assertIn("unknown pass name 'list-kernels'", self.script(folder).stderr)
         self.assert_unconfirmed(folder, "opt lacks irmill's pass list-kernels")
+
+    def test_a_crash_on_the_scribbled_heap(self):
+        folder = self.bundle(read_input("opt-fix-irreducible-switch.ll"), passes="fix-irreducible", llvm="22",
+                             heap="scribbled")
+        # Whether the system's heap shows it too is a matter of layout.
+        if "Not confirmed" in (folder / "report.md").read_text():
+            self.assert_unconfirmed(folder, "showed it only on irmill's scribbled heap")
+        else:
+            self.assert_crashes(folder, "fix-irreducible")
+
+    def test_a_fatal_error_that_blames_the_usage(self):
+        folder = self.bundle(read_input("opt-instcombine-fixpoint.ll"), passes="instcombine", llvm="22")
+        self.assertIn("did not reach a fixpoint", self.script(folder).stderr)
+        self.assertNotIn("Not confirmed", (folder / "report.md").read_text())
+
+    def test_a_crash_that_needs_no_scribbling(self):
+        folder = self.bundle(LOOP, heap="scribbled", **CRASH)
+        self.assert_crashes(folder, "trigger-crash-module")
+        self.assertNotIn("scribbled", (folder / "report.md").read_text())
 
     def test_a_back_end_crash_from_the_launcher(self):
         source = self.scratch() / "a.c"

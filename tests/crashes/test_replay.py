@@ -86,11 +86,25 @@ class Replay(DaemonTest):
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         self.addCleanup(server.shutdown)
         flags = ("--runs", "3", "--server", f"127.0.0.1:{server.server_address[1]}")
-        server.results = [succeeded(text) for text in "aba"]
+        server.results = [succeeded(text) for text in "aabbaa"]
         self.assertIn("reproduced 0 of 3; the output differs between runs (2", self.replay(OTHER, bundle, *flags))
-        server.results = [succeeded("a"), {"status": "crash", "crash": crash}, {"status": "error"}]
+        server.results = [succeeded("a"), succeeded("a"), {"status": "crash", "crash": crash}, succeeded("a"),
+                          {"status": "error"}]
         self.assertIn("reproduced 1 of 3; 1 failed in another way", self.replay(SAME, bundle, *flags))
         self.assertIn("fresh_worker=true", server.path)
+        self.assertEqual(server.results, [])
+
+    def test_a_crash_that_one_heap_hides_is_not_fixed(self):
+        module, fields = read_input("opt-fix-irreducible-switch.ll"), {"passes": "fix-irreducible", "llvm": "22"}
+        crash = self.daemon.compile(module, heap="scribbled", **fields)["crash"]
+        folder = self.unpacked(crash, self.scratch(), "a", module.decode())
+        record = json.loads((folder / "crash.json").read_text())
+        del record["request"]["heap"]
+        (folder / "crash.json").write_text(json.dumps(record))
+        verdict = json.loads(self.replay(SAME, folder, "--runs", "2", "--json"))
+        self.assertEqual((verdict["runs"], verdict["reproduced"]), (2, 2))
+        hidden = self.daemon.compile(module, cache="bypass", **fields)["status"] == "ok"
+        self.assertEqual(verdict["heap"], "scribbled" if hidden else "system")
 
     def test_mistakes(self):
         self.assertIn("no crash is recorded", self.replay(2, "local.nothing"))

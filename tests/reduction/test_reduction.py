@@ -38,13 +38,13 @@ def start_slow(daemon):
     return url
 
 
-def kill_grandchildren(daemon, name):
-    """Jobs and llvm-reduce are the children of workers and of keepers."""
-    for child in children_of(daemon.process.pid):
+def kill_below(parent, name):
+    """Kills the processes of that name among its descendants, the deepest first."""
+    for pid in children_of(parent):
+        kill_below(pid, name)
         with suppress(OSError):
-            for pid in children_of(child):
-                if Path(f"/proc/{pid}/comm").read_text().startswith(name):
-                    os.kill(pid, signal.SIGKILL)
+            if Path(f"/proc/{pid}/comm").read_text().startswith(name):
+                os.kill(pid, signal.SIGKILL)
 
 
 class Reducing(DaemonTest):
@@ -128,12 +128,14 @@ class Reducing(DaemonTest):
         self.assertEqual((reduction["state"], reduction["failure"]["code"]), ("failed", "not_reducible"))
 
     def test_what_is_killed_gives_no_verdict(self):
-        for name, code in ("llvm-reduce", "cannot_reduce"), ("irmill-worker", "job_lost"):
-            with self.subTest(name), Daemon() as daemon:
-                url = start_slow(daemon)
+        for name, code in ("llvm-reduce", "cannot_reduce"), ("irmill-job", "job_lost"):
+            with self.subTest(name), Daemon("--workers", "1") as daemon:
+                url = start(daemon, SLOW, emit="asm", timeout_ms=1500).json["url"]
+                follow(daemon, url, lambda reduction: reduction["phase"] == "module")
 
                 def kill_and_look():
-                    kill_grandchildren(daemon, name)
+                    for worker_or_keeper in children_of(daemon.process.pid):
+                        kill_below(worker_or_keeper, name)
                     return (reduction := daemon.request(url).json)["state"] != "running" and reduction
 
                 reduction = wait_until(kill_and_look, "the reduction ends", 120)
@@ -145,6 +147,14 @@ class Reducing(DaemonTest):
         result = reduce(self.daemon, module, passes="clang<O1>", emit="asm", llvm_args="-discard-value-names")["result"]
         self.assertLessEqual(len(result["ir"].splitlines()), 10)
         self.assert_reproduces(result)
+
+    def test_the_heap_that_shows_the_crash_is_used(self):
+        module = read_input("opt-fix-irreducible-switch.ll") + FILLER
+        result = reduce(self.daemon, module, passes="fix-irreducible", llvm="22")["result"]
+        self.assertNotIn("mul", result["ir"])
+        self.assert_reproduces(result)
+        [version] = [version for version in result["versions"] if version["llvm"] == "22"]
+        self.assertEqual((version["same_signature"], version["heap"]), (True, result["request"].get("heap", "system")))
 
     def test_refusals(self):
         for body, status, code in (({}, 400, "missing_input"), ({"ir": "", "budget_ms": 0}, 400, "invalid_value"),
