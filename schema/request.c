@@ -286,8 +286,16 @@ const char *request_module_name(const Request *request) {
     return request->name ? request->name : REQUEST_DEFAULT_NAME;
 }
 
-Heap heap_other(Heap heap) {
-    return heap == HEAP_SYSTEM ? HEAP_SCRIBBLED : HEAP_SYSTEM;
+int request_variant_count(const Request *request) {
+    return request->fresh_worker ? 2 : 4;
+}
+
+Request request_variant(const Request *request, int index) {
+    Request variant = *request;
+    if (index % 2)
+        variant.heap = request->heap == HEAP_SYSTEM ? HEAP_SCRIBBLED : HEAP_SYSTEM;
+    variant.fresh_worker |= index >= 2;
+    return variant;
 }
 
 const char *heap_name(Heap heap) {

@@ -87,8 +87,13 @@ json_t *request_key_fields(const Request *request);
 /* Adds the same fields to a digest, as pairs. */
 void request_hash_key_fields(const Request *request, struct sha256_ctx *hash);
 
+/* Whether a misuse of memory crashes depends on how the memory lies. These are the ways to run a request that
+ * lay it out differently: as it is, on the other heap, and then both in a new worker, unless it has one
+ * anyway. A variant borrows all that it points to. */
+int request_variant_count(const Request *request);
+Request request_variant(const Request *request, int index);
+
 const char *request_module_name(const Request *request);
-Heap heap_other(Heap heap);
 const char *heap_name(Heap heap);
 bool emit_runs_codegen(Emit emit);
 bool emit_is_text(Emit emit);

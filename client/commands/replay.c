@@ -49,12 +49,11 @@ static Sight sight_of(const CrashCase *crash_case, Heap heap, const Result *resu
     return result->status == STATUS_OK ? SIGHT_SUCCESS : SIGHT_OTHER_FAILURE;
 }
 
-/* Either heap may hide a crash, so a run that does not show it on the recorded one goes on to the other. */
+/* Any one layout of memory may hide a crash, so a run goes on through the variants until it shows. */
 static Problem *run_once(const Replay *replay, const CrashCase *crash_case, Tally *tally) {
-    Request request = *crash_case->request;
     Sight worst = SIGHT_SUCCESS;
-    for (int heaps = 0; heaps < 2 && worst != SIGHT_SAME_CRASH;
-         heaps++, request.heap = heap_other(request.heap)) {
+    for (int i = 0; i < request_variant_count(crash_case->request) && worst != SIGHT_SAME_CRASH; i++) {
+        Request request = request_variant(crash_case->request, i);
         g_autoptr(Result) result = NULL;
         Problem *problem = job_run_in_full(replay->options.connection, &request, crash_case->module, &result);
         if (problem)

@@ -64,15 +64,19 @@ static Problem *no_crash(const Entry *entry) {
         g_strdup("give the LLVM, passes, target and output kind of the job that crashed"));
 }
 
-/* The best case takes the other heap if it crashes there. The scribbled one takes more time and memory, so a
- * limit that is met there is no crash of this case. */
-static Entry *crash_on_other_heap(Search *search, Problem **problem) {
+/* The best case becomes the first other variant that crashes. The scribbled heap takes more time and memory,
+ * so a limit that is met there is no crash of this case. */
+static Entry *crash_in_variant(Search *search, int64_t *started, Problem **problem) {
     Request *request = search->best.request;
-    request->heap = heap_other(request->heap);
-    g_autoptr(Entry) entry = run_task(search, &search->best, problem);
-    if (entry && entry->result->status == STATUS_CRASH)
-        return g_steal_pointer(&entry);
-    request->heap = heap_other(request->heap);
+    const Request original = *request;
+    for (int i = 1; i < request_variant_count(&original) && !*problem; i++) {
+        *request = request_variant(&original, i);
+        *started = g_get_monotonic_time();
+        g_autoptr(Entry) entry = run_task(search, &search->best, problem);
+        if (entry && entry->result->status == STATUS_CRASH)
+            return g_steal_pointer(&entry);
+    }
+    *request = original;
     return NULL;
 }
 
@@ -84,8 +88,7 @@ Problem *search_confirm(Search *search) {
         return problem;
     if (!status_is_failure(entry->result->status)) {
         g_autoptr(Entry) sound = g_steal_pointer(&entry);
-        started = g_get_monotonic_time();
-        entry = crash_on_other_heap(search, &problem);
+        entry = crash_in_variant(search, &started, &problem);
         if (!entry)
             return problem ? problem : no_crash(sound);
     }

@@ -27,8 +27,8 @@ void search_clear(Search *search);
 bool search_has_stopped(const Search *search);
 void search_enter_phase(Search *search, const char *phase);
 
-/* Runs the original, on both heaps if need be. NULL if it crashes in a way that can be reduced, and else why
- * not. */
+/* Runs the original, and its variants if need be. NULL if it crashes in a way that can be reduced, and else
+ * why not. */
 Problem *search_confirm(Search *search);
 
 /* A member of the best case's "crash", or NULL. */

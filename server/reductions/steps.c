@@ -37,10 +37,8 @@ Problem *steps_reduce(Search *search) {
 }
 
 /* LLVM 14 reads the `ptr` of later versions only when it is told to. */
-static Entry *run_on(Search *search, Worker *worker, Heap heap, Problem **refusal) {
-    Request request = *search->best.request;
-    request.heap = heap;
-    Trial trial = {.request = &request, .worker = worker};
+static Entry *run_on(Search *search, Worker *worker, const Request *request, Problem **refusal) {
+    Trial trial = {.request = request, .worker = worker};
     g_autoptr(Entry) entry = search_run(search, &trial, refusal);
     trial.option = "-opaque-pointers";
     bool may_help =
@@ -49,27 +47,36 @@ static Entry *run_on(Search *search, Worker *worker, Heap heap, Problem **refusa
     return again ? again : g_steal_pointer(&entry);
 }
 
-/* A toolchain passes only if it does so on both heaps. `heap` becomes the one that gave the entry. */
-static Entry *run_on_both_heaps(Search *search, Worker *worker, Heap *heap, Problem **refusal) {
-    g_autoptr(Entry) first = run_on(search, worker, *heap, refusal);
-    if (!first || search_is_same_crash(search, first))
-        return g_steal_pointer(&first);
-    g_autoptr(Entry) second = run_on(search, worker, heap_other(*heap), NULL);
-    bool passed = first->result->status == STATUS_OK;
-    if (!second)
-        return passed ? NULL : g_steal_pointer(&first);
-    if (!search_is_same_crash(search, second) && (!passed || second->result->status == STATUS_OK))
-        return g_steal_pointer(&first);
-    *heap = heap_other(*heap);
-    return g_steal_pointer(&second);
+/* A toolchain passes only if it does so in every variant. `heap` is that of the entry. */
+static Entry *run_variants_on(Search *search, Worker *worker, Heap *heap, Problem **refusal) {
+    const Request *request = search->best.request;
+    g_autoptr(Entry) telling = run_on(search, worker, request, refusal);
+    *heap = request->heap;
+    for (int i = 1; telling && i < request_variant_count(request) && !search_is_same_crash(search, telling);
+         i++) {
+        Status so_far = telling->result->status;
+        if (so_far != STATUS_OK && so_far != STATUS_CRASH)
+            break;
+        const Request variant = request_variant(request, i);
+        g_autoptr(Entry) entry = run_on(search, worker, &variant, NULL);
+        if (!entry && so_far == STATUS_OK)
+            return NULL;
+        if (search_is_same_crash(search, entry) ||
+            (so_far == STATUS_OK && entry->result->status != STATUS_OK)) {
+            entry_unref(telling);
+            telling = g_steal_pointer(&entry);
+            *heap = variant.heap;
+        }
+    }
+    return g_steal_pointer(&telling);
 }
 
 /* NULL if the job could not run. */
 static json_t *try_toolchain(Search *search, const char *name) {
     g_autoptr(Problem) problem = NULL;
     g_autoptr(Worker) worker = toolchains_acquire(search->service->toolchains, name, &problem);
-    Heap heap = search->best.request->heap;
-    g_autoptr(Entry) entry = worker ? run_on_both_heaps(search, worker, &heap, &problem) : NULL;
+    Heap heap = HEAP_SYSTEM;
+    g_autoptr(Entry) entry = worker ? run_variants_on(search, worker, &heap, &problem) : NULL;
     if (!worker || (!entry && !problem))
         return NULL;
     const json_t *crash = entry ? json_object_get(entry->result->details, "crash") : NULL;

@@ -106,6 +106,14 @@ class Replay(DaemonTest):
         hidden = self.daemon.compile(module, cache="bypass", **fields)["status"] == "ok"
         self.assertEqual(verdict["heap"], "scribbled" if hidden else "system")
 
+    @unittest.skipUnless({"19", "22"} <= set(VERSIONS), "needs LLVM 19 and 22")
+    def test_a_crash_that_stock_opt_has_is_not_fixed_in_the_other_version(self):
+        module = read_input("opt-fix-irreducible-switch.ll")
+        for llvm, heap, other in ("22", "scribbled", "19"), ("19", "system", "22"):
+            fields = {"llvm": llvm, "heap": heap, "fresh_worker": int(heap == "system")}
+            crash = self.daemon.compile(module, passes="fix-irreducible", **fields)["crash"]
+            self.assertIn(self.daemon.client("replay", crash["id"], "--llvm", other).returncode, (SAME, OTHER))
+
     def test_mistakes(self):
         self.assertIn("no crash is recorded", self.replay(2, "local.nothing"))
         self.assertIn("No such file", self.replay(1, "missing.tar.gz"))

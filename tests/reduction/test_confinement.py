@@ -1,5 +1,4 @@
 """What a program in llvm-reduce's place can do, and that nothing of it outlives the daemon."""
-import os
 import socket
 import subprocess
 import tempfile

@@ -126,6 +126,7 @@ export class Options {
       this.fixed("Relocation model", "reloc", ["static", "pic", "dynamic-no-pic", "ropi", "rwpi", "ropi-rwpi"]),
       this.fixed("Code model", "code_model", ["tiny", "small", "kernel", "medium", "large"]),
       this.fixed("GPU math", "gpu_math", ["precise", "fast"]),
+      this.fixed("Heap", "heap", ["system", "scribbled"]),
       this.text("PTX version", "ptx_version", "8.0"),
       this.number("Code object version", "code_object_version", ""),
       this.text("Data layout", "data_layout", "the module's"),

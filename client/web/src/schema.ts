@@ -21,6 +21,7 @@ export interface Fields {
   ptx_version?: string;
   code_object_version?: number;
   gpu_math?: string;
+  heap?: string;
   link?: string[];
   llvm_args?: string[];
   remarks?: string;
