@@ -27,9 +27,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Replay, replay_clear)
 /* What the runs of one case gave. */
 typedef struct {
     int runs, same, other;
-    json_t *outputs; /* the set of their digests */
-    Result *telling; /* one with the same crash; or else with another failure; or else any */
-    Heap heap;       /* that it ran on */
+    bool lacks_new_worker; /* the server would not start one for this caller */
+    json_t *outputs;       /* the set of their digests */
+    Result *telling;       /* one with the same crash; or else with another failure; or else any */
+    Heap heap;             /* that it ran on */
 } Tally;
 
 static void tally_clear(Tally *tally) {
@@ -56,6 +57,11 @@ static Problem *run_once(const Replay *replay, const CrashCase *crash_case, Tall
         Request request = request_variant(crash_case->request, i);
         g_autoptr(Result) result = NULL;
         Problem *problem = job_run_in_full(replay->options.connection, &request, crash_case->module, &result);
+        if (problem && i > 0 && request.fresh_worker && g_str_equal(problem->code, "token_needed")) {
+            problem_free(problem);
+            tally->lacks_new_worker = true;
+            break;
+        }
         if (problem)
             return problem;
         Sight sight = sight_of(crash_case, request.heap, result);
@@ -108,6 +114,8 @@ static char *summary_of(const Tally *tally) {
     if (json_object_size(tally->outputs) > 1)
         g_string_append_printf(text, "; the output differs between runs (%zu variants)",
                                json_object_size(tally->outputs));
+    if (tally->lacks_new_worker)
+        g_string_append(text, "; not tried in a new worker, which takes a token");
     if (tally->heap == HEAP_SCRIBBLED && tally->telling->status != STATUS_OK)
         g_string_append(text, "; seen with --heap scribbled");
     return g_string_free(text, false);

@@ -64,12 +64,19 @@ static Problem *no_crash(const Entry *entry) {
         g_strdup("give the LLVM, passes, target and output kind of the job that crashed"));
 }
 
+/* Only anonymous owners have limits of their own, and they may not start a worker. The last two variants do.
+ */
+int search_variant_count(const Search *search) {
+    bool is_anonymous = search->best.owner.limits != search->service->settings;
+    return is_anonymous ? 2 : request_variant_count(search->best.request);
+}
+
 /* The best case becomes the first other variant that crashes. The scribbled heap takes more time and memory,
  * so a limit that is met there is no crash of this case. */
 static Entry *crash_in_variant(Search *search, int64_t *started, Problem **problem) {
     Request *request = search->best.request;
     const Request original = *request;
-    for (int i = 1; i < request_variant_count(&original) && !*problem; i++) {
+    for (int i = 1, count = search_variant_count(search); i < count && !*problem; i++) {
         *request = request_variant(&original, i);
         *started = g_get_monotonic_time();
         g_autoptr(Entry) entry = run_task(search, &search->best, problem);

@@ -27,6 +27,9 @@ void search_clear(Search *search);
 bool search_has_stopped(const Search *search);
 void search_enter_phase(Search *search, const char *phase);
 
+/* How many of the best request's variants the owner may run. */
+int search_variant_count(const Search *search);
+
 /* Runs the original, and its variants if need be. NULL if it crashes in a way that can be reduced, and else
  * why not. */
 Problem *search_confirm(Search *search);

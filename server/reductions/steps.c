@@ -52,7 +52,7 @@ static Entry *run_variants_on(Search *search, Worker *worker, Heap *heap, Proble
     const Request *request = search->best.request;
     g_autoptr(Entry) telling = run_on(search, worker, request, refusal);
     *heap = request->heap;
-    for (int i = 1; telling && i < request_variant_count(request) && !search_is_same_crash(search, telling);
+    for (int i = 1; telling && i < search_variant_count(search) && !search_is_same_crash(search, telling);
          i++) {
         Status so_far = telling->result->status;
         if (so_far != STATUS_OK && so_far != STATUS_CRASH)

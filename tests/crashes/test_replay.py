@@ -9,7 +9,7 @@ import unittest
 from xml.etree import ElementTree
 
 from crash_tools import CRASH, LOOP, NVPTX, calling, save_bundle
-from harness import VERSIONS, DaemonTest, read_input
+from harness import VERSIONS, Daemon, DaemonTest, read_input
 
 FIXED, SAME, OTHER = 0, 3, 5
 
@@ -103,8 +103,7 @@ class Replay(DaemonTest):
         (folder / "crash.json").write_text(json.dumps(record))
         verdict = json.loads(self.replay(SAME, folder, "--runs", "2", "--json"))
         self.assertEqual((verdict["runs"], verdict["reproduced"]), (2, 2))
-        hidden = self.daemon.compile(module, cache="bypass", **fields)["status"] == "ok"
-        self.assertEqual(verdict["heap"], "scribbled" if hidden else "system")
+        self.assertEqual(json.loads(self.replay(SAME, crash["id"], "--json"))["heap"], "scribbled")
 
     @unittest.skipUnless({"19", "22"} <= set(VERSIONS), "needs LLVM 19 and 22")
     def test_a_crash_that_stock_opt_has_is_not_fixed_in_the_other_version(self):
@@ -113,6 +112,14 @@ class Replay(DaemonTest):
             fields = {"llvm": llvm, "heap": heap, "fresh_worker": int(heap == "system")}
             crash = self.daemon.compile(module, passes="fix-irreducible", **fields)["crash"]
             self.assertIn(self.daemon.client("replay", crash["id"], "--llvm", other).returncode, (SAME, OTHER))
+
+    def test_without_a_token_it_says_what_was_not_tried(self):
+        crash = self.daemon.compile(calling("sin"), **NVPTX)["crash"]
+        folder = self.unpacked(crash, self.scratch(), "a", calling("fabs"))
+        with Daemon("--public", "--public-timeout-ms", "60000", "--public-memory-mb", "4096") as public:
+            done = public.client("replay", folder)
+        self.assertEqual(done.returncode, FIXED, done.stderr)
+        self.assertIn(b"not tried in a new worker", done.stdout)
 
     def test_mistakes(self):
         self.assertIn("no crash is recorded", self.replay(2, "local.nothing"))
