@@ -53,7 +53,8 @@ static Sight sight_of(const CrashCase *crash_case, Heap heap, const Result *resu
 /* Any one layout of memory may hide a crash, so a run goes on through the variants until it shows. */
 static Problem *run_once(const Replay *replay, const CrashCase *crash_case, Tally *tally) {
     Sight worst = SIGHT_SUCCESS;
-    for (int i = 0; i < request_variant_count(crash_case->request) && worst != SIGHT_SAME_CRASH; i++) {
+    int i = 0;
+    do {
         Request request = request_variant(crash_case->request, i);
         g_autoptr(Result) result = NULL;
         Problem *problem = job_run_in_full(replay->options.connection, &request, crash_case->module, &result);
@@ -73,7 +74,7 @@ static Problem *run_once(const Replay *replay, const CrashCase *crash_case, Tall
         }
         if (result->output)
             json_object_set_new(tally->outputs, blob_digest(result->output)->hex, json_true());
-    }
+    } while (worst != SIGHT_SAME_CRASH && ++i < request_variant_count(crash_case->request));
     tally->runs++;
     tally->same += worst == SIGHT_SAME_CRASH;
     tally->other += worst == SIGHT_OTHER_FAILURE;
