@@ -63,6 +63,7 @@ static bool start_service(Service *service, GError **error) {
     service->cache = cache_open(service->database, settings->cache_size, settings->hot_cache_size);
     service->crashes = crash_store_open(service->database, settings);
     service->link_rate = rate_limit_new(settings->links_per_minute);
+    service->reply_budget = reply_budget_new(settings->reply_budget);
     service->scheduler =
         scheduler_start(settings, service->toolchains, service->cache, service->crashes, error);
     service->reductions = reductions_new(service);
@@ -74,6 +75,7 @@ static void stop_service(Service *service) {
     g_clear_pointer(&service->scheduler, scheduler_free);
     g_clear_pointer(&service->crashes, crash_store_close);
     g_clear_pointer(&service->link_rate, rate_limit_free);
+    g_clear_pointer(&service->reply_budget, reply_budget_free);
     g_clear_pointer(&service->cache, cache_close);
     g_clear_pointer(&service->toolchains, toolchains_stop);
     g_clear_pointer(&service->libraries, libraries_free);

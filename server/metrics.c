@@ -136,6 +136,7 @@ static void append_labelled(GString *text, const SchedulerStats *scheduler) {
 char *metrics_to_prometheus(const Service *service) {
     SchedulerStats scheduler = scheduler_stats(service->scheduler);
     CacheStats cache = cache_stats(service->cache);
+    ReplyBudgetStats unread = reply_budget_stats(service->reply_budget);
     const struct {
         const char *name;
         int64_t value;
@@ -149,6 +150,9 @@ char *metrics_to_prometheus(const Service *service) {
         {"jobs_primed_total", worker_primed_jobs(), "Jobs that used a target machine of --prime"},
         {"requests_waiting", scheduler.waiters, "Requests that wait for a job"},
         {"requests_shared_total", scheduler.shared, "Requests that joined an equal request's job"},
+        {"reply_bytes", unread.bytes, "Memory that is counted for replies that are not yet read"},
+        {"reply_limit_bytes", service->settings->reply_budget, "The budget for that memory"},
+        {"replies_refused_total", unread.refusals, "Replies that the budget had no room for"},
         {"cache_hits_total", hits, "Compile requests that the cache answered"},
         {"cache_misses_total", misses, "Compile requests that the cache could not answer"},
         {"cache_entries", cache.entries, "Results in the database"},

@@ -5,6 +5,7 @@
 #include "server/access/access.h"
 #include "server/jobs/toolchains.h"
 #include "server/rate_limit.h"
+#include "server/reply_budget.h"
 #include "server/scheduling/scheduler.h"
 #include "server/settings.h"
 #include "server/storage/cache.h"
@@ -20,6 +21,7 @@ typedef struct {
     Cache *cache;
     CrashStore *crashes;
     RateLimit *link_rate;
+    ReplyBudget *reply_budget;
     Scheduler *scheduler;
     Reductions *reductions;
     _Atomic bool draining; /* it still serves, but a proxy should send it no more */

@@ -114,6 +114,8 @@ static const Setting table[] = {
      .help = "The largest output of a job"},
     {SETTING(body_budget, SIZE, "SIZE"), .fallback = "2G", .least = KIB, .most = TIB,
      .help = "Memory for the bodies of all requests in progress"},
+    {SETTING(reply_budget, SIZE, "SIZE"), .fallback = "1G", .least = KIB, .most = TIB,
+     .help = "Memory for all replies that are not yet read; one caller may hold half"},
     {SETTING(default_timeout_ms, NUMBER, "MS"), .fallback = "60000", .least = 1, .most = ONE_DAY_MS,
      .help = "A job's time limit, unless its request sets one"},
     {SETTING(max_timeout_ms, NUMBER, "MS"), .fallback = "600000", .least = 1, .most = ONE_DAY_MS,

@@ -14,6 +14,11 @@ Blob *compression_pack(const char *bytes, size_t size) {
     return ZSTD_isError(used) ? NULL : blob_take(g_realloc(g_steal_pointer(&packed), used), used, NULL);
 }
 
+size_t compression_unpacked_size(const Blob *packed) {
+    unsigned long long size = ZSTD_getFrameContentSize(blob_bytes(packed), blob_size(packed));
+    return size < ZSTD_CONTENTSIZE_ERROR ? size : 0;
+}
+
 Blob *compression_unpack(const Blob *packed, const Digest *digest) {
     unsigned long long size = ZSTD_getFrameContentSize(blob_bytes(packed), blob_size(packed));
     g_autofree char *bytes = size < ZSTD_CONTENTSIZE_ERROR ? g_try_malloc(size + 1) : NULL;

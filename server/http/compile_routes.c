@@ -24,17 +24,22 @@ static Entry *as_named_by(Entry *entry, const Task *task) {
                                           : entry_new(&entry->id, llvm, entry->llvm_version, entry->result);
 }
 
-static bool answer_from_cache(Exchange *exchange, const Task *task,
-                              Entry *(*find)(Cache *, const EntryId *)) {
-    g_autoptr(Entry) stored =
-        task->request->cache == CACHE_USE ? find(exchange_service(exchange)->cache, &task->id) : NULL;
+static Entry *find(Exchange *exchange, const EntryId *id, bool in_database, Claim *claim) {
+    Cache *cache = exchange_service(exchange)->cache;
+    return in_database ? cache_get(cache, id, claim) : cache_peek(cache, id);
+}
+
+static bool answer_from_cache(Exchange *exchange, const Task *task, bool in_database) {
+    g_autoptr(Entry) stored = task->request->cache == CACHE_USE
+                                  ? find(exchange, &task->id, in_database, exchange_claim(exchange))
+                                  : NULL;
     if (!stored)
-        return false;
+        return exchange_refuse_if_past_budget(exchange);
     if (json_array_size(json_object_get(stored->result->details, "trace"))) {
         EntryId id = trace_id_of(&task->id);
-        g_autoptr(Entry) trace = find(exchange_service(exchange)->cache, &id);
+        g_autoptr(Entry) trace = find(exchange, &id, in_database, NULL);
         /* Its texts have been evicted, unless the database still has them. */
-        if (!trace && find == cache_get)
+        if (!trace && in_database)
             task->request->cache = CACHE_REFRESH;
         if (!trace)
             return false;
@@ -62,8 +67,9 @@ static void on_hangup(Exchange *exchange) {
 static void look_up_or_run(Exchange *exchange) {
     Compilation *compilation = exchange_state(exchange);
     const Task *task = &compilation->task;
-    if (answer_from_cache(exchange, task, cache_get))
+    if (answer_from_cache(exchange, task, true))
         return;
+    claim_release(exchange_claim(exchange));
     if (!task->module) {
         exchange_refuse(exchange, problem_with_hint(
                                       problem_new(404, "not_cached", "no stored result answers this request"),
@@ -85,7 +91,7 @@ static void read_and_answer(Exchange *exchange) {
         exchange_refuse(exchange, problem);
     else if (!compilation->task.worker)
         exchange_defer(exchange, read_and_answer);
-    else if (!answer_from_cache(exchange, &compilation->task, cache_peek))
+    else if (!answer_from_cache(exchange, &compilation->task, false))
         exchange_defer_lookup(exchange, look_up_or_run);
 }
 
@@ -100,11 +106,11 @@ static void explain_key(Exchange *exchange) {
     Task task = {0};
     Digest input;
     Problem *problem = task_body_read(exchange, &task, &input);
-    g_autoptr(Entry) stored = problem ? NULL : cache_get(exchange_service(exchange)->cache, &task.id);
-    json_t *reply =
-        problem ? NULL
-                : json_pack("{ss sb so}", "key", task.id.key.hex, "cached", stored != NULL, "ingredients",
-                            key_ingredients(&input, task.request, &task.libraries, task.worker));
+    bool is_stored = !problem && cache_has(exchange_service(exchange)->cache, &task.id);
+    json_t *reply = problem
+                        ? NULL
+                        : json_pack("{ss sb so}", "key", task.id.key.hex, "cached", is_stored, "ingredients",
+                                    key_ingredients(&input, task.request, &task.libraries, task.worker));
     task_clear(&task);
     if (problem)
         exchange_refuse(exchange, problem);

@@ -85,14 +85,22 @@ void handle_delete_crash(Exchange *exchange) {
     exchange_defer_deletion(exchange, delete_crash);
 }
 
-static Problem *load_record(const Exchange *exchange, CrashRecord **record) {
-    return crash_store_load(store_of(exchange), exchange_namespace(exchange),
-                            exchange_parameter(exchange, "id"), record);
+/* `copies` is how often the reply will hold the module. */
+static Problem *load_record(Exchange *exchange, size_t copies, CrashRecord **record) {
+    const char *space = exchange_namespace(exchange), *id = exchange_parameter(exchange, "id");
+    g_autoptr(json_t) summary = NULL;
+    Problem *problem = crash_store_load_summary(store_of(exchange), space, id, &summary);
+    if (problem)
+        return problem;
+    size_t size = (size_t)json_integer_value(json_object_get(json_object_get(summary, "input"), "size"));
+    if (size > LARGEST_FREE_REPLY && !claim_reserve(exchange_claim(exchange), copies * size))
+        return claim_refusal(exchange_claim(exchange));
+    return crash_store_load(store_of(exchange), space, id, record);
 }
 
 static void get_input(Exchange *exchange) {
     g_autoptr(CrashRecord) record = NULL;
-    Problem *problem = load_record(exchange, &record);
+    Problem *problem = load_record(exchange, 1, &record);
     if (problem)
         exchange_refuse(exchange, problem);
     else
@@ -120,7 +128,7 @@ static Problem *make_bundle(Exchange *exchange, Blob **bundle) {
     g_autoptr(CrashRecord) record = NULL;
     g_auto(Reproducer) reproducer = {0};
     const int *cancel_fd = exchange_state(exchange);
-    Problem *problem = load_record(exchange, &record);
+    Problem *problem = load_record(exchange, 2, &record);
     problem = problem ? problem
                       : reproducer_make(exchange_service(exchange), &exchange_caller(exchange)->owner, record,
                                         *cancel_fd, &reproducer);

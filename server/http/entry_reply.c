@@ -5,46 +5,64 @@ static char *url_of(const Exchange *exchange, const Entry *entry) {
                        entry->id.key.hex, NULL);
 }
 
-static json_t *output_to_json(const Result *result) {
-    const char *bytes = blob_bytes(result->output);
-    size_t size = blob_size(result->output);
-    bool is_text = emit_is_text(result->kind) && g_utf8_validate_len(bytes, size, NULL);
-    return json_pack("{ss sI ss so}", "kind", emit_names[result->kind], "size", (json_int_t)size, "sha256",
-                     blob_digest(result->output)->hex, is_text ? "text" : "base64",
-                     is_text ? json_stringn_nocheck(bytes, size) : json_base64(bytes, size));
-}
-
 /* The start of a result's JSON, which is all that differs between a hit and a miss. */
-static GString *start_json(const Entry *entry, bool cached) {
-    GString *text = g_string_new(NULL);
-    g_string_printf(text, "{\"status\":\"%s\",\"cached\":%s", status_names[entry->result->status],
-                    cached ? "true" : "false");
-    return text;
+static char *start_json(const Entry *entry, bool cached) {
+    return g_strdup_printf("{\"status\":\"%s\",\"cached\":%s", status_names[entry->result->status],
+                           cached ? "true" : "false");
 }
 
-static Blob *take_text(GString *text) {
-    size_t size = text->len;
-    return blob_take(g_realloc(g_string_free(text, false), size), size, NULL);
+/* The object's members, after a comma and without the closing brace. */
+static void append_members(Rope *json, const json_t *object) {
+    if (!json_object_size(object))
+        return;
+    char *text = json_to_text(object);
+    *text = ',';
+    g_autoptr(Blob) members = blob_take(text, strlen(text), NULL);
+    rope_append(json, members, 0, blob_size(members) - strlen("}"), CODING_PLAIN);
 }
 
-static Blob *encode_hit(const Exchange *exchange, const Entry *entry) {
+static void append_output(Rope *json, const Result *result) {
+    size_t size = blob_size(result->output);
+    bool is_text = emit_is_text(result->kind) && g_utf8_validate_len(blob_bytes(result->output), size, NULL);
+    g_autofree char *front = g_strdup_printf(
+        ",\"output\":{\"kind\":\"%s\",\"size\":%zu,\"sha256\":\"%s\",\"%s\":\"", emit_names[result->kind],
+        size, blob_digest(result->output)->hex, is_text ? "text" : "base64");
+    rope_append_text(json, front);
+    rope_append(json, result->output, 0, size, is_text ? CODING_ESCAPED : CODING_BASE64);
+    rope_append_text(json, "\"}");
+}
+
+static Rope *encode_hit(const Exchange *exchange, const Entry *entry) {
+    static const char *const own_members[] = {"status", "cached",       "key",   "url",
+                                              "llvm",   "llvm_version", "output"};
     const Result *result = entry->result;
-    g_autofree char *url = url_of(exchange, entry);
-    g_autoptr(json_t) rest = json_pack("{ss ss so so so*}", "key", entry->id.key.hex, "url", url, "llvm",
-                                       json_text(entry->llvm), "llvm_version", json_text(entry->llvm_version),
-                                       "output", result->output ? output_to_json(result) : NULL);
-    json_object_update_missing(rest, result->details);
-    json_object_del(rest, "status");
-    json_object_del(rest, "cached");
-    g_autofree char *members = json_to_text(rest);
-    *members = ',';
-    return take_text(g_string_append_c(g_string_append(start_json(entry, true), members), '\n'));
+    g_autofree char *start = start_json(entry, true), *url = url_of(exchange, entry);
+    g_autoptr(json_t) names =
+        json_pack("{ss ss so so}", "key", entry->id.key.hex, "url", url, "llvm", json_text(entry->llvm),
+                  "llvm_version", json_text(entry->llvm_version));
+    g_autoptr(json_t) details = json_copy(result->details);
+    for (size_t i = 0; i < G_N_ELEMENTS(own_members); i++)
+        json_object_del(details, own_members[i]);
+    Rope *json = rope_new(NULL);
+    rope_append_text(json, start);
+    append_members(json, names);
+    if (result->output)
+        append_output(json, result);
+    append_members(json, details);
+    rope_append_text(json, "}\n");
+    /* Escapes can make a text several times as long, which the entry's weight does not allow for. */
+    if (MIN(entry->size, rope_size(json)) <= LARGEST_FREE_REPLY ||
+        (entry->size <= LARGEST_ENCODED_ENTRY && entry->size + rope_size(json) <= entry->weight))
+        rope_flatten(json);
+    return json;
 }
 
-static Blob *hit_to_miss(const Entry *entry, const Blob *hit) {
-    g_autoptr(GString) skipped = start_json(entry, true);
-    return take_text(g_string_append_len(start_json(entry, false), blob_bytes(hit) + skipped->len,
-                                         (gssize)(blob_size(hit) - skipped->len)));
+static Rope *hit_to_miss(const Entry *entry, const Rope *hit) {
+    g_autofree char *skipped = start_json(entry, true), *start = start_json(entry, false);
+    Rope *miss = rope_new(NULL);
+    rope_append_text(miss, start);
+    rope_append_rest(miss, hit, strlen(skipped));
+    return miss;
 }
 
 static void add_cache_headers(Exchange *exchange, const Entry *entry, bool cached) {
@@ -57,9 +75,9 @@ static void add_cache_headers(Exchange *exchange, const Entry *entry, bool cache
 static void send_json(Exchange *exchange, Entry *entry, bool cached) {
     if (!entry->reply)
         entry_keep_reply(entry, encode_hit(exchange, entry));
-    g_autoptr(Blob) body = cached ? blob_ref(entry->reply) : hit_to_miss(entry, entry->reply);
     add_cache_headers(exchange, entry, cached);
-    exchange_reply(exchange, entry->result->status == STATUS_OK ? 200 : 422, "application/json", body);
+    exchange_reply_rope(exchange, entry->result->status == STATUS_OK ? 200 : 422, "application/json",
+                        cached ? rope_ref(entry->reply) : hit_to_miss(entry, entry->reply));
 }
 
 static void send_kept_hit(Exchange *exchange) {
@@ -68,6 +86,8 @@ static void send_kept_hit(Exchange *exchange) {
 
 /* A miss is answered from a deferred exchange, so only a hit can hold up an HTTP thread. */
 static void reply_with_json(Exchange *exchange, Entry *entry, bool cached) {
+    if (entry->size > LARGEST_FREE_REPLY && !exchange_hold_entry(exchange, entry))
+        return;
     if (!cached || entry->reply || entry->weight <= MOST_UNDEFERRED_BYTES) {
         send_json(exchange, entry, cached);
         return;
@@ -82,6 +102,8 @@ void reply_with_output(Exchange *exchange, Entry *entry, bool cached) {
         reply_with_json(exchange, entry, cached);
         return;
     }
+    if (blob_size(result->output) > LARGEST_FREE_REPLY && !exchange_hold_entry(exchange, entry))
+        return;
     g_autofree char *url = url_of(exchange, entry);
     g_autofree char *count =
         g_strdup_printf("%zu", json_array_size(json_object_get(result->details, "diagnostics")));

@@ -21,12 +21,17 @@ Exchange *exchange_new(HttpServer *server, struct MHD_Connection *connection, co
     return exchange;
 }
 
+static void drop_headers_from(Exchange *exchange, guint first) {
+    for (guint i = first + 1; i < exchange->headers->len; i += 2)
+        g_free(exchange->headers->pdata[i]);
+    g_ptr_array_set_size(exchange->headers, (gint)first);
+}
+
 static void clear_exchange(void *box) {
     Exchange *exchange = box;
     exchange_set_state(exchange, NULL, NULL);
     exchange->server->body_bytes -= (int64_t)exchange->charged;
-    for (guint i = 1; i < exchange->headers->len; i += 2)
-        g_free(exchange->headers->pdata[i]);
+    drop_headers_from(exchange, 0);
     g_ptr_array_unref(exchange->headers);
     route_match_clear(&exchange->match);
     problem_free(exchange->refusal);
@@ -34,7 +39,9 @@ static void clear_exchange(void *box) {
     exchange->server->last_active = g_get_monotonic_time();
     exchange->server->exchanges--;
     blob_unref(exchange->body);
-    blob_unref(exchange->reply);
+    rope_unref(exchange->reply);
+    entry_unref(exchange->entry);
+    claim_release(&exchange->claim);
     g_free(exchange->method);
     g_free(exchange->target);
 }
@@ -178,11 +185,38 @@ void exchange_add_header(Exchange *exchange, const char *name, const char *value
     g_ptr_array_add(exchange->headers, g_strdup(value));
 }
 
-void exchange_reply(Exchange *exchange, unsigned status, const char *type, Blob *body) {
+void exchange_prepare_reply(Exchange *exchange) {
+    exchange->own_headers = exchange->headers->len;
+    exchange->claim = (Claim){.budget = exchange_service(exchange)->reply_budget,
+                              .caller = exchange->caller.owner.name,
+                              .is_public = !caller_has_role(&exchange->caller, ROLE_COMPILE)};
+}
+
+Claim *exchange_claim(Exchange *exchange) {
+    return &exchange->claim;
+}
+
+bool exchange_refuse_if_past_budget(Exchange *exchange) {
+    Problem *problem = claim_refusal(&exchange->claim);
+    if (!problem)
+        return false;
+    drop_headers_from(exchange, exchange->own_headers);
+    exchange_refuse(exchange, problem);
+    return true;
+}
+
+bool exchange_hold_entry(Exchange *exchange, Entry *entry) {
+    if (!exchange->entry && claim_share(&exchange->claim, entry, entry->weight))
+        exchange->entry = entry_ref(entry);
+    return !exchange_refuse_if_past_budget(exchange);
+}
+
+/* Takes `body`, whatever the budget says. */
+static void hand_over(Exchange *exchange, unsigned status, const char *type, Rope *body) {
     if (type)
         exchange_add_header(exchange, "Content-Type", type);
     exchange->status = status;
-    exchange->reply = body ? blob_ref(body) : blob_copy("", 0);
+    exchange->reply = body;
     if (exchange->phase != PHASE_DEFERRED)
         return;
     struct MHD_Connection *connection = exchange->connection;
@@ -191,15 +225,39 @@ void exchange_reply(Exchange *exchange, unsigned status, const char *type, Blob 
     MHD_resume_connection(connection);
 }
 
+void exchange_reply_rope(Exchange *exchange, unsigned status, const char *type, Rope *body) {
+    /* A small reply then goes out in one write, and keeps nothing large alive. */
+    if (rope_size(body) <= LARGEST_FREE_REPLY && !rope_bytes(body))
+        rope_flatten(body);
+    if (exchange->entry || claim_share(&exchange->claim, body, rope_weight(body))) {
+        hand_over(exchange, status, type, body);
+        return;
+    }
+    rope_unref(body);
+    exchange_refuse_if_past_budget(exchange);
+}
+
+void exchange_reply(Exchange *exchange, unsigned status, const char *type, Blob *body) {
+    exchange_reply_rope(exchange, status, type, rope_new(body));
+}
+
 void exchange_reply_text(Exchange *exchange, unsigned status, const char *type, char *text) {
     g_autoptr(Blob) body = blob_take(text, strlen(text), NULL);
     exchange_reply(exchange, status, type, body);
 }
 
-void exchange_reply_json(Exchange *exchange, unsigned status, json_t *json) {
-    g_autofree char *text = json_to_text(json);
+/* Takes `json`. */
+static Rope *line_of(json_t *json) {
+    char *text = json_to_text(json);
     json_decref(json);
-    exchange_reply_text(exchange, status, "application/json", g_strconcat(text, "\n", NULL));
+    size_t size = strlen(text);
+    text[size] = '\n'; /* in place of the NUL */
+    g_autoptr(Blob) line = blob_take(text, size + 1, NULL);
+    return rope_new(line);
+}
+
+void exchange_reply_json(Exchange *exchange, unsigned status, json_t *json) {
+    exchange_reply_rope(exchange, status, "application/json", line_of(json));
 }
 
 void exchange_refuse(Exchange *exchange, Problem *problem) {
@@ -221,5 +279,6 @@ void exchange_refuse_for(Exchange *exchange, unsigned retry_after_s, Problem *pr
         problem_free(exchange->refusal);
     exchange->refusal = problem;
     exchange_note(exchange, problem->code);
-    exchange_reply_json(exchange, problem->http_status, problem_to_json(problem));
+    claim_release(&exchange->claim);
+    hand_over(exchange, problem->http_status, "application/json", line_of(problem_to_json(problem)));
 }

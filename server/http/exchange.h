@@ -63,10 +63,22 @@ void exchange_note(Exchange *exchange, const char *word);
 /* Adds a header to the reply to come. `name` is a constant. */
 void exchange_add_header(Exchange *exchange, const char *name, const char *value);
 
-/* Takes a reference to `body`, and sends it without a copy. It and `type` are NULL for an empty reply. */
+/* The reply's part of --reply-budget. A handler that is about to take much memory asks for it here first. */
+Claim *exchange_claim(Exchange *exchange);
+
+/* True if the claim was refused, and so the request has now been. */
+bool exchange_refuse_if_past_budget(Exchange *exchange);
+
+/* For a reply that is made of the entry's bytes: keeps the entry where other readers find it, and counts it
+ * once for them all. False once it has refused the request. */
+bool exchange_hold_entry(Exchange *exchange, Entry *entry);
+
+/* Takes a reference to `body`, and sends it without a copy. It and `type` are NULL for an empty reply. Any
+ * reply that the budget has no room for becomes a refusal. */
 void exchange_reply(Exchange *exchange, unsigned status, const char *type, Blob *body);
 
 /* Each takes its last argument. */
+void exchange_reply_rope(Exchange *exchange, unsigned status, const char *type, Rope *body);
 void exchange_reply_text(Exchange *exchange, unsigned status, const char *type, char *text);
 void exchange_reply_json(Exchange *exchange, unsigned status, json_t *json);
 void exchange_refuse(Exchange *exchange, Problem *problem);

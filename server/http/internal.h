@@ -50,13 +50,20 @@ struct Exchange {
     HangupWatch watch;
 
     GPtrArray *headers; /* names and values in turn */
+    guint own_headers;  /* where the handler's start */
     const char *note;
     unsigned status;
-    Blob *reply;
+    Rope *reply;
+    RopePlace sent;
+    Claim claim;
+    Entry *entry; /* what the claim is for, if not the reply itself */
 };
 
 Exchange *exchange_new(HttpServer *server, struct MHD_Connection *connection, const char *target);
 void exchange_unref(Exchange *exchange);
+
+/* Before the handler, once the caller is known. */
+void exchange_prepare_reply(Exchange *exchange);
 
 /* The function of both pools. */
 void exchange_run_step(void *exchange, void *unused);

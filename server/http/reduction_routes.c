@@ -70,6 +70,17 @@ void handle_start_reduction(Exchange *exchange) {
         exchange_defer(exchange, start);
 }
 
+/* A result holds the reduced module, which the reply copies. */
+static void send_reduction(Exchange *exchange, json_t *reduction) {
+    json_int_t size = json_integer_value(json_object_get(json_object_get(reduction, "size"), "bytes"));
+    if (claim_reserve(exchange_claim(exchange), json_object_get(reduction, "result") ? (size_t)size : 0)) {
+        exchange_reply_json(exchange, 200, reduction);
+        return;
+    }
+    json_decref(reduction);
+    exchange_refuse_if_past_budget(exchange);
+}
+
 static void answer(Exchange *exchange, bool cancel) {
     const char *id = exchange_parameter(exchange, "id");
     Problem *problem = NULL;
@@ -78,7 +89,7 @@ static void answer(Exchange *exchange, bool cancel) {
     if (problem)
         exchange_refuse(exchange, problem);
     else if (reduction)
-        exchange_reply_json(exchange, 200, reduction);
+        send_reduction(exchange, reduction);
     else
         exchange_refuse(exchange, problem_with_hint(
                                       problem_new(404, "unknown_reduction", "there is no reduction '%s'", id),

@@ -26,12 +26,13 @@ static void answer(Exchange *exchange, Replier *reply, Handler *read_database) {
     if (!read_id(exchange, &id))
         return;
     Cache *cache = exchange_service(exchange)->cache;
-    g_autoptr(Entry) entry = read_database ? cache_peek(cache, &id) : cache_get(cache, &id);
+    g_autoptr(Entry) entry =
+        read_database ? cache_peek(cache, &id) : cache_get(cache, &id, exchange_claim(exchange));
     if (entry)
         reply(exchange, entry, true);
     else if (read_database)
         exchange_defer_lookup(exchange, read_database);
-    else
+    else if (!exchange_refuse_if_past_budget(exchange))
         exchange_refuse(exchange, not_stored(&id));
 }
 
@@ -62,10 +63,13 @@ static void read_trace_step(Exchange *exchange) {
         return;
     }
     EntryId trace_id = trace_id_of(&id);
-    g_autoptr(Entry) trace = cache_get(exchange_service(exchange)->cache, &trace_id);
-    json_t *step = trace ? trace_read_step(trace->result->output, number) : NULL;
+    Claim *claim = exchange_claim(exchange);
+    g_autoptr(Entry) trace = cache_get(exchange_service(exchange)->cache, &trace_id, claim);
+    Rope *step = trace ? trace_read_step(trace->result->output, number, claim) : NULL;
+    if (!step && exchange_refuse_if_past_budget(exchange))
+        return;
     if (step)
-        exchange_reply_json(exchange, 200, step);
+        exchange_reply_rope(exchange, 200, "application/json", step);
     else if (trace)
         exchange_refuse(exchange,
                         problem_new(404, "not_found", "the trace has no step %u", (unsigned)number));

@@ -11,6 +11,7 @@ enum {
     /* Bounds the request line and the headers. libmicrohttpd zeroes it for every request, and reads a body
      * in pieces of half its size. */
     CONNECTION_MEMORY = 64 * 1024,
+    REPLY_PIECE = 64 * 1024,
     SLOWEST_BYTES_PER_S = 16 * 1024,
     MOST_HTTP_THREADS = 8,
     FEWEST_HELPERS = 4,
@@ -48,7 +49,7 @@ static void log_request(const Exchange *exchange, bool completed) {
     log_line("%s%s%s %.16s %.512s %u %zu %zu %.2fms %s%s", caller->has_token ? caller->owner.name : "",
              caller->has_token ? "@" : "", address_text(&exchange->client).text,
              exchange->method ? exchange->method : "-", exchange->target, exchange->status,
-             exchange->received, exchange->reply ? blob_size(exchange->reply) : 0,
+             exchange->received, exchange->reply ? rope_size(exchange->reply) : 0,
              (double)(g_get_monotonic_time() - exchange->started_at) / 1000,
              exchange->note ? exchange->note : "-", completed ? "" : " aborted");
 }
@@ -87,13 +88,24 @@ static void *on_request_line(void *server, const char *target, struct MHD_Connec
     return exchange;
 }
 
+static ssize_t read_reply(void *data, G_GNUC_UNUSED uint64_t position, char *bytes, size_t room) {
+    Exchange *exchange = data;
+    size_t size = rope_read(exchange->reply, &exchange->sent, bytes, room);
+    return size ? (ssize_t)size : MHD_CONTENT_READER_END_WITH_ERROR;
+}
+
+/* The exchange holds the reply until the request is over. */
+static struct MHD_Response *create_response(Exchange *exchange) {
+    size_t size = rope_size(exchange->reply);
+    const char *bytes = rope_bytes(exchange->reply);
+    return bytes ? MHD_create_response_from_buffer(size, (char *)bytes, MHD_RESPMEM_PERSISTENT)
+                 : MHD_create_response_from_callback(size, REPLY_PIECE, read_reply, exchange, NULL);
+}
+
 static enum MHD_Result send_reply(Exchange *exchange) {
     enter_phase(exchange, PHASE_SENDING);
-    size_t size = blob_size(exchange->reply);
-    exchange->peer->deadline = client_deadline(exchange->server) + time_earned_by(size);
-    /* The exchange holds the bytes until the request is over. */
-    struct MHD_Response *response =
-        MHD_create_response_from_buffer(size, (char *)blob_bytes(exchange->reply), MHD_RESPMEM_PERSISTENT);
+    exchange->peer->deadline = client_deadline(exchange->server) + time_earned_by(rope_size(exchange->reply));
+    struct MHD_Response *response = create_response(exchange);
     if (!response)
         return MHD_NO;
     for (guint i = 0; i < exchange->headers->len; i += 2)
@@ -126,6 +138,7 @@ static enum MHD_Result answer(Exchange *exchange) {
     enter_phase(exchange, PHASE_HANDLER);
     exchange->peer->deadline = NO_DEADLINE;
     intake_finish(exchange);
+    exchange_prepare_reply(exchange);
     if (exchange->body && exchange->is_compressed)
         exchange_defer(exchange, unpack_and_dispatch);
     else

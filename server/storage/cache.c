@@ -3,6 +3,7 @@
 #include "server/lock.h"
 #include "server/log.h"
 #include "server/storage/hot_set.h"
+#include "server/storage/live_set.h"
 #include "server/storage/result_rows.h"
 
 #include <malloc.h>
@@ -20,19 +21,26 @@ typedef struct {
     int64_t time;
 } Use;
 
+/* A lookup in the database. */
+typedef struct {
+    const EntryId *id;
+    bool is_stale; /* its entry was replaced or removed meanwhile */
+} Read;
+
 struct Cache {
     Database *database;
     int64_t limit;
     GThread *writer;
 
     GMutex lock; /* guards all below; it is never held while the database works */
-    GCond work_arrived;
+    GCond work_arrived, read_ended;
     HotSet *hot;
-    GQueue backlog; /* entries to write, each with a reference */
+    LiveSet *live;
+    GHashTable *reads; /* under way, by EntryId */
+    GQueue backlog;    /* entries to write, each with a reference */
     size_t backlog_weight;
     GHashTable *unwritten; /* by EntryId: those of the backlog that were neither replaced nor deleted since */
     GHashTable *uses;
-    uint64_t changes; /* tells a reader that the row it has just read may be stale */
     CacheStats stats;
     bool closing;
 };
@@ -50,6 +58,7 @@ typedef struct {
 typedef struct {
     Cache *cache;
     const EntryId *id;
+    Claim *claim;
     PackedEntry *packed;
     bool found;
     ResultTotals totals;
@@ -113,6 +122,20 @@ static void set_totals(Cache *cache, ResultTotals totals) {
     cache->stats.bytes = totals.bytes;
 }
 
+/* The lock is held for both. */
+static void keep_in_memory(Cache *cache, Entry *entry) {
+    hot_set_add(cache->hot, entry);
+    live_set_add(cache->live, entry);
+}
+
+static bool drop_from_memory(Cache *cache, const EntryId *id) {
+    Read *read = g_hash_table_lookup(cache->reads, id);
+    if (read)
+        read->is_stale = true;
+    live_set_remove(cache->live, id);
+    return hot_set_remove(cache->hot, id);
+}
+
 static void record_update(Cache *cache, const Update *update, bool committed) {
     LOCK_UNTIL_RETURN(&cache->lock);
     const Entry *entry = update->entry;
@@ -124,7 +147,7 @@ static void record_update(Cache *cache, const Update *update, bool committed) {
     set_totals(cache, update->totals);
     cache->stats.evictions += update->evicted->len;
     for (guint i = 0; i < update->evicted->len; i++)
-        hot_set_remove(cache->hot, &g_array_index(update->evicted, EntryId, i));
+        drop_from_memory(cache, &g_array_index(update->evicted, EntryId, i));
 }
 
 /* Writes the times of use and `entry`, which may be NULL, and evicts. True if there is more to tidy. */
@@ -188,7 +211,10 @@ Cache *cache_open(Database *database, int64_t limit, int64_t hot_limit) {
     cache->limit = limit;
     g_mutex_init(&cache->lock);
     g_cond_init(&cache->work_arrived);
+    g_cond_init(&cache->read_ended);
     cache->hot = hot_set_new((size_t)hot_limit);
+    cache->live = live_set_new();
+    cache->reads = g_hash_table_new(entry_id_hash, entry_id_equal);
     cache->unwritten = g_hash_table_new(entry_id_hash, entry_id_equal);
     cache->uses = new_uses();
     ResultTotals totals = {0};
@@ -206,64 +232,107 @@ void cache_close(Cache *cache) {
     g_thread_join(cache->writer);
     g_hash_table_unref(cache->uses);
     g_hash_table_unref(cache->unwritten);
+    g_hash_table_unref(cache->reads);
     hot_set_free(cache->hot);
+    live_set_free(cache->live);
+    g_cond_clear(&cache->read_ended);
     g_cond_clear(&cache->work_arrived);
     g_mutex_clear(&cache->lock);
     g_free(cache);
 }
 
-static Entry *find_in_memory(Cache *cache, const EntryId *id, uint64_t *changes) {
-    LOCK_UNTIL_RETURN(&cache->lock);
-    *changes = cache->changes;
+/* The lock is held. */
+static Entry *find_in_memory(Cache *cache, const EntryId *id) {
     Entry *entry = hot_set_find(cache->hot, id);
     if (!entry)
         entry = g_hash_table_lookup(cache->unwritten, id);
-    if (!entry)
-        return NULL;
-    note_use(cache, id);
-    return entry_ref(entry);
+    entry = entry ? entry_ref(entry) : live_set_find(cache->live, id);
+    if (entry)
+        note_use(cache, id);
+    return entry;
 }
 
 Entry *cache_peek(Cache *cache, const EntryId *id) {
-    return find_in_memory(cache, id, &(uint64_t){0});
+    LOCK_UNTIL_RETURN(&cache->lock);
+    return find_in_memory(cache, id);
 }
 
 static bool read_row(Connection *connection, void *data, GError **error) {
     RowAccess *access = data;
-    return result_rows_get(connection, access->id, &access->packed, error);
+    return result_rows_get(connection, access->id, access->claim, &access->packed, error);
 }
 
-Entry *cache_get(Cache *cache, const EntryId *id) {
-    uint64_t changes = 0;
-    Entry *entry = find_in_memory(cache, id, &changes);
-    if (entry)
-        return entry;
+static void note_damage(Cache *cache, const EntryId *id, const GError *error) {
+    log_line("warning: cannot read the result %s: %s", id->key.hex, error ? error->message : "it is damaged");
+    LOCK_UNTIL_RETURN(&cache->lock);
+    cache->stats.damaged++;
+}
+
+static PackedEntry *read_sound_row(Cache *cache, const EntryId *id, Claim *claim) {
     g_autoptr(GError) error = NULL;
-    RowAccess access = {.id = id};
+    RowAccess access = {.id = id, .claim = claim};
     bool was_open = database_is_open(cache->database);
     if ((database_read(cache->database, read_row, &access, &error) || !was_open) && !access.packed)
         return NULL;
-    entry = access.packed ? entry_unpack(access.packed) : NULL;
+    if (access.packed && packed_entry_is_sound(access.packed))
+        return access.packed;
     packed_entry_free(access.packed);
+    note_damage(cache, id, error);
+    return NULL;
+}
+
+static Entry *read_entry(Cache *cache, const EntryId *id, Claim *claim) {
+    g_autoptr(PackedEntry) packed = read_sound_row(cache, id, claim);
+    size_t weight = packed ? packed_entry_weight(packed) : 0;
+    if (!packed || !claim_reserve(claim, weight ? weight + blob_size(packed->output) : 0))
+        return NULL;
+    g_autoptr(Entry) entry = entry_unpack(packed);
     if (!entry)
-        log_line("warning: cannot read the result %s: %s", id->key.hex,
-                 error ? error->message : "it is damaged");
+        note_damage(cache, id, NULL);
+    /* Before others can find it, or it would count both as theirs and as this reservation. */
+    return entry && claim_share(claim, entry, weight ? entry->weight : 0) ? g_steal_pointer(&entry) : NULL;
+}
+
+/* Readers of one id take turns, so that the later ones find what the first has unpacked. */
+static Entry *find_or_begin_read(Cache *cache, Read *read) {
+    LOCK_UNTIL_RETURN(&cache->lock);
+    Entry *entry;
+    while (!(entry = find_in_memory(cache, read->id)) && g_hash_table_contains(cache->reads, read->id))
+        g_cond_wait(&cache->read_ended, &cache->lock);
+    if (!entry)
+        g_hash_table_insert(cache->reads, (EntryId *)read->id, read);
+    return entry;
+}
+
+Entry *cache_get(Cache *cache, const EntryId *id, Claim *claim) {
+    Read read = {.id = id};
+    Entry *entry = find_or_begin_read(cache, &read);
+    if (entry)
+        return entry;
+    entry = read_entry(cache, id, claim);
 
     LOCK_UNTIL_RETURN(&cache->lock);
-    cache->stats.damaged += !entry;
+    g_hash_table_remove(cache->reads, id);
+    g_cond_broadcast(&cache->read_ended);
     if (entry)
         note_use(cache, id);
-    if (entry && changes == cache->changes)
-        hot_set_add(cache->hot, entry);
+    if (entry && !read.is_stale)
+        keep_in_memory(cache, entry);
     return entry;
+}
+
+bool cache_has(Cache *cache, const EntryId *id) {
+    g_autoptr(Entry) entry = cache_peek(cache, id);
+    g_autoptr(PackedEntry) packed = entry ? NULL : read_sound_row(cache, id, NULL);
+    return entry || packed;
 }
 
 void cache_put(Cache *cache, Entry *entry) {
     if (!cache->limit)
         return;
     LOCK_UNTIL_RETURN(&cache->lock);
-    cache->changes++;
-    hot_set_add(cache->hot, entry);
+    drop_from_memory(cache, &entry->id);
+    keep_in_memory(cache, entry);
     if (cache->backlog_weight > MOST_UNWRITTEN_BYTES) {
         cache->stats.write_failures++;
         return;
@@ -288,8 +357,7 @@ bool cache_delete(Cache *cache, const EntryId *id, bool *found, GError **error) 
     if (!database_write(cache->database, delete_row, &access, error))
         return false;
     LOCK_UNTIL_RETURN(&cache->lock);
-    cache->changes++;
-    *found = hot_set_remove(cache->hot, id) || access.found;
+    *found = drop_from_memory(cache, id) || access.found;
     set_totals(cache, access.totals);
     return true;
 }

@@ -4,6 +4,7 @@
  * never writes, and never waits for a write. Damage is a miss, and a failed write is only logged. */
 #pragma once
 
+#include "server/reply_budget.h"
 #include "server/storage/database.h"
 #include "server/storage/entry.h"
 
@@ -23,7 +24,13 @@ void cache_close(Cache *cache);
 
 /* A new reference, or NULL. cache_peek looks only in memory, so it is quick enough for an HTTP thread. */
 Entry *cache_peek(Cache *cache, const EntryId *id);
-Entry *cache_get(Cache *cache, const EntryId *id);
+
+/* The same from the database too. `claim` is asked before anything large is read or unpacked, and NULL is no
+ * miss if it was refused. */
+Entry *cache_get(Cache *cache, const EntryId *id, Claim *claim);
+
+/* Whether cache_get would find it, without unpacking it. */
+bool cache_has(Cache *cache, const EntryId *id);
 
 /* Replaces the entry of the same id. */
 void cache_put(Cache *cache, Entry *entry);

@@ -1,8 +1,10 @@
 #include "server/storage/entry.h"
 
+#include "server/storage/live_set.h"
+
 #include <stdatomic.h>
 
-/* An output is held once bare and once escaped; jansson's tree takes several times its text. */
+/* An output may be held both bare and escaped; jansson's tree takes several times its text. */
 enum { FIXED_WEIGHT = 2048, OUTPUT_WEIGHT_PERCENT = 240, DETAILS_WEIGHT = 10 };
 
 EntryId entry_id(const char *space, const Digest *key) {
@@ -20,36 +22,52 @@ gboolean entry_id_equal(const void *a, const void *b) {
     return g_str_equal(first->key.hex, second->key.hex) && g_str_equal(first->space, second->space);
 }
 
+size_t entry_weight_of(size_t details_size, size_t output_size) {
+    bool is_encoded = details_size + output_size <= LARGEST_ENCODED_ENTRY;
+    return FIXED_WEIGHT + DETAILS_WEIGHT * details_size +
+           (is_encoded ? output_size * OUTPUT_WEIGHT_PERCENT / 100 : output_size);
+}
+
 Entry *entry_new(const EntryId *id, const char *llvm, const char *llvm_version, Result *result) {
-    Entry *entry = g_atomic_rc_box_new0(Entry);
+    size_t details_size = json_dumpb(result->details, NULL, 0, JSON_COMPACT);
+    size_t output_size = result->output ? blob_size(result->output) : 0;
+    Entry *entry = g_new0(Entry, 1);
     entry->id = *id;
     entry->llvm = g_strdup(llvm);
     entry->llvm_version = g_strdup(llvm_version);
     entry->result = result_ref(result);
-    entry->weight = FIXED_WEIGHT + DETAILS_WEIGHT * json_dumpb(result->details, NULL, 0, JSON_COMPACT) +
-                    (result->output ? blob_size(result->output) * OUTPUT_WEIGHT_PERCENT / 100 : 0);
+    entry->size = details_size + output_size;
+    entry->weight = entry_weight_of(details_size, output_size);
+    entry->references = 1;
     return entry;
 }
 
 Entry *entry_ref(Entry *entry) {
-    return g_atomic_rc_box_acquire(entry);
+    entry->references++;
+    return entry;
 }
 
-static void clear_entry(void *box) {
-    Entry *entry = box;
-    g_free(entry->llvm);
-    g_free(entry->llvm_version);
-    result_unref(entry->result);
-    blob_unref(entry->reply);
+Entry *entry_try_ref(Entry *entry) {
+    for (int count = entry->references; count;)
+        if (atomic_compare_exchange_weak(&entry->references, &count, count + 1))
+            return entry;
+    return NULL;
 }
 
 void entry_unref(Entry *entry) {
-    if (entry)
-        g_atomic_rc_box_release_full(entry, clear_entry);
+    if (!entry || --entry->references)
+        return;
+    if (entry->live_set)
+        live_set_forget(entry->live_set, entry);
+    g_free(entry->llvm);
+    g_free(entry->llvm_version);
+    result_unref(entry->result);
+    rope_unref(entry->reply);
+    g_free(entry);
 }
 
-void entry_keep_reply(Entry *entry, Blob *reply) {
-    Blob *none = NULL;
+void entry_keep_reply(Entry *entry, Rope *reply) {
+    Rope *none = NULL;
     if (!atomic_compare_exchange_strong(&entry->reply, &none, reply))
-        blob_unref(reply);
+        rope_unref(reply);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "schema/result.h"
+#include "support/rope.h"
 
 enum { LONGEST_NAMESPACE = 63 };
 
@@ -17,13 +18,24 @@ EntryId entry_id(const char *space, const Digest *key);
 guint entry_id_hash(const void *id);
 gboolean entry_id_equal(const void *a, const void *b);
 
+/* An entry up to this size keeps its reply encoded, which makes a hit a plain send. A larger one's output is
+ * encoded for each reader, piece by piece. */
+enum { LARGEST_ENCODED_ENTRY = 24 << 20 };
+
+typedef struct LiveSet LiveSet;
+
 typedef struct {
     EntryId id;
     char *llvm, *llvm_version;
     Result *result;
+    size_t size;         /* of its output and the text of its details */
     size_t weight;       /* about the memory that it takes, `reply` included */
-    Blob *_Atomic reply; /* NULL until entry_keep_reply */
+    Rope *_Atomic reply; /* NULL until entry_keep_reply */
+    _Atomic int references;
+    LiveSet *live_set; /* the one to tell of its end, or NULL */
 } Entry;
+
+size_t entry_weight_of(size_t details_size, size_t output_size);
 
 /* Takes a reference to `result`, which nobody may change from then on. */
 Entry *entry_new(const EntryId *id, const char *llvm, const char *llvm_version, Result *result);
@@ -31,5 +43,8 @@ Entry *entry_ref(Entry *entry);
 void entry_unref(Entry *entry);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Entry, entry_unref)
 
+/* For whoever holds no reference. NULL if the last one has just gone. */
+Entry *entry_try_ref(Entry *entry);
+
 /* Takes the encoded reply, so that the next hit need not build it. The first one to be offered is kept. */
-void entry_keep_reply(Entry *entry, Blob *reply);
+void entry_keep_reply(Entry *entry, Rope *reply);

@@ -1,5 +1,6 @@
 #include "server/storage/packing.h"
 
+#include "server/reply_budget.h"
 #include "support/compression.h"
 
 enum { ROW_OVERHEAD = 256 };
@@ -41,10 +42,20 @@ static bool emit_from_name(const char *name, Emit *emit) {
     return false;
 }
 
+bool packed_entry_is_sound(const PackedEntry *packed) {
+    Digest checksum = checksum_of(packed);
+    return g_str_equal(checksum.hex, packed->checksum.hex);
+}
+
+size_t packed_entry_weight(const PackedEntry *packed) {
+    size_t summary = compression_unpacked_size(packed->summary),
+           output = compression_unpacked_size(packed->output);
+    return summary + output > LARGEST_FREE_REPLY ? entry_weight_of(summary, output) : 0;
+}
+
 Entry *entry_unpack(const PackedEntry *packed) {
-    Digest checksum = checksum_of(packed), digest;
-    g_autoptr(Blob) text =
-        g_str_equal(checksum.hex, packed->checksum.hex) ? compression_unpack(packed->summary, NULL) : NULL;
+    Digest digest;
+    g_autoptr(Blob) text = compression_unpack(packed->summary, NULL);
     g_autoptr(json_t) summary =
         text ? json_loadb(blob_bytes(text), blob_size(text), JSON_ALLOW_NUL, NULL) : NULL;
     const char *status = NULL, *kind = NULL, *llvm = NULL, *llvm_version = NULL, *output_sha256 = "";

@@ -13,7 +13,13 @@ typedef struct {
 /* NULL if there is no memory to compress it. */
 PackedEntry *entry_pack(const Entry *entry);
 
-/* NULL if it is damaged. */
+bool packed_entry_is_sound(const PackedEntry *packed);
+
+/* The weight that a sound entry has once it is unpacked, or a little more. 0 for one that makes a small
+ * reply. */
+size_t packed_entry_weight(const PackedEntry *packed);
+
+/* For a sound one. NULL if it is damaged all the same. */
 Entry *entry_unpack(const PackedEntry *packed);
 
 /* What it counts against the cache's limit. */

@@ -23,12 +23,13 @@ static Blob *read_output(sqlite3 *handle, int64_t blob_id, GError **error) {
     return read ? blob_take(g_steal_pointer(&bytes), (size_t)size, NULL) : NULL;
 }
 
-bool result_rows_get(Connection *connection, const EntryId *id, PackedEntry **packed, GError **error) {
+bool result_rows_get(Connection *connection, const EntryId *id, Claim *claim, PackedEntry **packed,
+                     GError **error) {
     g_auto(Query) query = query_by_id(connection,
-                                      "SELECT checksum, summary, id FROM results "
+                                      "SELECT checksum, summary, id, length(output) FROM results "
                                       "JOIN result_blobs ON id = blob_id WHERE namespace = ? AND key = ?",
                                       id);
-    if (query_next_row(&query)) {
+    if (query_next_row(&query) && claim_reserve(claim, (size_t)sqlite3_column_int64(query.statement, 3))) {
         /* While the statement is open, so that both see the same moment. */
         Blob *output = read_output(query.handle, sqlite3_column_int64(query.statement, 2), error);
         if (!output)

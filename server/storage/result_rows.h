@@ -1,6 +1,7 @@
 /* The SQL of the result cache. Each function returns false, with `error`, when the database fails. */
 #pragma once
 
+#include "server/reply_budget.h"
 #include "server/storage/connection.h"
 #include "server/storage/packing.h"
 
@@ -8,8 +9,9 @@ typedef struct {
     int64_t entries, bytes;
 } ResultTotals;
 
-/* Leaves *packed as it is when there is no such row. */
-bool result_rows_get(Connection *connection, const EntryId *id, PackedEntry **packed, GError **error);
+/* Leaves *packed as it is when there is no such row, or `claim` is refused the memory to read it. */
+bool result_rows_get(Connection *connection, const EntryId *id, Claim *claim, PackedEntry **packed,
+                     GError **error);
 
 /* There must be no row of its id. */
 bool result_rows_insert(Connection *connection, const PackedEntry *packed, int64_t used_at, GError **error);

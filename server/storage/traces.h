@@ -9,5 +9,6 @@ void traces_put(Cache *cache, Entry *entry);
 
 EntryId trace_id_of(const EntryId *result);
 
-/* The JSON of one step. NULL if the trace has none of that number, or makes no sense: a job wrote it. */
-json_t *trace_read_step(const Blob *trace, uint64_t number);
+/* The JSON of one step. NULL if the trace has none of that number, or makes no sense, since a job wrote it;
+ * or if `claim` is refused the memory to unpack it. */
+Rope *trace_read_step(const Blob *trace, uint64_t number, Claim *claim);
