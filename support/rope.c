@@ -83,6 +83,15 @@ void rope_append_text(Rope *rope, const char *text) {
     rope_append(rope, blob, 0, blob_size(blob), CODING_PLAIN);
 }
 
+void rope_append_members(Rope *rope, const json_t *object) {
+    if (!json_object_size(object))
+        return;
+    char *text = json_to_text(object);
+    *text = ',';
+    g_autoptr(Blob) members = blob_take(text, strlen(text), NULL);
+    rope_append(rope, members, 0, blob_size(members) - strlen("}"), CODING_PLAIN);
+}
+
 void rope_append_rest(Rope *rope, const Rope *other, size_t skipped) {
     const Part *first = part_at(other, 0);
     rope_append(rope, first->blob, first->start + skipped, first->size - skipped, CODING_PLAIN);

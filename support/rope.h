@@ -2,7 +2,7 @@
  * a copy. Reference-counted. Once it is built, any thread may read a rope. */
 #pragma once
 
-#include "support/blob.h"
+#include "support/json.h"
 
 typedef struct Rope Rope;
 
@@ -20,6 +20,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rope, rope_unref)
 
 void rope_append(Rope *rope, Blob *blob, size_t start, size_t size, Coding coding);
 void rope_append_text(Rope *rope, const char *text);
+
+/* The members of a JSON object, each after a comma, and no braces. */
+void rope_append_members(Rope *rope, const json_t *object);
 
 /* All of `other` but its first `skipped` bytes, which must lie in a plain first part. */
 void rope_append_rest(Rope *rope, const Rope *other, size_t skipped);

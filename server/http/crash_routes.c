@@ -93,9 +93,9 @@ static Problem *load_record(Exchange *exchange, size_t copies, CrashRecord **rec
     if (problem)
         return problem;
     size_t size = (size_t)json_integer_value(json_object_get(json_object_get(summary, "input"), "size"));
-    if (size > LARGEST_FREE_REPLY && !claim_reserve(exchange_claim(exchange), copies * size))
-        return claim_refusal(exchange_claim(exchange));
-    return crash_store_load(store_of(exchange), space, id, record);
+    claim_reserve(exchange_claim(exchange), size > LARGEST_FREE_REPLY ? copies * size : 0);
+    problem = claim_refusal(exchange_claim(exchange));
+    return problem ? problem : crash_store_load(store_of(exchange), space, id, record);
 }
 
 static void get_input(Exchange *exchange) {

@@ -11,16 +11,6 @@ static char *start_json(const Entry *entry, bool cached) {
                            cached ? "true" : "false");
 }
 
-/* The object's members, after a comma and without the closing brace. */
-static void append_members(Rope *json, const json_t *object) {
-    if (!json_object_size(object))
-        return;
-    char *text = json_to_text(object);
-    *text = ',';
-    g_autoptr(Blob) members = blob_take(text, strlen(text), NULL);
-    rope_append(json, members, 0, blob_size(members) - strlen("}"), CODING_PLAIN);
-}
-
 static void append_output(Rope *json, const Result *result) {
     size_t size = blob_size(result->output);
     bool is_text = emit_is_text(result->kind) && g_utf8_validate_len(blob_bytes(result->output), size, NULL);
@@ -45,10 +35,10 @@ static Rope *encode_hit(const Exchange *exchange, const Entry *entry) {
         json_object_del(details, own_members[i]);
     Rope *json = rope_new(NULL);
     rope_append_text(json, start);
-    append_members(json, names);
+    rope_append_members(json, names);
     if (result->output)
         append_output(json, result);
-    append_members(json, details);
+    rope_append_members(json, details);
     rope_append_text(json, "}\n");
     /* Escapes can make a text several times as long, which the entry's weight does not allow for. */
     if (MIN(entry->size, rope_size(json)) <= LARGEST_FREE_REPLY ||

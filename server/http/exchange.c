@@ -211,8 +211,7 @@ bool exchange_hold_entry(Exchange *exchange, Entry *entry) {
     return !exchange_refuse_if_past_budget(exchange);
 }
 
-/* Takes `body`, whatever the budget says. */
-static void hand_over(Exchange *exchange, unsigned status, const char *type, Rope *body) {
+void exchange_reply_uncounted(Exchange *exchange, unsigned status, const char *type, Rope *body) {
     if (type)
         exchange_add_header(exchange, "Content-Type", type);
     exchange->status = status;
@@ -230,7 +229,7 @@ void exchange_reply_rope(Exchange *exchange, unsigned status, const char *type, 
     if (rope_size(body) <= LARGEST_FREE_REPLY && !rope_bytes(body))
         rope_flatten(body);
     if (exchange->entry || claim_share(&exchange->claim, body, rope_weight(body))) {
-        hand_over(exchange, status, type, body);
+        exchange_reply_uncounted(exchange, status, type, body);
         return;
     }
     rope_unref(body);
@@ -280,5 +279,6 @@ void exchange_refuse_for(Exchange *exchange, unsigned retry_after_s, Problem *pr
     exchange->refusal = problem;
     exchange_note(exchange, problem->code);
     claim_release(&exchange->claim);
-    hand_over(exchange, problem->http_status, "application/json", line_of(problem_to_json(problem)));
+    exchange_reply_uncounted(exchange, problem->http_status, "application/json",
+                             line_of(problem_to_json(problem)));
 }

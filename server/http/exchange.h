@@ -77,6 +77,9 @@ bool exchange_hold_entry(Exchange *exchange, Entry *entry);
  * reply that the budget has no room for becomes a refusal. */
 void exchange_reply(Exchange *exchange, unsigned status, const char *type, Blob *body);
 
+/* Takes `body`, which the budget is not asked about: it is small, or all such replies share what is large. */
+void exchange_reply_uncounted(Exchange *exchange, unsigned status, const char *type, Rope *body);
+
 /* Each takes its last argument. */
 void exchange_reply_rope(Exchange *exchange, unsigned status, const char *type, Rope *body);
 void exchange_reply_text(Exchange *exchange, unsigned status, const char *type, char *text);

@@ -2,6 +2,7 @@
 #include "schema/version.h"
 #include "server/embed.h"
 #include "server/http/routes.h"
+#include "server/lock.h"
 #include "server/metrics.h"
 
 EMBED_TEXT(openapi_text, "schema/openapi.json");
@@ -49,15 +50,37 @@ static json_t *caller_to_json(const Caller *caller) {
                      role_names[caller->role], "namespace", caller->space);
 }
 
+/* The bulk of /v1/info. Its readers share one copy, so that it can be given however full the budget is. */
+static Blob *toolchains_text(Toolchains *toolchains) {
+    static GMutex lock;
+    static Blob *latest;
+    g_autoptr(json_t) list = toolchains_to_json(toolchains);
+    g_autofree char *text = json_to_text(list);
+    size_t size = strlen(text);
+    LOCK_UNTIL_RETURN(&lock);
+    if (!latest || blob_size(latest) != size || memcmp(blob_bytes(latest), text, size) != 0) {
+        blob_unref(latest);
+        latest = blob_copy(text, size);
+    }
+    return blob_ref(latest);
+}
+
 static void send_info(Exchange *exchange) {
     const Caller *caller = exchange_caller(exchange);
     const Service *service = exchange_service(exchange);
-    exchange_reply_json(exchange, 200,
-                        json_pack("{ss ss so so so so}", "version", IRMILL_VERSION, "node",
-                                  service->settings->node, "default_llvm",
-                                  json_text(toolchains_names(service->toolchains)[0]), "toolchains",
-                                  toolchains_to_json(service->toolchains), "limits",
-                                  limits_to_json(&caller->owner), "caller", caller_to_json(caller)));
+    g_autoptr(Blob) toolchains = toolchains_text(service->toolchains);
+    g_autoptr(json_t) before = json_pack("{ss so}", "node", service->settings->node, "default_llvm",
+                                         json_text(toolchains_names(service->toolchains)[0]));
+    g_autoptr(json_t) after =
+        json_pack("{so so}", "limits", limits_to_json(&caller->owner), "caller", caller_to_json(caller));
+    Rope *info = rope_new(NULL);
+    rope_append_text(info, "{\"version\":\"" IRMILL_VERSION "\"");
+    rope_append_members(info, before);
+    rope_append_text(info, ",\"toolchains\":");
+    rope_append(info, toolchains, 0, blob_size(toolchains), CODING_PLAIN);
+    rope_append_members(info, after);
+    rope_append_text(info, "}\n");
+    exchange_reply_uncounted(exchange, 200, "application/json", info);
 }
 
 void handle_info(Exchange *exchange) {

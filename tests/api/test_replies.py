@@ -128,6 +128,10 @@ class Budget(RepliesTest):
         for path in paths:
             self.await_idle(daemon)
             self.assertEqual(daemon.request(path).status, 200, path)
+        self.await_idle(daemon)
+        texts = daemon.request(f"{traced['url']}/trace/{step}").json
+        self.assertIn(body, texts["before"])
+        self.assertIn("{\n  ret i32 %v0\n}", texts["after"])
 
     def test_small_replies_get_through(self):
         daemon, large = self.daemon, new_module("x" * 100000)
@@ -140,7 +144,7 @@ class Budget(RepliesTest):
         self.assertEqual(daemon.compile(b"wrong")["status"], "error")
         self.assertEqual(daemon.compile(new_module(), passes="trigger-crash-module")["status"], "crash")
         self.assertTrue(daemon.request("/v1/keys", body=large).json["cached"])
-        self.assertEqual([daemon.request(path).status for path in ("/healthz", "/v1/stats", "/nothing")],
+        self.assertEqual([daemon.request(path).status for path in ("/healthz", "/v1/info", "/nothing")],
                          [200, 200, 404])
 
     def test_a_refused_result_is_kept_and_the_client_waits_for_it(self):
