@@ -49,11 +49,22 @@ static void request_flags_clear(RequestFlags *flags) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RequestFlags, request_flags_clear)
 
+/* Saying the same twice loses nothing. */
+static Problem *check_one_value(const char *flag, char *const *values) {
+    for (char *const *value = values; value && *value; value++)
+        if (strcmp(*value, *values) != 0)
+            return problem_new(0, "usage", "--%s can be given once, but is both '%s' and '%s'", flag, *values,
+                               *value);
+    return NULL;
+}
+
 static Problem *request_flags_apply(const RequestFlags *flags, Request *request) {
     Problem *problem = NULL;
     for (size_t i = 0; flags->entries[i].long_name && !problem; i++) {
         if (flags->switches[i])
             problem = request_set_from_text(request, request_fields[i].name, NULL);
+        else if (request_fields[i].type != FIELD_LIST)
+            problem = check_one_value(flags->entries[i].long_name, flags->values[i]);
         for (char **value = flags->values[i]; value && *value && !problem; value++)
             problem = request_set_from_text(request, request_fields[i].name, *value);
     }
@@ -143,6 +154,35 @@ static Problem *parse_tables(char **arguments, const GOptionEntry *const *tables
                              habit ? g_strdup(habit) : nearest_flag_hint(flag, tables));
 }
 
+static bool is_repeatable(const GOptionEntry *entry) {
+    return entry->arg == G_OPTION_ARG_FILENAME_ARRAY || entry->arg == G_OPTION_ARG_STRING_ARRAY;
+}
+
+/* GOption keeps only a flag's last value, so this reads the arguments again and gathers them all. */
+static Problem *check_repeats(char **arguments, const GOptionEntry *const *tables) {
+    g_autoptr(GArray) flags = g_array_new(false, false, sizeof(GOptionEntry));
+    for (; *tables; tables++)
+        for (const GOptionEntry *entry = *tables; entry->long_name; entry++)
+            g_array_append_val(flags, *entry);
+    g_autofree GOptionEntry *gathering = g_new0(GOptionEntry, flags->len + 1);
+    g_autofree GStrv *values = g_new0(GStrv, flags->len);
+    for (size_t i = 0; i < flags->len; i++) {
+        gathering[i] = g_array_index(flags, GOptionEntry, i);
+        if (gathering[i].arg != G_OPTION_ARG_NONE) {
+            gathering[i].arg = G_OPTION_ARG_FILENAME_ARRAY;
+            gathering[i].arg_data = &values[i];
+        }
+    }
+    g_auto(GStrv) operands = NULL;
+    Problem *problem = parse_tables(arguments, (const GOptionEntry *[]){gathering, NULL}, false, &operands);
+    for (size_t i = 0; i < flags->len; i++) {
+        if (!problem && !is_repeatable(&g_array_index(flags, GOptionEntry, i)))
+            problem = check_one_value(gathering[i].long_name, values[i]);
+        g_strfreev(values[i]);
+    }
+    return problem;
+}
+
 static Problem *check_shared(const Command *command, const Options *options, int64_t deadline_ms) {
     if (options->operands && !command->operands)
         return problem_new(0, "usage", "irmill %s takes only options, not '%s'", command->name,
@@ -174,6 +214,7 @@ bool options_parse(const Command *command, char **arguments, const GOptionEntry 
         *outcome = OUTCOME_OK;
         return false;
     }
+    problem = problem ? problem : check_repeats(arguments, tables);
     problem = problem ? problem : check_shared(command, options, deadline_ms);
     problem = problem ? problem : request_flags_apply(&flags, request);
     problem = problem ? problem : connection_open(server, deadline_ms, &options->connection);

@@ -102,6 +102,9 @@ class BehaviourTest(unittest.TestCase):
             (2, "compile --emit ojb", "did you mean 'obj'?"),
             (2, "compile --timeout-ms 1s", "whole number"),
             (2, "compile --cpu", "--cpu"),
+            (2, "compile --cpu sm_80 --cpu=sm_90", "--cpu can be given once, but is both 'sm_80' and 'sm_90'"),
+            (2, "compile -o a --output b", "--output can be given once"),
+            (2, "compile -j2 --jobs 3", "--jobs can be given once"),
             (2, "compile --server unix:", "not a server's address"),
             (2, "compile a.ll b.ll -o out", "--out-dir"),
             (2, "compile a.ll b/a.bc --out-dir out", "would both be written to 'out/a.ll'"),
@@ -112,6 +115,22 @@ class BehaviourTest(unittest.TestCase):
         ):
             self.assertIn(message, self.expect(status, *arguments.split()).stderr.decode())
         self.assertFalse(hasattr(self.server, "seen"))
+
+    def test_no_flag_of_any_command_drops_a_value(self):
+        commands = set(re.findall(r"(?m)^  (\w+)  ", self.expect(0, "--help").stdout.decode())) - {"cc", "opt", "llc"}
+        refused = set()
+        for name in commands:
+            for entry in re.split(r"\n(?=  -)", self.expect(0, name, "--help").stdout.decode()):
+                flag = re.match(r"  (?:-\w, )?(--[\w-]+) \S", entry)
+                if flag and "may be repeated" not in " ".join(entry.split()):
+                    done = self.expect(2, name, f"{flag[1]}=1", f"{flag[1]}=2")
+                    self.assertIn(f"{flag[1]} can be given once", done.stderr.decode())
+                    refused.add(f"{name} {flag[1]}")
+        self.assertLessEqual({"compile --llvm", "reduce --cpu", "replay --llvm", "stats --server"}, refused)
+
+    def test_saying_the_same_twice_is_no_mistake(self):
+        self.expect(0, "compile", *["--cpu=znver4", "-j1", "--verify-each", "--server", self.url] * 2)
+        self.assertEqual(self.server.seen[0], "/v1/compile?cpu=znver4&verify_each=true")
 
     def test_bad_replies_are_no_answer_and_write_nothing(self):
         for reply, message in (
