@@ -57,10 +57,14 @@ static bool restore_input(const Blob *input) {
     return fd >= 0 && lseek(fd, 0, SEEK_SET) == 0 && dup2(fd, STDIN_FILENO) >= 0;
 }
 
-Problem *fallback_exec(const char *path, char *const *arguments, const Blob *input) {
+void fallback_pass_over(const char *path) {
     g_autofree char *identity = identity_of(path);
     g_autofree char *tried = g_strconcat(identity ? identity : "", g_getenv(TRIED_VARIABLE), NULL);
     g_setenv(TRIED_VARIABLE, tried, true);
+}
+
+Problem *fallback_exec(const char *path, char *const *arguments, const Blob *input) {
+    fallback_pass_over(path);
     fflush(NULL);
     signal(SIGXFSZ, SIG_DFL); /* main ignores it, and that would be inherited */
     if (!input || restore_input(input))

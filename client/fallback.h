@@ -13,6 +13,9 @@ void fallback_explain(const char *format, ...) G_GNUC_PRINTF(1, 2);
  * PATH. It is never irmill itself, nor a wrapper through which fallback_exec came back to irmill. */
 char *fallback_find(const char *name);
 
+/* From now on fallback_find skips this program, here and in the processes that this one starts. */
+void fallback_pass_over(const char *path);
+
 /* Replaces this process with what fallback_find gave. `arguments` starts with the program's name. `input` is
  * the standard input that has been consumed already, or NULL. Returns only what went wrong. */
 Problem *fallback_exec(const char *path, char *const *arguments, const Blob *input) G_GNUC_WARN_UNUSED_RESULT;

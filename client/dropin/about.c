@@ -26,7 +26,7 @@ void about_print_help(Tool tool) {
           stdout);
 }
 
-static void print_toolchain(const json_t *toolchain, Tool tool) {
+void about_print_version(const json_t *toolchain, Tool tool) {
     terminal_print(stdout, "LLVM version %s\n  The %s of irmill " IRMILL_VERSION ".\n  Default target: %s\n",
                    json_text_or_empty(toolchain, "llvm_version"), tool_name(tool),
                    json_text_or_empty(toolchain, "default_triple"));
@@ -41,7 +41,7 @@ static void print_toolchain(const json_t *toolchain, Tool tool) {
     }
 }
 
-Problem *about_print_version(Connection *connection, Tool tool, const char *llvm) {
+Problem *about_ask(Connection *connection, const char *llvm, json_t **toolchain) {
     g_autoptr(json_t) info = NULL;
     Problem *problem = connection_get(connection, "/v1/info", &info);
     if (problem)
@@ -50,7 +50,7 @@ Problem *about_print_version(Connection *connection, Tool tool, const char *llvm
     const json_t *toolchains = json_object_get(info, "toolchains");
     for (size_t i = 0; i < json_array_size(toolchains); i++)
         if (strcmp(json_text_or_empty(json_array_get(toolchains, i), "llvm"), wanted) == 0) {
-            print_toolchain(json_array_get(toolchains, i), tool);
+            *toolchain = json_incref(json_array_get(toolchains, i));
             return NULL;
         }
     return problem_new(0, "usage", "the server has no LLVM '%s'", wanted);

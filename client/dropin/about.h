@@ -6,5 +6,8 @@
 
 void about_print_help(Tool tool);
 
-/* The server's LLVM of that name, or its default for NULL, in the form that lit configurations parse. */
-Problem *about_print_version(Connection *connection, Tool tool, const char *llvm) G_GNUC_WARN_UNUSED_RESULT;
+/* Describes the server's LLVM of that name, or its default for NULL. The caller owns *toolchain. */
+Problem *about_ask(Connection *connection, const char *llvm, json_t **toolchain) G_GNUC_WARN_UNUSED_RESULT;
+
+/* In the form that lit configurations parse. */
+void about_print_version(const json_t *toolchain, Tool tool);

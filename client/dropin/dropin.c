@@ -1,6 +1,7 @@
 #include "client/dropin/dropin.h"
 
 #include "client/dropin/about.h"
+#include "client/dropin/default_llvm.h"
 #include "client/dropin/ending.h"
 #include "client/dropin/response_files.h"
 #include "client/fallback.h"
@@ -13,14 +14,16 @@ typedef struct {
     Tool tool;
     const char *llvm; /* NULL for the server's default */
     Invocation invocation;
-    GStrv words;  /* the arguments, with response files expanded */
-    Blob *module; /* once it has been read */
+    GStrv words;            /* the arguments, with response files expanded */
+    Blob *module;           /* once it has been read */
+    Connection *connection; /* once it is needed; a token in a pipe can be read only once */
 } Run;
 
 static void run_clear(Run *run) {
     invocation_clear(&run->invocation);
     g_strfreev(run->words);
     g_clear_pointer(&run->module, blob_unref);
+    connection_free(run->connection);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Run, run_clear)
 
@@ -34,10 +37,29 @@ static bool is_file(const char *path) {
     return g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_DIR);
 }
 
-static Problem *ask_version(const Run *run) {
-    g_autoptr(Connection) connection = NULL;
-    Problem *problem = connection_open_for_build(&connection);
-    return problem ? problem : about_print_version(connection, run->tool, run->llvm);
+static Problem *open_connection(Run *run) {
+    return run->connection ? NULL : connection_open_for_build(&run->connection);
+}
+
+static void note_version(const Run *run, const json_t *description) {
+    if (!run->llvm)
+        default_llvm_note(json_get_text(description, "llvm_version"));
+}
+
+static Problem *ask_toolchain(Run *run, json_t **toolchain) {
+    Problem *problem = open_connection(run);
+    problem = problem ? problem : about_ask(run->connection, run->llvm, toolchain);
+    if (!problem)
+        note_version(run, *toolchain);
+    return problem;
+}
+
+static Problem *print_version(Run *run) {
+    g_autoptr(json_t) toolchain = NULL;
+    Problem *problem = ask_toolchain(run, &toolchain);
+    if (!problem)
+        about_print_version(toolchain, run->tool);
+    return problem;
 }
 
 /* Bitcode holds the module flag's name as it is; text has it as a metadata string. */
@@ -58,16 +80,17 @@ static Problem *check_output_name(const Run *run) {
 
 static Problem *ask_server(Run *run, Result **result) {
     Request *request = run->invocation.request;
-    g_autoptr(Connection) connection = NULL;
     Problem *problem = request_set_from_text(request, "llvm", run->llvm);
     if (!problem)
-        problem = connection_open_for_build(&connection);
+        problem = open_connection(run);
     if (!problem)
         problem = files_read(run->invocation.input, &run->module);
     if (!problem)
         problem = check_output_name(run);
     if (!problem)
-        problem = job_run(connection, request, run->module, result);
+        problem = job_run(run->connection, request, run->module, result);
+    if (!problem)
+        note_version(run, (*result)->details);
     return problem ? problem : ending_limit_met(*result);
 }
 
@@ -84,17 +107,29 @@ static Problem *run_local_tool(const Run *run, const char *path, char **argument
     return fallback_exec(path, command, is_standard ? run->module : NULL);
 }
 
+static Problem *find_local_tool(Run *run, const Problem *reason, char **path) {
+    if (!run->llvm) {
+        g_autoptr(json_t) toolchain = NULL;
+        if (!problem_is_no_answer(reason))
+            problem_free(ask_toolchain(run, &toolchain));
+        return default_llvm_find_tool(run->tool, path);
+    }
+    g_autofree char *name = g_strconcat(tool_name(run->tool), "-", run->llvm, NULL);
+    *path = fallback_find(name);
+    return *path ? NULL
+                 : problem_new(0, "no_local_tool", "there is no other %s on PATH to fall back to", name);
+}
+
 /* Takes `reason`, and returns only if the local tool cannot be run. */
-static Outcome fall_back(const Run *run, char **arguments, Problem *reason) {
+static Outcome fall_back(Run *run, char **arguments, Problem *reason) {
     if (!fallback_is_allowed())
         return ending_fail(reason);
-    g_autofree char *name = g_strconcat(tool_name(run->tool), run->llvm ? "-" : NULL, run->llvm, NULL);
-    g_autofree char *path = fallback_find(name);
-    if (path)
+    g_autofree char *path = NULL;
+    Problem *obstacle = find_local_tool(run, reason, &path);
+    if (!obstacle) {
         fallback_explain("running %s, because %s", path, reason->message);
-    Problem *obstacle =
-        path ? run_local_tool(run, path, arguments)
-             : problem_new(0, "no_local_tool", "there is no other %s on PATH to fall back to", name);
+        obstacle = run_local_tool(run, path, arguments);
+    }
     ending_fail(reason);
     return ending_fail(obstacle);
 }
@@ -112,7 +147,7 @@ Outcome dropin_run(char **arguments) {
     if (!problem && run.invocation.wants_help)
         about_print_help(run.tool);
     else if (!problem)
-        problem = run.invocation.wants_version ? ask_version(&run) : ask_server(&run, &result);
+        problem = run.invocation.wants_version ? print_version(&run) : ask_server(&run, &result);
     if (problem)
         return fall_back(&run, arguments, problem);
     return result ? ending_deliver(&run.invocation, result) : OUTCOME_OK;

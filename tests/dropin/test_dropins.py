@@ -7,7 +7,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from harness import BUILD, VERSIONS, DaemonTest, clean_environment, read_input
+from harness import BUILD, VERSIONS, Daemon, DaemonTest, clean_environment, read_input
 
 NEWEST = VERSIONS[0]
 MODULE = b"""
@@ -187,10 +187,40 @@ class DropIns(DaemonTest):
                 self.assertEqual(done.stdout, expected, done.stderr)
                 self.assertRegex(done.stderr.decode(), r"^irmill: running /\S+, because .*\n$")
 
+    def path_with_stock_opts(self, *versions):
+        """Only the links, and then a program named opt for each of these versions."""
+        folders = [self.scratch() for _ in versions]
+        for folder, version in zip(folders, versions):
+            (folder / "opt").symlink_to(f"/usr/lib/llvm-{version}/bin/opt")
+        return ":".join(map(str, [self.links, *folders]))
+
+    def test_fallback_runs_the_servers_default_version_or_fails(self):
+        expected = self.run_tool(f"/usr/lib/llvm-{NEWEST}/bin/opt", "-run-twice").stdout
+        for path in (self.environment()["PATH"], self.path_with_stock_opts("14", NEWEST)):
+            done = self.run_tool("opt", "-run-twice", IRMILL_FALLBACK="1", PATH=path)
+            self.assertEqual(done.stdout, expected, done.stderr)
+        done = self.run_tool("opt", "-run-twice", IRMILL_FALLBACK="1", PATH=self.path_with_stock_opts("14"))
+        self.assertEqual((done.returncode, done.stdout), (1, b""))
+        self.assertIn(f"the server's LLVM version, {NEWEST}.", done.stderr.decode())
+
+    def test_fallback_remembers_the_version_of_a_server_that_is_down(self):
+        with Daemon("--default-llvm", VERSIONS[-1]) as daemon:
+            known = {"IRMILL_SERVER": daemon.url, "IRMILL_FALLBACK": "1", "IRMILL_RETRIES": "0",
+                     "XDG_RUNTIME_DIR": str(self.scratch())}
+            expected = self.run_tool("opt", **known).stdout
+        done = self.run_tool("opt", **known)
+        self.assertEqual((done.returncode, done.stdout), (0, expected), done.stderr)
+        self.assertIn(f"LLVM version {VERSIONS[-1]}.", self.run_tool("llc", "--version", **known).stdout.decode())
+        done = self.run_tool("opt", **{**known, "XDG_RUNTIME_DIR": str(self.scratch())})
+        self.assertEqual((done.returncode, done.stdout), (1, b""))
+        self.assertRegex(done.stderr, b"(?s)version is not known.*IRMILL_LLVM")
+
     def test_fallback_finds_neither_irmill_nor_a_wrapper_twice(self):
         wrapper = self.scratch() / "opt"
         wrapper.write_text(f'#!/bin/sh\nexec "{BUILD}/irmill" opt "$@"\n')
         wrapper.chmod(0o755)
-        done = self.run_tool("opt", "-run-twice", IRMILL_FALLBACK="1", PATH=f"{self.links}:{wrapper.parent}")
-        self.assertEqual(done.returncode, 1)
-        self.assertIn(b"no other opt on PATH", done.stderr)
+        for hindrance in ({}, {"IRMILL_RETRIES": "no number"}):  # so that the wrapper's --version falls back too
+            done = self.run_tool("opt", "-run-twice", IRMILL_FALLBACK="1", PATH=f"{self.links}:{wrapper.parent}",
+                                 **hindrance)
+            self.assertEqual(done.returncode, 1)
+            self.assertIn(b"no other opt on PATH", done.stderr)
