@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 enum { LARGEST_HEAD = 64 * 1024, HTTP_PORT = 80 };
+#define UNTIL_CLOSED UINT64_MAX /* as a body's length */
 
 struct LocalLink {
     char *socket;
@@ -115,20 +116,40 @@ static ssize_t receive_some(LocalLink *link, char *bytes, size_t room) {
     return count;
 }
 
-/* `length` stays as it is unless the head gives one. */
-static bool parse_head(char *head, Answer *answer, uint64_t *length) {
-    static const char start[] = "HTTP/1.x ", length_name[] = "Content-Length:";
-    errno = EPROTO;
-    if (!g_pattern_match_simple("HTTP/1.? ???*", head))
+static bool parse_status(const char *head, size_t size, unsigned *status) {
+    static const char form[] = "HTTP/1.# ###";
+    size_t at = 0;
+    while (at < size && form[at] && (form[at] == '#' ? g_ascii_isdigit(head[at]) : head[at] == form[at]))
+        at++;
+    if (form[at] || (at < size && !g_ascii_isspace(head[at])))
         return false;
-    answer->status = (unsigned)g_ascii_strtoull(head + strlen(start), NULL, 10);
+    *status = (unsigned)g_ascii_strtoull(head + strlen("HTTP/1.# "), NULL, 10);
+    return true;
+}
+
+/* `length` is UNTIL_CLOSED, or what an earlier line gave, which this one may only repeat. */
+static bool parse_length(char *text, uint64_t *length) {
+    guint64 given = 0;
+    if (!g_ascii_string_to_unsigned(g_strstrip(text), 10, 0, G_MAXINT64, &given, NULL) ||
+        (*length != UNTIL_CLOSED && *length != given))
+        return false;
+    *length = given;
+    return true;
+}
+
+static bool parse_head(char *head, size_t size, Answer *answer, uint64_t *length) {
+    static const char length_name[] = "Content-Length:";
+    *length = UNTIL_CLOSED;
+    if (strlen(head) != size || !parse_status(head, size, &answer->status))
+        return false;
+    for (char *line; (line = strsep(&head, "\n"));) {
+        answer_note_header(answer, line, strlen(line));
+        if (g_ascii_strncasecmp(line, length_name, strlen(length_name)) == 0 &&
+            !parse_length(line + strlen(length_name), length))
+            return false;
+    }
     if (answer->status == 204)
         *length = 0;
-    for (const char *line; (line = strsep(&head, "\n"));) {
-        answer_note_header(answer, line, strlen(line));
-        if (g_ascii_strncasecmp(line, length_name, strlen(length_name)) == 0)
-            *length = g_ascii_strtoull(line + strlen(length_name), NULL, 10);
-    }
     return true;
 }
 
@@ -141,7 +162,7 @@ static bool receive_reply(LocalLink *link, Wire *wire) {
     static const char blank_line[] = "\r\n\r\n";
     char bytes[LARGEST_HEAD], *head_end = NULL;
     size_t held = 0;
-    while (!(head_end = memmem(bytes, held, blank_line, strlen(blank_line)))) {
+    while (!held || !(head_end = memmem(bytes, held, blank_line, strlen(blank_line)))) {
         errno = EPROTO;
         ssize_t count = held < sizeof bytes ? receive_some(link, bytes + held, sizeof bytes - held) : -1;
         if (count <= 0)
@@ -150,14 +171,20 @@ static bool receive_reply(LocalLink *link, Wire *wire) {
     }
     *head_end = '\0';
     const char *body = head_end + strlen(blank_line);
-    uint64_t length = UINT64_MAX; /* until the connection closes */
-    if (!parse_head(bytes, wire->answer, &length) ||
-        !keep_bytes(wire, body, MIN((size_t)(bytes + held - body), length)))
+    size_t early = (size_t)(bytes + held - body);
+    uint64_t length;
+    if (!parse_head(bytes, (size_t)(head_end - bytes), wire->answer, &length)) {
+        errno = EPROTO;
         return false;
+    }
+    if (!keep_bytes(wire, body, MIN(early, length)))
+        return false;
+    if (early > length) /* the start of something that was not asked for */
+        io_close(&link->fd);
     for (uint64_t missing; (missing = length - blob_writer_size(wire->reply));) {
         ssize_t count = receive_some(link, bytes, MIN(missing, sizeof bytes));
         if (count <= 0)
-            return count == 0 && length == UINT64_MAX;
+            return count == 0 && length == UNTIL_CLOSED;
         if (!keep_bytes(wire, bytes, (size_t)count))
             return false;
     }
@@ -184,8 +211,15 @@ static Delivery try_exchange(LocalLink *link, Wire *wire) {
     return receive_reply(link, wire) ? DELIVERY_ANSWERED : give_up(link, wire, DELIVERY_BROKEN);
 }
 
+/* Whatever has come since the last reply would pass for the next one. */
+static bool is_quiet(int fd) {
+    return recv(fd, &(char){0}, 1, MSG_PEEK | MSG_DONTWAIT) < 0 && errno == EAGAIN;
+}
+
 Delivery local_link_exchange(LocalLink *link, Wire *wire) {
     link->ends_at = g_get_monotonic_time() + wire->deadline_ms * G_TIME_SPAN_MILLISECOND;
+    if (link->fd >= 0 && !is_quiet(link->fd))
+        io_close(&link->fd);
     bool was_kept = link->fd >= 0;
     Delivery delivery = try_exchange(link, wire);
     /* The server may have closed a kept connection at any time since its last reply. */
