@@ -1,6 +1,7 @@
 #include "client/launcher/driver.h"
 
 #include "client/launcher/capture.h"
+#include "support/text.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -9,16 +10,21 @@
 static const char *const driver_only_flags[] = {"-###",         "-MJ",   "-ccc-", "-fdriver-only",
                                                 "-fproc-stat-", "-gen-", NULL};
 
+/* Starts of the variables that have it write files, crash, or edit its arguments, -### among them. */
+static const char *const driver_only_variables[] = {"CC_PRINT_", "CC_LOG_", "CCC_OVERRIDE_OPTIONS",
+                                                    "FORCE_CLANG_DIAGNOSTICS_CRASH", NULL};
+
 /* Starts of the lines in which the driver only describes itself. */
 static const char *const banner_lines[] = {
-    "Target: ", "Thread model: ", "InstalledDir: ", "Build config: ", "Configuration file: ", " (in-process)",
-    NULL};
+    "Target: ", "Thread model: ", "InstalledDir: ", "Build config: ", " (in-process)", NULL};
 
 #define VERSION_MARK "clang version "
+#define CONFIGURATION_MARK "Configuration file: "
 
 void driver_answer_clear(DriverAnswer *answer) {
     g_clear_pointer(&answer->version, g_free);
     g_clear_pointer(&answer->cc1, g_strfreev);
+    g_clear_pointer(&answer->configuration, g_ptr_array_unref);
 }
 
 static bool starts_with_any(const char *text, const char *const *starts) {
@@ -45,13 +51,24 @@ static char *screen_words(char *const *words, bool *compiles) {
  */
 static char *screen_response_file(const char *path, bool *compiles) {
     g_autofree char *text = NULL;
-    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) || !g_file_get_contents(path, &text, NULL, NULL))
+    gsize size = 0;
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) || !g_file_get_contents(path, &text, &size, NULL))
         return g_strdup_printf("the response file '%s' is not a readable, regular file", path);
-    g_auto(GStrv) words = g_strsplit_set(text, " \t\r\n\"'", -1);
+    if (strlen(text) != size)
+        return g_strdup_printf("the response file '%s' is not UTF-8", path);
+    g_auto(GStrv) words = g_strsplit_set(text + text_mark_size(text, size), " \t\r\n\"'", -1);
     for (char **word = words; *word; word++)
         if (**word == '@')
             return g_strdup_printf("the response file '%s' names another", path);
     return screen_words(words, compiles);
+}
+
+static char *screen_environment(void) {
+    g_auto(GStrv) names = g_listenv();
+    for (char **name = names; *name; name++)
+        if (starts_with_any(*name, driver_only_variables))
+            return g_strdup_printf("the variable %s is not known to be safe", *name);
+    return NULL;
 }
 
 char *driver_screen(const char *path, char *const *arguments) {
@@ -59,7 +76,9 @@ char *driver_screen(const char *path, char *const *arguments) {
     if (!is_named_clang(path) && !(target && is_named_clang(target)))
         return g_strdup_printf("%s is not clang", arguments[0]);
     bool compiles = false;
-    char *reason = screen_words(arguments + 1, &compiles);
+    char *reason = screen_environment();
+    if (!reason)
+        reason = screen_words(arguments + 1, &compiles);
     for (char *const *argument = arguments + 1; *argument && !reason; argument++)
         if (**argument == '@')
             reason = screen_response_file(*argument + 1, &compiles);
@@ -79,6 +98,10 @@ static char *read_line(const char *line, DriverAnswer *answer) {
             return g_strdup("the command takes several steps or inputs");
         if (!g_shell_parse_argv(line, NULL, &answer->cc1, NULL))
             return g_strdup("an argument holds a line break");
+    } else if (g_str_has_prefix(line, CONFIGURATION_MARK)) {
+        if (!answer->configuration)
+            answer->configuration = g_ptr_array_new_with_free_func(g_free);
+        g_ptr_array_add(answer->configuration, g_strdup(line + strlen(CONFIGURATION_MARK)));
     } else if (version && !answer->version) {
         version += strlen(VERSION_MARK);
         answer->version = g_strndup(version, strcspn(version, " "));
@@ -105,5 +128,12 @@ char *driver_ask(const char *path, char *const *arguments, DriverAnswer *answer)
         reason = read_line(*line, answer);
     if (!reason && (!answer->version || !answer->cc1 || g_strcmp0(answer->cc1[1], "-cc1") != 0))
         return g_strdup("the command does not compile C or C++");
+    return reason;
+}
+
+char *driver_screen_configuration(const DriverAnswer *answer) {
+    char *reason = NULL;
+    for (size_t i = 0; answer->configuration && i < answer->configuration->len && !reason; i++)
+        reason = screen_response_file(answer->configuration->pdata[i], &(bool){false});
     return reason;
 }

@@ -75,6 +75,8 @@ static char *try_server(const char *path, char *const *arguments, Attempt *attem
     if (!reason)
         reason = driver_ask(path, arguments, &attempt->answer);
     if (!reason)
+        reason = driver_screen_configuration(&attempt->answer);
+    if (!reason)
         reason = plan_make(&attempt->answer, &attempt->plan);
     if (!reason)
         reason = compile_on_server(attempt);

@@ -5,13 +5,16 @@
 
 /* Where the tables are tested. Other releases and targets set their back ends up in other ways. */
 static const char *const known_releases[] = {"19", "22", NULL};
-static const char *const known_triples[] = {"x86_64-*-linux-*", "aarch64-*-linux-*"};
+static const char *const known_triples[] = {
+    "x86_64-*-linux-gnu",  "x86_64-*-linux-gnux32", "x86_64-*-linux-musl",     "x86_64-*-linux-android*",
+    "aarch64-*-linux-gnu", "aarch64-*-linux-musl",  "aarch64-*-linux-android*"};
 
 #define NAME_MARKER "-fembed-offload-object=/dev/null"
 
 typedef struct {
     const char *said[EFFECT_COUNT]; /* the last value of each kind of flag */
     GStrvBuilder *front_end, *llvm_args;
+    GString *features;
 } Reading;
 
 void plan_clear(Plan *plan) {
@@ -33,6 +36,8 @@ static char *read_flags(char *const *arguments, Reading *reading) {
             return g_strdup("the dependencies go to a standard stream");
         bool has_value = value != arguments[0];
         reading->said[flag->effect] = value;
+        if (flag->effect == EFFECT_FEATURE)
+            g_string_append_printf(reading->features, ",%s", value);
         if (flag->llvm_arg)
             g_strv_builder_add(reading->llvm_args, flag->llvm_arg);
         if (flag->effect != EFFECT_ACTION && flag->effect != EFFECT_OUTPUT)
@@ -65,13 +70,12 @@ static char *check_reading(const Reading *reading, const char *source) {
 static char *pipeline_for(const char *const *said, char level) {
     bool unrolls =
         said[EFFECT_UNROLLING] ? strcmp(said[EFFECT_UNROLLING], "-funroll-loops") == 0 : level > '1';
-    return g_strdup_printf("clang<O%c%s%s%s>", level, unrolls ? ";unroll-loops" : "",
+    return g_strdup_printf("clang<O%c;keep-attributes%s%s%s>", level, unrolls ? ";unroll-loops" : "",
                            said[EFFECT_VECTORIZE_LOOPS] ? ";vectorize-loops" : "",
                            said[EFFECT_VECTORIZE_SLP] ? ";vectorize-slp" : "");
 }
 
-/* The target's features are left out: each function carries its own, which a request's would override. */
-static void fill_request(const Reading *reading, Request *request) {
+static Problem *fill_request(const Reading *reading, Request *request) {
     const char *const *said = reading->said;
     const char *level = said[EFFECT_LEVEL] ? said[EFFECT_LEVEL] + strlen("-O") : "0";
     request->passes = pipeline_for(said, *level);
@@ -82,8 +86,15 @@ static void fill_request(const Reading *reading, Request *request) {
                                                  : CODEGEN_O2;
     if (*level != '0' && said[EFFECT_DEBUG_INFO] && !strstr(said[EFFECT_DEBUG_INFO], "=line-"))
         g_strv_builder_add(reading->llvm_args, "-emit-call-site-info");
+    /* Where cc1 is silent these are off, but LLVM's options would take the target's default. */
+    g_strv_builder_add_many(reading->llvm_args,
+                            said[EFFECT_EMULATED_TLS] ? "-emulated-tls" : "-emulated-tls=false",
+                            said[EFFECT_TLS_DESCRIPTORS] ? "-enable-tlsdesc" : "-enable-tlsdesc=false", NULL);
     g_strv_builder_add_many(reading->llvm_args, "-disable-verify", "-disable-debug-info-type-map", NULL);
     request->llvm_args = g_strv_builder_end(reading->llvm_args);
+    /* These serve the code that has no attributes of its own: thunks, resolvers and top-level assembly. */
+    Problem *problem = request_set_from_text(request, "cpu", said[EFFECT_CPU]);
+    return problem ? problem : request_set_from_text(request, "features", reading->features->str);
 }
 
 char *plan_make(const DriverAnswer *answer, Plan *plan) {
@@ -94,7 +105,8 @@ char *plan_make(const DriverAnswer *answer, Plan *plan) {
 
     g_autoptr(GStrvBuilder) front_end = g_strv_builder_new();
     g_autoptr(GStrvBuilder) llvm_args = g_strv_builder_new();
-    Reading reading = {.front_end = front_end, .llvm_args = llvm_args};
+    g_autoptr(GString) features = g_string_new(NULL);
+    Reading reading = {.front_end = front_end, .llvm_args = llvm_args, .features = features};
     /* The order of each value's uses steers some passes, so the bitcode must keep it. */
     g_strv_builder_add_many(front_end, answer->cc1[0], "-cc1", "-emit-llvm-bc", "-emit-llvm-uselists",
                             "-disable-llvm-passes", "-o", "-", NULL);
@@ -108,7 +120,6 @@ char *plan_make(const DriverAnswer *answer, Plan *plan) {
     g_strv_builder_add(front_end, plan->source);
     plan->front_end = g_strv_builder_end(front_end);
     plan->object = reading.said[EFFECT_OUTPUT];
-    fill_request(&reading, plan->request);
-    g_autoptr(Problem) problem = request_set_from_text(plan->request, "cpu", reading.said[EFFECT_CPU]);
+    g_autoptr(Problem) problem = fill_request(&reading, plan->request);
     return problem ? g_strdup(problem->message) : NULL;
 }

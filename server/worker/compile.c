@@ -96,12 +96,18 @@ static noreturn void end_with_pipeline_text(const Compilation *c, const char *ex
     events_end_with_output((ExtBytes){"", 0}, 0);
 }
 
+/* opt and llc write their flags into each function, over its own features. clang does not. */
+static bool keeps_attributes(const Compilation *c) {
+    return c->passes && g_pattern_match_simple("*clang<*;keep-attributes*", c->passes);
+}
+
 static LLVMTargetMachineRef prepare_for_passes(Compilation *c) {
     events_enter_stage(STAGE_PASSES);
     LLVMTargetMachineRef machine = target_machine_for_passes(&c->machines, LLVMGetTarget(c->module));
     if (primed_owns(machine))
         events_note_priming();
-    ext_module_apply_flags(c->module, ext_triple_arch(LLVMGetTarget(c->module)) == EXT_ARCH_KNOWN);
+    if (!keeps_attributes(c))
+        ext_module_apply_flags(c->module, ext_triple_arch(LLVMGetTarget(c->module)) == EXT_ARCH_KNOWN);
     return machine;
 }
 
@@ -176,7 +182,8 @@ static ExtBytes generate_code(Compilation *c) {
     LLVMSetDataLayout(c->module, ext_machine_layout(machine));
     if (primed_owns(machine))
         events_note_priming();
-    ext_module_apply_flags(c->module, true);
+    if (!keeps_attributes(c))
+        ext_module_apply_flags(c->module, true);
 
     const char *target = LLVMGetTargetName(LLVMGetTargetMachineTarget(machine));
     bool wants_object = !emit_is_text(c->request->emit);

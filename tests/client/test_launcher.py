@@ -9,8 +9,18 @@ import subprocess
 from harness import BUILD, INPUTS, ROOT, VERSIONS, Daemon, DaemonTest, clean_environment, stock, wait_until
 
 CLANG = "clang-22"
+CLANGS = [f"clang-{version}" for version in ("19", "22") if version in VERSIONS]
 SAMPLE = INPUTS / "launcher.c"
 SMALL = "int f(int x) { return x + 1; }\n"
+# The back end makes a thunk for the indirect call, and the front end a resolver for the clones.
+WITHOUT_ATTRIBUTES = """
+int (*next)(int);
+int forward(int x) { return next(x) + 1; }
+#ifdef __x86_64__
+__attribute__((target_clones("avx2", "default"))) void add(int *p) { for (int i = 0; i < 64; i++) p[i]++; }
+void call(int *p) { add(p); }
+#endif
+"""
 OWN_FLAGS = ["-std=c17", "-D_GNU_SOURCE", f"-I{ROOT}", "-O2", "-g", "-fstack-protector-strong", "-D_FORTIFY_SOURCE=2"]
 
 
@@ -82,6 +92,21 @@ class Objects(LauncherTest):
         self.write(a_c='__attribute__((target("avx2"))) void f(int *p) { for (int i = 0; i < 64; i++) p[i]++; }')
         self.expect_remote(CLANG, "--target=x86_64-linux-gnu", "-O2", "-mno-avx", "-c", "a.c")
 
+    def test_code_without_attributes_gets_the_commands_features(self):
+        self.write(a_c=WITHOUT_ATTRIBUTES)
+        for clang in CLANGS:
+            for flags in ("-mretpoline -mharden-sls=all", "-O2 -mretpoline -mharden-sls=all", "-O2 -mharden-sls=all",
+                          "-O2 -mlvi-cfi", "-O2 -mbmi -mno-avx", "-O2 --target=aarch64-linux-gnu -mharden-sls=all"):
+                self.expect_remote(clang, "--target=x86_64-linux-gnu", *flags.split(), "-c", "a.c")
+
+    def test_thread_locals_follow_clang_and_not_the_targets_default(self):
+        for clang in CLANGS:
+            for flags in ("--target=aarch64-linux-android24 -fno-emulated-tls", "--target=aarch64-linux-android24",
+                          "--target=x86_64-linux-android24 -fno-emulated-tls", "--target=aarch64-linux-android29",
+                          "--target=x86_64-linux-musl -femulated-tls", "--target=x86_64-linux-gnux32",
+                          "--target=x86_64-linux-gnu -mtls-dialect=gnu2", "--target=aarch64-linux-musl"):
+                self.expect_remote(clang, "-O2", "-fPIC", *flags.split(), "-c", SAMPLE)
+
     def test_irmills_own_sources_and_a_second_build_hits(self):
         flags = OWN_FLAGS + stock("pkg-config", "--cflags", "glib-2.0").decode().split()
         for source in ("support/blob.c", "schema/request.c", "client/launcher/plan.c"):
@@ -118,6 +143,7 @@ class Local(LauncherTest):
             ("-MJ", "@rsp a.c"),
             ("-###", "-### -c a.c"),
             ("i386", "-m32 -c a.c"),
+            ("ohos", "--target=aarch64-linux-ohos -c a.c"),
             ("links", "-shared a.c"),
             ("several", "-c a.c b.c"),
             ("not a regular file", "-c -x c -"),
@@ -130,6 +156,19 @@ class Local(LauncherTest):
         self.expect("clang 14.", "clang-14", "-c", "a.c")
         self.expect("gcc is not clang", "gcc", "-c", "a.c")
         self.assertEqual(self.daemon.metric("irmill_jobs_total"), jobs)
+
+    def test_the_driver_still_writes_its_own_files(self):
+        self.write(a_c=SMALL, json_cfg="-MJ a.json\n", marked="\ufeff-MJa.json -c")
+        (self.folder / "wide").write_bytes("-MJ a.json".encode("utf-16"))
+        self.expect("-MJ", CLANG, "--config=./json.cfg", "-c", "a.c")
+        self.expect("-MJ", CLANG, "@marked", "a.c")
+        self.expect("not UTF-8", CLANG, "@wide", "-c", "a.c")
+        self.expect("CCC_OVERRIDE_OPTIONS", CLANG, "-c", "a.c", CCC_OVERRIDE_OPTIONS="# +-MJa.json")
+        for name in ("CC_PRINT_OPTIONS", "CC_PRINT_HEADERS", "CC_LOG_DIAGNOSTICS"):
+            self.expect(name, CLANG, "-c", "a.c", **{name: "1", f"{name}_FILE": "log"})
+        # Its times differ from run to run.
+        self.execute("irmill", "cc", CLANG, "-c", "a.c", CC_PRINT_PROC_STAT="1", CC_PRINT_PROC_STAT_FILE="log")
+        self.assertRegex((self.folder / "log").read_text(), r'^"clang[^"]*","a\.o",[\d,]+\n$')
 
     def test_messages_are_in_clangs_own_words(self):
         self.write(data="bytes")

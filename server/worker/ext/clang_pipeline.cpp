@@ -75,6 +75,8 @@ const OptimizationLevel *levelNamed(StringRef name) {
 bool parseTuning(StringRef text, PipelineTuningOptions &tuning) {
     SmallVector<StringRef> flags;
     text.split(flags, ';', -1, false);
+    // Attributes are added outside the pipeline, so compile.c acts on this one.
+    flags.erase(std::remove(flags.begin(), flags.end(), "keep-attributes"), flags.end());
     tuning.LoopUnrolling = tuning.LoopInterleaving = is_contained(flags, "unroll-loops");
     tuning.LoopVectorization = is_contained(flags, "vectorize-loops");
     tuning.SLPVectorization = is_contained(flags, "vectorize-slp");
