@@ -52,13 +52,46 @@ static bool call_has_attribute(LLVMValueRef call, const char *name) {
            (callee && ir_has_attribute(callee, name));
 }
 
+static bool calls(LLVMValueRef call, const char *name) {
+    return strcmp(cfg_callee_name(call), name) == 0;
+}
+
+/* coro-early marks some of these noduplicate, but a front end's output has not been through it. */
+static const char *coroutine_obstacle(LLVMValueRef call) {
+    if (calls(call, "llvm.coro.suspend") && !LLVMIsNull(LLVMGetOperand(call, 1)))
+        return "it has a coroutine's final suspend, which must stay single";
+    /* A coroutine may have many ends that unwind. */
+    if ((calls(call, "llvm.coro.end") && LLVMIsNull(LLVMGetOperand(call, 1))) ||
+        calls(call, "llvm.coro.end.async"))
+        return "it has a coroutine's end, which must stay single";
+    LLVMValueRef save = calls(call, "llvm.coro.suspend") ? LLVMIsAInstruction(LLVMGetOperand(call, 0)) : NULL;
+    if (save && LLVMGetInstructionParent(save) != LLVMGetInstructionParent(call))
+        return "it has a suspend whose llvm.coro.save is in another block, and two suspends cannot share one";
+    return NULL;
+}
+
 static const char *call_obstacle(LLVMValueRef call, bool for_edge) {
-    static const char *const unique[] = {"llvm.localescape",
-                                         "llvm.experimental.convergence.",
-                                         "llvm.call.preallocated.",
-                                         "llvm.callbr.landingpad",
-                                         "llvm.coro.id",
-                                         "llvm.coro.begin"};
+    /* The starts of their names. LLVM expects one of each for a function, a pad or a slot. */
+    static const char *const unique[] = {
+        "llvm.localescape",
+        "llvm.experimental.convergence.",
+        "llvm.call.preallocated.",
+        "llvm.callbr.landingpad",
+        "llvm.coro.id",
+        "llvm.coro.begin",
+        "llvm.coro.async.resume",
+        "llvm.coro.suspend.async",
+        "llvm.gcroot",
+        "llvm.stackprotector",
+        "llvm.eh.sjlj.functioncontext",
+        "llvm.eh.sjlj.setup.dispatch",
+        "llvm.x86.seh.ehregnode",
+        "llvm.x86.seh.ehguard",
+        "llvm.wasm.get.exception",
+        "llvm.wasm.get.ehselector",
+        "llvm.amdgcn.init.exec",
+        "llvm.amdgcn.init.whole.wave",
+    };
     for (size_t i = 0; i < G_N_ELEMENTS(unique); i++)
         if (g_str_has_prefix(cfg_callee_name(call), unique[i]))
             return "it calls an intrinsic that must stay single and in its place";
@@ -72,7 +105,7 @@ static const char *call_obstacle(LLVMValueRef call, bool for_edge) {
         return "it has a convergent call, which threads from different edges would no longer reach together";
     if (for_edge && g_str_has_prefix(cfg_callee_name(call), "llvm.experimental.noalias.scope.decl"))
         return "it declares a noalias scope, which the two blocks must not share";
-    return NULL;
+    return coroutine_obstacle(call);
 }
 
 static const char *instruction_obstacle(LLVMValueRef instruction, bool for_edge) {
@@ -80,6 +113,9 @@ static const char *instruction_obstacle(LLVMValueRef instruction, bool for_edge)
         return "it is a catchswitch, whose handlers belong to it alone";
     if (for_edge && LLVMIsAFuncletPadInst(instruction))
         return "it starts a funclet, which must stay single";
+    if (for_edge && LLVMIsALandingPadInst(instruction) &&
+        LLVMGetTypeKind(LLVMTypeOf(instruction)) == LLVMTokenTypeKind)
+        return "it is the landing pad of a statepoint, which must keep its one invoke";
     if (!for_edge && stays_in_head(instruction))
         return NULL;
     const char *obstacle = ir_is_call(instruction) ? call_obstacle(instruction, for_edge) : NULL;

@@ -7,11 +7,12 @@
 @table = global i8* blockaddress(@jumps, %target)
 declare token @llvm.coro.save(i8*)
 declare i8 @llvm.coro.suspend(token, i1)
+declare i1 @llvm.coro.alloc(token)
 
 ; ESCAPES: tokens cannot pass through a phi
 ; LOCAL: %near.clone = call token
 ; LOCAL-NEXT: @llvm.coro.suspend(token %near.clone,
-; LOCAL-NEXT: @llvm.coro.suspend(token %far,
+; LOCAL-NEXT: @llvm.coro.alloc(token %far)
 define void @tokens() {
 entry:
   %far = call token @llvm.coro.save(i8* null)
@@ -19,7 +20,7 @@ entry:
 local:
   %near = call token @llvm.coro.save(i8* null)
   %a = call i8 @llvm.coro.suspend(token %near, i1 false)
-  %b = call i8 @llvm.coro.suspend(token %far, i1 false)
+  %b = call i1 @llvm.coro.alloc(token %far)
   ret void
 }
 
