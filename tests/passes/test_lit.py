@@ -1,5 +1,6 @@
 """Runs lit over */*.ll, once for each LLVM. LIT_FILTER=REGEX in the environment selects files."""
 import json
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -24,22 +25,33 @@ class Lit(harness.DaemonTest):
             llvm=version, server=cls.daemon.url, client=harness.BUILD / "irmill", tools=TOOLS, scratch=scratch
         )
         command = [TOOLS / "lit", "-j2", "-o", report, SUITE, *(f"-D{k}={v}" for k, v in parameters.items())]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        # lit's other variables could make it leave tests out, or pass them without running them.
+        environment = {k: v for k, v in os.environ.items() if k == "LIT_FILTER" or not k.startswith("LIT_")}
+        done = subprocess.run(command, capture_output=True, text=True, env=environment, check=False)
         assert report.exists(), done.stdout + done.stderr
         return {test["name"].split(" :: ")[1]: test for test in json.loads(report.read_text())["tests"]}
 
 
+def is_for_other_versions(name, version):
+    """Only a line that names a known LLVM excuses a test, so that a misspelt feature cannot switch one off."""
+    conditions = re.findall(r"^; (REQUIRES|UNSUPPORTED): llvm-(14|19|22)$", (SUITE / name).read_text(), re.M)
+    return any((named == version) == (word == "UNSUPPORTED") for word, named in conditions)
+
+
 def case_for(name, version):
     def test(self):
-        result = self.results[version].get(name, {"code": "EXCLUDED"})
-        if result["code"] in ("UNSUPPORTED", "EXCLUDED"):
-            self.skipTest(result["code"].lower())
+        self.assertIn(name, list(self.results[version]), "lit did not run this test")
+        result = self.results[version][name]
+        if result["code"] == "EXCLUDED" and os.environ.get("LIT_FILTER"):
+            self.skipTest("not selected by LIT_FILTER")
+        if result["code"] == "UNSUPPORTED" and is_for_other_versions(name, version):
+            self.skipTest("for another LLVM")
         self.assertEqual(result["code"], "PASS", result["output"])
 
     return test
 
 
-for path in SUITE.glob("*/*.ll"):
+for path in SUITE.rglob("*.ll"):
     for llvm in harness.VERSIONS:
         file = str(path.relative_to(SUITE))
         setattr(Lit, re.sub(r"\W", "_", f"test_{file}_{llvm}"), case_for(file, llvm))
