@@ -24,6 +24,15 @@
 /* Whether the parser turns !nvvm.annotations into calling conventions and attributes. */
 #define PARSER_UPGRADES_NVVM_ANNOTATIONS (LLVM_VERSION_MAJOR >= 22)
 
+/* Whether debug information is held in records beside the instructions, rather than in calls. */
+#define HAS_DEBUG_RECORDS (LLVM_VERSION_MAJOR >= 19)
+
+/* Whether a variable can be marked no_sanitize_address and the like. */
+#define GLOBALS_HAVE_SANITIZER_FLAGS (LLVM_VERSION_MAJOR >= 19)
+
+/* Whether machine code has call-frame-size, pcsections, mmra and cfi-type. */
+#define MACHINE_CODE_HAS_EXTRA_MARKS (LLVM_VERSION_MAJOR >= 19)
+
 static inline void compat_copy_gep_flags(LLVMValueRef from, LLVMValueRef to) {
 #if LLVM_VERSION_MAJOR >= 19
     LLVMGEPSetNoWrapFlags(to, LLVMGEPGetNoWrapFlags(from));

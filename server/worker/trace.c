@@ -1,159 +1,99 @@
 #include "server/worker/trace.h"
 
-#include "passes/ir.h"
 #include "server/worker/events.h"
+#include "server/worker/trace_snapshots.h"
 #include "server/worker/trace_writer.h"
-#include "support/text.h"
 
-/* Stands among the functions' names for the module's variables, types and declarations. */
-#define GLOBALS ""
+#include <glib.h>
+#include <string.h>
 
-typedef struct {
-    GString *text;
-    uint64_t fingerprint;
-    unsigned last_sweep;
-} Snapshot;
+/* Stands for the pass in a step that holds changes which no pass was seen to make. */
+#define UNATTRIBUTED "(unattributed)"
 
 static struct {
-    LLVMModuleRef module;
-    GHashTable *snapshots; /* by name, since a pass may put a new function in the place of an old one */
-    GString *before, *after;
-    unsigned sweeps;
+    bool is_on, is_full;
     gint64 step_began;
-    bool is_full;
 } trace;
 
-static void free_snapshot(void *snapshot) {
-    g_string_free(((Snapshot *)snapshot)->text, true);
-    g_free(snapshot);
+static ExtBytes name_bytes(const char *name) {
+    return (ExtBytes){name, strlen(name)};
 }
 
-static Snapshot *snapshot_named(const char *name) {
-    Snapshot *snapshot = g_hash_table_lookup(trace.snapshots, name);
-    if (!snapshot) {
-        snapshot = g_new0(Snapshot, 1);
-        snapshot->text = g_string_new(NULL);
-        g_hash_table_insert(trace.snapshots, g_strdup(name), snapshot);
-    }
-    snapshot->last_sweep = trace.sweeps;
-    return snapshot;
-}
-
-static void update(Snapshot *snapshot, ExtBytes now) {
-    GString *text = snapshot->text;
-    if (text->len == now.size && memcmp(text->str, now.bytes, now.size) == 0)
-        return;
-    g_string_append_len(trace.before, text->str, (gssize)text->len);
-    g_string_append_len(trace.after, now.bytes, (gssize)now.size);
-    g_string_append_len(g_string_truncate(text, 0), now.bytes, (gssize)now.size);
-}
-
-static void look_at_function(LLVMValueRef function) {
-    g_autofree char *stand_in = *ir_name(function) ? NULL : g_strdup_printf("%p", (void *)function);
-    Snapshot *snapshot = snapshot_named(stand_in ? stand_in : ir_name(function));
-    /* The code generator's passes do not say whether they changed anything. */
-    if (events_stage() == STAGE_CODEGEN) {
-        uint64_t fingerprint = ext_trace_fingerprint(function);
-        if (!fingerprint || fingerprint == snapshot->fingerprint)
-            return;
-        snapshot->fingerprint = fingerprint;
-    }
-    update(snapshot, ext_trace_print_function(function));
-}
-
-static void note_deleted_functions(void) {
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-    GHashTableIter entries;
-    void *name, *snapshot;
-    for (g_hash_table_iter_init(&entries, trace.snapshots);
-         g_hash_table_iter_next(&entries, &name, &snapshot);)
-        if (((Snapshot *)snapshot)->last_sweep != trace.sweeps)
-            g_ptr_array_add(names, name);
-    g_ptr_array_sort(names, text_compare_items);
-    for (guint i = 0; i < names->len; i++) {
-        update(snapshot_named(names->pdata[i]), (ExtBytes){"", 0});
-        g_hash_table_remove(trace.snapshots, names->pdata[i]);
-    }
-}
-
-static void look_at_module(void) {
-    trace.sweeps++;
-    update(snapshot_named(GLOBALS), ext_trace_print_globals(trace.module));
-    FOR_EACH_FUNCTION (function, trace.module)
-        if (!LLVMIsDeclaration(function))
-            look_at_function(function);
-    note_deleted_functions();
-}
-
-static void forget_changes(void) {
-    g_string_truncate(trace.before, 0);
-    g_string_truncate(trace.after, 0);
-}
-
-static TraceStep step_until_now(uint32_t flags) {
-    gint64 elapsed = g_get_monotonic_time() - trace.step_began;
+static TraceStep new_step(uint32_t flags, gint64 microseconds) {
     return (TraceStep){.flags = flags | (events_stage() == STAGE_CODEGEN ? TRACE_IN_CODEGEN : 0),
-                       .microseconds = (uint32_t)MIN(elapsed, G_MAXUINT32)};
+                       .microseconds = (uint32_t)MIN(microseconds, G_MAXUINT32)};
 }
 
 static void start_clock(void) {
     trace.step_began = g_get_monotonic_time();
 }
 
+static gint64 read_clock(void) {
+    return g_get_monotonic_time() - trace.step_began;
+}
+
+static bool found_changes(void) {
+    return trace_snapshots_before().size || trace_snapshots_after().size;
+}
+
+static void add_step(const char *pass, const char *function, gint64 microseconds) {
+    const ExtBytes texts[TRACE_TEXT_COUNT] = {name_bytes(pass), name_bytes(function),
+                                              trace_snapshots_before(), trace_snapshots_after()};
+    trace.is_full = !trace_writer_add(new_step(found_changes() ? TRACE_CHANGED : 0, microseconds), texts);
+    if (trace.is_full)
+        events_diagnose(&(ExtDiagnostic){.severity = LLVMDSWarning,
+                                         .message = "the trace has reached its limit, and ends here"},
+                        "trace fewer functions or passes");
+    trace_snapshots_forget_changes();
+}
+
 /* What irmill itself does to the module between stages is no pass's doing. */
 static void on_pipeline_start(void) {
-    look_at_module();
-    forget_changes();
+    if (trace.is_full)
+        return;
+    trace_snapshots_look_after(&(ExtPassRun){.is_on_module = true, .claims_change = true});
+    trace_snapshots_forget_changes();
+    start_clock();
+}
+
+/* What has changed by now must not be blamed on the pass that comes next. */
+static void on_pass_start(const ExtPassRun *run, const char *enclosing_pass) {
+    if (trace.is_full)
+        return;
+    trace_snapshots_look_before(run);
+    if (found_changes())
+        add_step(enclosing_pass ? enclosing_pass : UNATTRIBUTED, run->function, 0);
     start_clock();
 }
 
 static void on_pass_end(const ExtPassRun *run) {
     if (trace.is_full)
         return;
-    TraceStep step = step_until_now(0);
-    if (run->may_have_changed && !run->functions)
-        look_at_module();
-    for (size_t i = 0; run->may_have_changed && run->functions && i < run->function_count; i++)
-        look_at_function(run->functions[i]);
-    step.flags |= trace.before->len || trace.after->len ? TRACE_CHANGED : 0;
-    const ExtBytes texts[TRACE_TEXT_COUNT] = {{run->pass, strlen(run->pass)},
-                                              {run->function, strlen(run->function)},
-                                              {trace.before->str, trace.before->len},
-                                              {trace.after->str, trace.after->len}};
-    trace.is_full = !trace_writer_add(step, texts);
-    if (trace.is_full)
-        events_diagnose(&(ExtDiagnostic){.severity = LLVMDSWarning,
-                                         .message = "the trace has reached its limit, and ends here"},
-                        "trace fewer functions or passes");
-    forget_changes();
+    gint64 microseconds = read_clock();
+    trace_snapshots_look_after(run);
+    add_step(run->pass, run->function, microseconds);
     start_clock();
 }
 
 void trace_start(LLVMModuleRef module) {
-    static const ExtTracer tracer = {on_pipeline_start, start_clock, on_pass_end};
-    trace.module = module;
-    trace.snapshots = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_snapshot);
-    trace.before = g_string_new(NULL);
-    trace.after = g_string_new(NULL);
+    static const ExtTracer tracer = {on_pipeline_start, on_pass_start, on_pass_end};
+    trace_snapshots_start(module);
     trace_writer_start();
+    trace.is_on = true;
     ext_trace_start(module, &tracer);
     start_clock();
 }
 
 void trace_finish(const ExtRunningPass *running) {
-    if (!trace.module)
+    if (!trace.is_on)
         return;
     trace_writer_flush();
     if (!running || !*running->pass)
         return;
-    const Snapshot *snapshot =
-        *running->function && !trace.is_full ? g_hash_table_lookup(trace.snapshots, running->function) : NULL;
-    const ExtBytes texts[TRACE_TEXT_COUNT] = {
-        {running->pass, strlen(running->pass)},
-        {running->function, strlen(running->function)},
-        {snapshot ? snapshot->text->str : "", snapshot ? snapshot->text->len : 0},
-        {"", 0}};
-    trace_writer_add_last(step_until_now(TRACE_UNFINISHED), texts);
+    const ExtBytes texts[TRACE_TEXT_COUNT] = {name_bytes(running->pass), name_bytes(running->function),
+                                              trace_snapshots_text_of(trace.is_full ? "" : running->function),
+                                              name_bytes("")};
+    trace_writer_add_last(new_step(TRACE_UNFINISHED, read_clock()), texts);
 }
 
 void trace_follow(LLVMModuleRef module) {

@@ -240,30 +240,48 @@ typedef enum { EXT_WRITE_NOTHING, EXT_WRITE_TEXT, EXT_WRITE_BITCODE } ExtWriter;
 ExtBytes ext_legacy_run(LLVMModuleRef module, LLVMTargetMachineRef machine, const ExtToolFlags *flags,
                         bool verify_each, ExtWriter writer);
 
-/* ---- Traces (tracing.cpp, trace_printing.cpp) ---- */
+/* ---- Traces (tracing.cpp, trace_printing.cpp, trace_fingerprint.cpp) ---- */
 
 typedef struct {
     const char *pass, *function;   /* `function` is empty for a module pass */
-    const LLVMValueRef *functions; /* those that it worked on; NULL for the whole module */
+    const LLVMValueRef *functions; /* those that it works on, unless it is on the whole module */
     size_t function_count;
-    bool may_have_changed;
+    bool is_on_module;
+    bool claims_change; /* false proves nothing: some passes do not say, and some are wrong */
 } ExtPassRun;
 
 typedef struct {
     void (*on_pipeline_start)(void);
-    void (*on_pass_start)(void); /* not in code generation */
+    /* `enclosing_pass` may be NULL. Code generation announces only module passes. The end of a walk over the
+     * module's functions is announced too, as the start of a nameless module pass that never ends. */
+    void (*on_pass_start)(const ExtPassRun *run, const char *enclosing_pass);
     void (*on_pass_end)(const ExtPassRun *run);
 } ExtTracer;
 
 /* For the pipelines and the code generation that follow. Managers and adaptors do not count as passes. */
 void ext_trace_start(LLVMModuleRef module, const ExtTracer *tracer);
 
-/* A function's IR, or its machine code once it has that. The text lasts until the next call. */
-ExtBytes ext_trace_print_function(LLVMValueRef function);
-ExtBytes ext_trace_print_globals(LLVMModuleRef module);
+/* The function, variable, alias or ifunc of that name, or NULL. */
+LLVMValueRef ext_trace_find_global(LLVMModuleRef module, const char *name);
 
-/* A quick hash of the same. 0 once the machine code has been emitted and freed. */
-uint64_t ext_trace_fingerprint(LLVMValueRef function);
+/* Visits, once each, the globals that a function's instructions name. */
+void ext_trace_each_mention(LLVMValueRef function, void (*visit)(void *user, LLVMValueRef global),
+                            void *user);
+
+/* Must precede the next two. It numbers the module afresh only if an unnamed global has no number. */
+void ext_trace_number_module(LLVMModuleRef module);
+
+/* A global's IR, or a function's machine code once it has that. The text lasts until the next call. */
+ExtBytes ext_trace_print_global(LLVMValueRef global);
+
+/* The module's target, assembly and named metadata. */
+ExtBytes ext_trace_print_heading(LLVMModuleRef module);
+
+/* For use outside a trace: it numbers the module when that is needed. */
+ExtBytes ext_trace_print_function(LLVMValueRef function);
+
+/* A quick hash of a global's text. 0 once a function's machine code has been emitted and freed. */
+uint64_t ext_trace_fingerprint(LLVMValueRef global);
 
 /* ---- The pass that is running (running_pass.cpp) ---- */
 

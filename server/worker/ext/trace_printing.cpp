@@ -1,165 +1,188 @@
-// Function::print numbers the whole module's metadata each time, which makes a trace quadratic. Here one slot
-// tracker serves the whole job, which also keeps the numbers steady from step to step.
+// Prints one function or variable in a time that does not grow with its module. One slot tracker serves the
+// whole job, which also keeps the numbers steady from step to step.
 #include "server/worker/ext/internal.hpp"
+#include "server/worker/ext/trace_state.hpp"
 
 #include <llvm/ADT/DenseSet.h>
-#include <llvm/ADT/Hashing.h>
-#include <llvm/CodeGen/MachineFunction.h>
-#include <llvm/CodeGen/MachineModuleInfo.h>
-#include <llvm/CodeGen/MachineRegisterInfo.h>
+#include <llvm/CodeGen/MachineConstantPool.h>
+#include <llvm/CodeGen/MachineFrameInfo.h>
+#include <llvm/CodeGen/MachineJumpTableInfo.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/ModuleSlotTracker.h>
+#include <llvm/IR/TypeFinder.h>
 
 using namespace llvm;
 
 namespace {
 
-const MachineModuleInfo *machineModule;
 std::unique_ptr<ModuleSlotTracker> slots;
+DenseSet<const GlobalValue *> numberedGlobals;
+DenseMap<uintptr_t, unsigned> typeNumbers;
 std::string text;
 
-const MachineFunction *machineFunctionOf(const Function &function) {
-    return machineModule ? machineModule->getMachineFunction(function) : nullptr;
+// The tracker numbers what is newer than itself only when it meets that in a function's body. It is shown
+// this call, in a function of no module, which also makes it forget the local numbers of the last function.
+CallInst &exhibit(LLVMContext &context) {
+    static CallInst *const call = [&context] {
+        Function *function = Function::Create(FunctionType::get(Type::getVoidTy(context), false),
+                                              GlobalValue::ExternalLinkage);
+        return CallInst::Create(function, "", BasicBlock::Create(context, "", function));
+    }();
+    return *call;
 }
 
-// The tracker skips a function that it believes it knows, so it is shown another one first.
-void forgetLocalSlots(const Module &module) {
-    static Function *const other = Function::Create(
-        FunctionType::get(Type::getVoidTy(module.getContext()), false), GlobalValue::ExternalLinkage);
-    slots->incorporateFunction(*other);
+void giveNumbers(LLVMContext &context, AttributeSet attributes, MDNode *node) {
+    static Function *const blank =
+        Function::Create(FunctionType::get(Type::getVoidTy(context), false), GlobalValue::ExternalLinkage);
+    CallInst &call = exhibit(context);
+    call.setAttributes(AttributeList::get(context, attributes, {}, {}));
+    call.setMetadata(LLVMContext::MD_annotation, node);
+    slots->incorporateFunction(*blank);
+    slots->incorporateFunction(*call.getFunction());
+    slots->getLocalSlot(call.getParent());
+    call.setMetadata(LLVMContext::MD_annotation, nullptr);
 }
 
-template <typename Print> void printOnce(const Module &module, Print print) {
-    text.clear();
-    raw_string_ostream stream(text);
-    stream.SetBufferSize(1 << 14);
-    forgetLocalSlots(module);
-    print(stream);
-    stream.flush();
-}
-
-// An unnamed global that is newer than the tracker has no number yet.
-bool lacksNumbers(const Module &module) {
-    return text.find("<badref>") != std::string::npos &&
-           any_of(module.global_values(), [](const GlobalValue &global) { return !global.hasName(); });
-}
-
-template <typename Print> ExtBytes printWithSlots(const Module &module, Print print) {
-    if (slots)
-        printOnce(module, print);
-    if (!slots || lacksNumbers(module)) {
-        slots = std::make_unique<ModuleSlotTracker>(&module, /*ShouldInitializeAllMetadata=*/false);
-        printOnce(module, print);
+void numberWhatIsNewIn(const GlobalValue &global) {
+    if (const auto *function = dyn_cast<Function>(&global)) {
+        giveNumbers(global.getContext(), function->getAttributes().getFnAttrs(), nullptr);
+    } else if (const auto *variable = dyn_cast<GlobalVariable>(&global)) {
+        SmallVector<std::pair<unsigned, MDNode *>> attachments;
+        variable->getAllMetadata(attachments);
+        for (const auto &attachment : attachments)
+            giveNumbers(global.getContext(), {}, attachment.second);
+        if (variable->hasAttributes())
+            giveNumbers(global.getContext(), variable->getAttributes(), nullptr);
     }
-    // Nor has a new set of function attributes, which the comment above the function lists anyway.
-    for (size_t at = 0; (at = text.find(" #-1", at)) != std::string::npos;)
-        text.erase(at, std::strlen(" #-1"));
-    return {text.data(), text.size()};
+}
+
+// LLVM's printer starts by walking all of its subject's module, for a list of comdats that it then does not
+// print. So for that long the subject names an empty module as its own. Neither module's lists are touched.
+void printApart(raw_ostream &stream, GlobalValue &global) {
+    struct Access : GlobalValue {
+        static constexpr auto parent() {
+            return &Access::Parent;
+        }
+    };
+    static Module *const empty = new Module("", global.getContext());
+    Module *const home = global.getParent();
+    if (empty->getDataLayoutStr() != home->getDataLayoutStr())
+        empty->setDataLayout(home->getDataLayout());
+    global.*Access::parent() = empty;
+    static_cast<const Value &>(global).print(stream, *slots);
+    global.*Access::parent() = home;
+}
+
+// Apart from its module, a type such as %0 is printed as its address.
+void numberUnnamedTypes() {
+    constexpr StringLiteral opening("%\"type 0x");
+    if (!StringRef(text).contains(opening))
+        return;
+    std::string numbered;
+    for (StringRef rest = text; !rest.empty();) {
+        const auto [plain, type] = rest.split(opening);
+        numbered += plain;
+        rest = type;
+        if (uintptr_t address = 0; !rest.consumeInteger(16, address) && rest.consume_front("\""))
+            numbered +=
+                "%" + std::to_string(typeNumbers.try_emplace(address, typeNumbers.size()).first->second);
+    }
+    text = std::move(numbered);
 }
 
 void printMachineFunction(raw_ostream &stream, const MachineFunction &function) {
     slots->incorporateFunction(function.getFunction());
     stream << "# Machine code for function " << function.getName() << "\n";
+    function.getFrameInfo().print(function, stream);
+    if (const MachineJumpTableInfo *tables = function.getJumpTableInfo())
+        tables->print(stream);
+    function.getConstantPool()->print(stream);
     for (const MachineBasicBlock &block : function) {
         stream << '\n';
         block.print(stream, *slots, nullptr, /*IsStandalone=*/false);
     }
 }
 
-struct Hasher {
-    uint64_t state = 1;
-
-    void add(uint64_t value) {
-        state = (state ^ value) * 0x9e3779b97f4a7c15;
-        state ^= state >> 32;
-    }
-    void add(const void *pointer) {
-        add(reinterpret_cast<uintptr_t>(pointer));
-    }
-
-    void addOperand(const MachineOperand &operand, const MachineRegisterInfo &registers) {
-        if (!operand.isReg())
-            return operand.isRegMask() ? add(operand.getRegMask()) : add(hash_value(operand));
-        const Register reg = operand.getReg();
-        add(uint64_t{reg.id()} << 32 | operand.getSubReg() << 8 | operand.isKill() << 3 |
-            operand.isDead() << 2 | operand.isUndef() << 1 | operand.isDef());
-        if (operand.isDef() && reg.isVirtual())
-            add(registers.getRegClassOrRegBank(reg).getOpaqueValue());
-    }
-
-    void addMachineFunction(const MachineFunction &function) {
-        for (const MachineBasicBlock &block : function) {
-            add(hash_combine(block.getNumber(), block.getAlignment().value(), block.succ_size()));
-            if (function.getRegInfo().tracksLiveness())
-                for (const auto &liveIn : block.liveins())
-                    add(hash_value(unsigned{liveIn.PhysReg}));
-            for (const MachineInstr &instruction : block.instrs()) {
-                add(uint64_t{instruction.getOpcode()} << 32 | instruction.getFlags());
-                for (const MachineOperand &operand : instruction.operands())
-                    addOperand(operand, function.getRegInfo());
-            }
-        }
-    }
-
-    void addFunction(const Function &function) {
-        add(function.getAttributes().getRawPointer());
-        for (const BasicBlock &block : function)
-            for (const Instruction &instruction : block) {
-                add(&instruction);
-                add(instruction.getRawSubclassOptionalData() << 1 |
-                    instruction.hasMetadataOtherThanDebugLoc());
-                if (const auto *call = dyn_cast<CallBase>(&instruction))
-                    add(call->getAttributes().getRawPointer());
-                for (const Value *operand : instruction.operand_values())
-                    add(operand);
-            }
-    }
-};
+template <typename Print> ExtBytes printToText(Print print) {
+    text.clear();
+    raw_string_ostream stream(text);
+    stream.SetBufferSize(1 << 14);
+    print(stream);
+    stream.flush();
+    numberUnnamedTypes();
+    return {text.data(), text.size()};
+}
 
 } // namespace
 
 void ext::traceMachineCode(const MachineModuleInfo &info) {
-    machineModule = &info;
+    tracedMachineCode = &info;
 }
 
-uint64_t ext_trace_fingerprint(LLVMValueRef reference) {
-    static DenseSet<const Function *> selected;
-    const Function &function = *unwrap<Function>(reference);
-    Hasher hasher;
-    if (const MachineFunction *machine = machineFunctionOf(function); machine && !machine->empty()) {
-        selected.insert(&function);
-        hasher.addMachineFunction(*machine);
-    } else if (selected.contains(&function)) {
-        return 0;
-    } else {
-        hasher.addFunction(function);
-    }
-    return hasher.state | 1;
+void ext_trace_number_module(LLVMModuleRef reference) {
+    const Module &module = *unwrap(reference);
+    const auto lacksNumber = [](const GlobalValue &global) {
+        return !global.hasName() && !numberedGlobals.contains(&global);
+    };
+    if (slots && none_of(module.global_values(), lacksNumber))
+        return;
+    ext::numberings++;
+    slots = std::make_unique<ModuleSlotTracker>(&module, /*ShouldInitializeAllMetadata=*/false);
+    giveNumbers(module.getContext(), {}, nullptr); // the tracker reads the module on first use
+    numberedGlobals.clear();
+    for (const GlobalValue &global : module.global_values())
+        if (!global.hasName())
+            numberedGlobals.insert(&global);
+    TypeFinder types;
+    types.run(module, /*onlyNamed=*/false);
+    for (const StructType *type : types)
+        if (!type->isLiteral() && !type->hasName())
+            typeNumbers.try_emplace(reinterpret_cast<uintptr_t>(type), typeNumbers.size());
 }
 
-ExtBytes ext_trace_print_function(LLVMValueRef reference) {
-    const Function &function = *unwrap<Function>(reference);
-    return printWithSlots(*function.getParent(), [&](raw_ostream &stream) {
-        if (const MachineFunction *machine = machineFunctionOf(function); machine && !machine->empty())
+ExtBytes ext_trace_print_global(LLVMValueRef reference) {
+    GlobalValue &global = *unwrap<GlobalValue>(reference);
+    numberWhatIsNewIn(global);
+    return printToText([&](raw_ostream &stream) {
+        if (const MachineFunction *machine = ext::machineCodeOf(global))
             printMachineFunction(stream, *machine);
         else
-            static_cast<const Value &>(function).print(stream, *slots);
-        stream << '\n';
+            printApart(stream, global);
+        if (isa<GlobalVariable>(global) || (isa<Function>(global) && !global.isDeclaration()))
+            stream << '\n';
     });
 }
 
-ExtBytes ext_trace_print_globals(LLVMModuleRef reference) {
-    const Module &module = *unwrap(reference);
-    return printWithSlots(module, [&](raw_ostream &stream) {
-        for (const Value &global : module.globals()) {
-            global.print(stream, *slots);
-            stream << '\n';
+ExtBytes ext_trace_print_function(LLVMValueRef function) {
+    LLVMModuleRef module = LLVMGetGlobalParent(function);
+    if (slots)
+        ext_trace_print_global(function);
+    if (!slots || StringRef(text).contains("<badref>")) {
+        ext_trace_number_module(module);
+        ext_trace_print_global(function);
+    }
+    return {text.data(), text.size()};
+}
+
+ExtBytes ext_trace_print_heading(LLVMModuleRef reference) {
+    Module &module = *unwrap(reference);
+    return printToText([&](raw_ostream &stream) {
+        stream << "target datalayout = \"" << module.getDataLayoutStr() << "\"\n";
+        stream << "target triple = \"" << LLVMGetTarget(reference) << "\"\n";
+        for (StringRef line, rest = module.getModuleInlineAsm(); !rest.empty();) {
+            std::tie(line, rest) = rest.split('\n');
+            printEscapedString(line, stream << "module asm \"");
+            stream << "\"\n";
         }
-        for (const Value &alias : module.aliases())
-            alias.print(stream, *slots);
-        for (const Function &function : module)
-            if (function.isDeclaration())
-                static_cast<const Value &>(function).print(stream, *slots);
+        for (NamedMDNode &list : module.named_metadata()) {
+            stream << '!' << list.getName() << " = !{";
+            ListSeparator comma;
+            for (MDNode *node : list.operands()) {
+                giveNumbers(module.getContext(), {}, node);
+                node->printAsOperand(stream << comma, *slots);
+            }
+            stream << "}\n";
+        }
     });
 }
