@@ -75,8 +75,9 @@ static void on_pass_end(const ExtPassRun *run) {
     start_clock();
 }
 
+static const ExtTracer tracer = {on_pipeline_start, on_pass_start, on_pass_end};
+
 void trace_start(LLVMModuleRef module) {
-    static const ExtTracer tracer = {on_pipeline_start, on_pass_start, on_pass_end};
     trace_snapshots_start(module);
     trace_writer_start();
     trace.is_on = true;
@@ -97,5 +98,6 @@ void trace_finish(const ExtRunningPass *running) {
 }
 
 void trace_follow(LLVMModuleRef module) {
-    trace.module = module;
+    trace_snapshots_follow(module);
+    ext_trace_start(module, &tracer);
 }

@@ -197,6 +197,10 @@ void trace_snapshots_start(LLVMModuleRef module) {
     snapshots.after = g_string_new(NULL);
 }
 
+void trace_snapshots_follow(LLVMModuleRef module) {
+    snapshots.module = module;
+}
+
 ExtBytes trace_snapshots_before(void) {
     return bytes_of(snapshots.before);
 }

@@ -6,6 +6,9 @@
 
 void trace_snapshots_start(LLVMModuleRef module);
 
+/* Goes on with another module, whose functions and variables take the place of those of the same names. */
+void trace_snapshots_follow(LLVMModuleRef module);
+
 /* Looks at what a pass was given, and at what it may have changed on the way. */
 void trace_snapshots_look_after(const ExtPassRun *run);
 

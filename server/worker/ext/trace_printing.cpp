@@ -21,24 +21,30 @@ DenseSet<const GlobalValue *> numberedGlobals;
 DenseMap<uintptr_t, unsigned> typeNumbers;
 std::string text;
 
-// The tracker numbers what is newer than itself only when it meets that in a function's body. It is shown
-// this call, in a function of no module, which also makes it forget the local numbers of the last function.
-CallInst &exhibit(LLVMContext &context) {
-    static CallInst *const call = [&context] {
-        Function *function = Function::Create(FunctionType::get(Type::getVoidTy(context), false),
-                                              GlobalValue::ExternalLinkage);
-        return CallInst::Create(function, "", BasicBlock::Create(context, "", function));
-    }();
-    return *call;
+// Stand-ins that belong to the context of the numbered module, and not to that module.
+struct {
+    Module *emptyModule;
+    Function *blank;
+    CallInst *exhibit;
+} props;
+
+void makeProps(LLVMContext &context) {
+    const auto newFunction = [&context] {
+        return Function::Create(FunctionType::get(Type::getVoidTy(context), false),
+                                GlobalValue::ExternalLinkage);
+    };
+    Function *caller = newFunction();
+    props = {new Module("", context), newFunction(),
+             CallInst::Create(caller, "", BasicBlock::Create(context, "", caller))};
 }
 
-void giveNumbers(LLVMContext &context, AttributeSet attributes, MDNode *node) {
-    static Function *const blank =
-        Function::Create(FunctionType::get(Type::getVoidTy(context), false), GlobalValue::ExternalLinkage);
-    CallInst &call = exhibit(context);
-    call.setAttributes(AttributeList::get(context, attributes, {}, {}));
+// The tracker numbers what is newer than itself only when it meets that in a function's body, so it is shown
+// a call that has it. That also makes it forget the local numbers of the last function.
+void giveNumbers(AttributeSet attributes, MDNode *node) {
+    CallInst &call = *props.exhibit;
+    call.setAttributes(AttributeList::get(call.getContext(), attributes, {}, {}));
     call.setMetadata(LLVMContext::MD_annotation, node);
-    slots->incorporateFunction(*blank);
+    slots->incorporateFunction(*props.blank); // it skips a function that it believes it knows
     slots->incorporateFunction(*call.getFunction());
     slots->getLocalSlot(call.getParent());
     call.setMetadata(LLVMContext::MD_annotation, nullptr);
@@ -46,14 +52,14 @@ void giveNumbers(LLVMContext &context, AttributeSet attributes, MDNode *node) {
 
 void numberWhatIsNewIn(const GlobalValue &global) {
     if (const auto *function = dyn_cast<Function>(&global)) {
-        giveNumbers(global.getContext(), function->getAttributes().getFnAttrs(), nullptr);
+        giveNumbers(function->getAttributes().getFnAttrs(), nullptr);
     } else if (const auto *variable = dyn_cast<GlobalVariable>(&global)) {
         SmallVector<std::pair<unsigned, MDNode *>> attachments;
         variable->getAllMetadata(attachments);
         for (const auto &attachment : attachments)
-            giveNumbers(global.getContext(), {}, attachment.second);
+            giveNumbers({}, attachment.second);
         if (variable->hasAttributes())
-            giveNumbers(global.getContext(), variable->getAttributes(), nullptr);
+            giveNumbers(variable->getAttributes(), nullptr);
     }
 }
 
@@ -65,7 +71,7 @@ void printApart(raw_ostream &stream, GlobalValue &global) {
             return &Access::Parent;
         }
     };
-    static Module *const empty = new Module("", global.getContext());
+    Module *const empty = props.emptyModule;
     Module *const home = global.getParent();
     if (empty->getDataLayoutStr() != home->getDataLayoutStr())
         empty->setDataLayout(home->getDataLayout());
@@ -125,11 +131,15 @@ void ext_trace_number_module(LLVMModuleRef reference) {
     const auto lacksNumber = [](const GlobalValue &global) {
         return !global.hasName() && !numberedGlobals.contains(&global);
     };
-    if (slots && none_of(module.global_values(), lacksNumber))
+    if (!slots || slots->getModule() != &module) {
+        makeProps(module.getContext());
+        typeNumbers.clear();
+    } else if (none_of(module.global_values(), lacksNumber)) {
         return;
+    }
     ext::numberings++;
     slots = std::make_unique<ModuleSlotTracker>(&module, /*ShouldInitializeAllMetadata=*/false);
-    giveNumbers(module.getContext(), {}, nullptr); // the tracker reads the module on first use
+    giveNumbers({}, nullptr); // the tracker reads the module on first use
     numberedGlobals.clear();
     for (const GlobalValue &global : module.global_values())
         if (!global.hasName())
@@ -179,7 +189,7 @@ ExtBytes ext_trace_print_heading(LLVMModuleRef reference) {
             stream << '!' << list.getName() << " = !{";
             ListSeparator comma;
             for (MDNode *node : list.operands()) {
-                giveNumbers(module.getContext(), {}, node);
+                giveNumbers({}, node);
                 node->printAsOperand(stream << comma, *slots);
             }
             stream << "}\n";
