@@ -11,7 +11,7 @@ static const char letters[] = {[EVENT_DIAGNOSTIC] = 'a',     [EVENT_REPORTS] = '
                                [EVENT_FAILURE_SIGNAL] = 'i', [EVENT_FAILURE_MESSAGE] = 'j',
                                [EVENT_FAILURE_PASS] = 'k',   [EVENT_FAILURE_FUNCTION] = 'l',
                                [EVENT_FAILURE_FRAME] = 'm',  [EVENT_FAILURE_TARGET] = 'n',
-                               [EVENT_PROFILE] = 'o',        [EVENT_FAILURE_TOLD] = 'p'};
+                               [EVENT_FAILURE_TOLD] = 'p'};
 
 static uint32_t type_of(char letter) {
     const char *found = memchr(letters, letter, sizeof letters);

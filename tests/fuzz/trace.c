@@ -9,9 +9,12 @@ enum { STEPS_READ = 3 };
 static void read_steps(const void *bytes, size_t size) {
     g_autoptr(Blob) trace = blob_copy(bytes, size);
     for (uint64_t number = 0; number < STEPS_READ; number++) {
-        g_autoptr(json_t) step = trace_read_step(trace, number);
-        if (!step)
+        g_autoptr(Rope) text = trace_read_step(trace, number, NULL);
+        if (!text)
             return;
+        rope_flatten(text);
+        g_autoptr(json_t) step = json_loadb(rope_bytes(text), rope_size(text), JSON_ALLOW_NUL, NULL);
+        g_assert_nonnull(step);
         g_assert_cmpint(json_integer_value(json_object_get(step, "step")), ==, number);
         fuzz_check_json(step);
     }
