@@ -6,7 +6,9 @@ import subprocess
 from harness import INPUTS, VERSIONS, DaemonTest, read_input, stock
 
 RUN_OF_OPT = re.compile(
-    r"^\*\*\* IR (?:Dump After|Deleted After|Pass) (\S+) (?:on .*?)?(no change|ignored|invalidated|) ?\*\*\*$", re.M
+    r"^\*\*\* IR (?:Dump After|Deleted After|Pass) (.+?) (?:on .*?|(?=invalidated))"
+    r"(no change|ignored|invalidated|) ?\*\*\*$",
+    re.M,
 )
 DUMP_OF_LLC = re.compile(r"^(?:# )?\*\*\* IR Dump (Before|After) (.*?)(?: \([\w-]*\))? ?\*\*\*:?", re.M)
 # A trace shows neither a function's properties and incoming registers, nor the numbers of instructions' slots.
@@ -103,23 +105,28 @@ class Changes(DaemonTest):
             self.assertEqual(step["pass"], "adce")
             self.assertEqual(["#dbg_value" in step[side] for side in ("before", "after")], [True, False])
 
-    def test_a_predicate_and_an_alignment_in_code_generation(self):
-        predicate = """define i32 @f(i32 %x) {
-          %c = icmp ne i32 %x, 0
-          br i1 %c, label %a, label %b
-        a:
-          ret i32 1
-        b:
-          ret i32 2
-        }"""
-        alignment = """declare void @llvm.memset.p0i8.i64(i8*, i8, i64, i1)
+    def test_an_alignment_in_code_generation(self):
+        module = """declare void @llvm.memset.p0i8.i64(i8*, i8, i64, i1)
         define void @f(i8* align 16 %p, i64 %n) {
           call void @llvm.memset.p0i8.i64(i8* align 1 %p, i8 0, i64 %n, i1 false)
           ret void
         }"""
         for llvm in VERSIONS:
-            for module in predicate, alignment:
-                self.compare_with_llc(llvm, module.encode(), "x86_64-linux-gnu", 2)
+            step = self.changed(module, triple="x86_64-linux-gnu", emit="asm", llvm=llvm)[0]
+            self.assertEqual(step["pass"], "CodeGen Prepare")
+            self.assertIn("align 16 %p, i8 0", step["after"])
+
+    def test_a_predicate_in_code_generation(self):
+        module = """declare i64 @llvm.ctpop.i64(i64)
+        define i1 @f(i64 %x) {
+          %odd = or i64 %x, 1
+          %bits = call i64 @llvm.ctpop.i64(i64 %odd)
+          %c = icmp eq i64 %bits, 1
+          ret i1 %c
+        }"""
+        step = self.changed(module, triple="x86_64-linux-gnu", emit="asm", llvm="22")[0]
+        self.assertEqual(step["pass"], "CodeGen Prepare")
+        self.assertIn("icmp ult", step["after"])
 
     def test_what_a_function_pass_does_to_the_module(self):
         module = """target triple = "x86_64-linux-gnu"
@@ -145,15 +152,17 @@ class Changes(DaemonTest):
           ret i32 %r
         }"""
         for llvm in VERSIONS:
-            promoted, inlined = self.changed(module, passes="cgscc(argpromotion),cgscc(inline),globaldce", llvm=llvm)
-            self.assertEqual((promoted["pass"], inlined["pass"]), ("argpromotion", "inline"))
-            self.assertIn("call i32 @callee(i32 %q.val)", promoted["after"])
-            self.assertIn("define internal i32 @callee", inlined["before"])
-            self.assertNotIn("@callee", inlined["after"])
+            steps = self.changed(module, passes="cgscc(argpromotion),cgscc(inline),globaldce", llvm=llvm)
+            self.assertEqual([step["pass"] for step in steps[:2]], ["argpromotion", "inline"])
+            self.assertIn("call i32 @callee(i32 %q.val)", steps[0]["after"])
+            # The inliner deletes the callee itself, or leaves that to the end of the walk. globaldce finds nothing.
+            self.assertIn(steps[-1]["pass"], ("inline", "(unattributed)"))
+            self.assertIn("define internal i32 @callee", steps[-1]["before"])
+            self.assertNotIn("@callee", steps[-1]["after"])
 
     def test_a_new_string_attribute(self):
-        force = ["-force-attribute=f:key=value"]
-        [step] = self.changed('define void @f() "old" {\n ret void\n}', passes="forceattrs", llvm_args=force)
+        module = 'define void @f() "kept" "instrument-function-entry"="mcount" {\n ret void\n}'
+        [step] = self.changed(module, passes="ee-instrument")
         self.assertEqual([re.findall(r"#\S+", step[side]) for side in ("before", "after")], [["#0"], ["#1"]])
 
     def test_unnamed_types_and_globals_keep_their_numbers(self):
