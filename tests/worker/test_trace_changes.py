@@ -112,7 +112,7 @@ class Changes(DaemonTest):
           ret void
         }"""
         for llvm in VERSIONS:
-            step = self.changed(module, triple="x86_64-linux-gnu", emit="asm", llvm=llvm)[0]
+            step = self.changed(module, triple="armv7-linux-gnueabi", emit="asm", llvm=llvm)[0]
             self.assertEqual(step["pass"], "CodeGen Prepare")
             self.assertIn("align 16 %p, i8 0", step["after"])
 
@@ -124,7 +124,7 @@ class Changes(DaemonTest):
           %c = icmp eq i64 %bits, 1
           ret i1 %c
         }"""
-        step = self.changed(module, triple="x86_64-linux-gnu", emit="asm", llvm="22")[0]
+        step = self.changed(module, triple="x86_64-linux-gnu", features="+popcnt", emit="asm", llvm="22")[0]
         self.assertEqual(step["pass"], "CodeGen Prepare")
         self.assertIn("icmp ult", step["after"])
 
