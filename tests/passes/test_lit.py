@@ -40,10 +40,10 @@ def is_for_other_versions(name, version):
 
 def case_for(name, version):
     def test(self):
+        if not re.search(os.environ.get("LIT_FILTER", ""), f"irmill-{version} :: {name}", re.I):
+            self.skipTest("not selected by LIT_FILTER")
         self.assertIn(name, list(self.results[version]), "lit did not run this test")
         result = self.results[version][name]
-        if result["code"] == "EXCLUDED" and os.environ.get("LIT_FILTER"):
-            self.skipTest("not selected by LIT_FILTER")
         if result["code"] == "UNSUPPORTED" and is_for_other_versions(name, version):
             self.skipTest("for another LLVM")
         self.assertEqual(result["code"], "PASS", result["output"])
