@@ -113,7 +113,7 @@ struct FunctionProbe final : Probe<FunctionPass> {
 struct SccProbe final : Probe<CallGraphSCCPass> {
     using Probe::Probe;
     void getAnalysisUsage(AnalysisUsage &usage) const override {
-        CallGraphSCCPass::getAnalysisUsage(usage);
+        usage.addRequired<CallGraphWrapperPass>();
         usage.setPreservesAll();
     }
     bool runOnSCC(CallGraphSCC &scc) override {
