@@ -7,8 +7,8 @@ FUZZ_FLAGS := -O1 -gline-tables-only -fsanitize=fuzzer,address,undefined -fno-sa
 FUZZ_TARGETS := $(wildcard tests/fuzz/*.c)
 FUZZED_SOURCES := $(SHARED_SOURCES) passes/pass.c $(addprefix client/,files.c local_link.c transport.c) \
 	$(addprefix client/dropin/,flags.c invocation.c response_files.c) $(addprefix client/launcher/,driver.c flags.c plan.c) \
-	$(addprefix server/,bounded_json.c error.c reply_budget.c access/caller.c access/tokens.c crashes/pipeline_text.c crashes/signature.c \
-		http/json_body.c http/task_body.c jobs/job_report.c jobs/trace_step.c storage/traces.c)
+	$(addprefix server/common/,bounded_json.c error.c reply_budget.c) $(addprefix server/,access/caller.c access/tokens.c \
+		triage/pipeline_text.c http/json_body.c http/task_body.c jobs/job_report.c jobs/signature.c storage/traces.c)
 
 $(FUZZ)/obj/%.o: %.c
 	$(call announce,CC)

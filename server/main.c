@@ -1,10 +1,10 @@
 /* irmilld: starts the parts in order, serves until a signal, and stops them in reverse. */
 #include "schema/version.h"
+#include "server/common/log.h"
 #include "server/http/server.h"
 #include "server/jobs/priming.h"
-#include "server/log.h"
-#include "server/reductions/reductions.h"
 #include "server/storage/backup.h"
+#include "server/triage/reductions/reductions.h"
 
 #include <malloc.h>
 #include <signal.h>

@@ -1,7 +1,7 @@
 #include "server/metrics.h"
 
-#include "server/histogram.h"
-#include "server/lock.h"
+#include "server/common/histogram.h"
+#include "server/common/lock.h"
 
 #include <stdatomic.h>
 

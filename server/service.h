@@ -3,11 +3,11 @@
 #pragma once
 
 #include "server/access/access.h"
+#include "server/common/rate_limit.h"
+#include "server/common/reply_budget.h"
+#include "server/common/settings.h"
 #include "server/jobs/toolchains.h"
-#include "server/rate_limit.h"
-#include "server/reply_budget.h"
 #include "server/scheduling/scheduler.h"
-#include "server/settings.h"
 #include "server/storage/cache.h"
 
 typedef struct Reductions Reductions;

@@ -1,8 +1,8 @@
 #include "server/access/access.h"
 
 #include "server/access/tokens.h"
-#include "server/log.h"
-#include "server/rate_limit.h"
+#include "server/common/log.h"
+#include "server/common/rate_limit.h"
 #include "support/bearer.h"
 
 enum {

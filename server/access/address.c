@@ -1,6 +1,6 @@
 #include "server/access/address.h"
 
-#include "server/error.h"
+#include "server/common/error.h"
 
 #include <arpa/inet.h>
 

@@ -1,6 +1,6 @@
 #include "server/access/tokens.h"
 
-#include "server/error.h"
+#include "server/common/error.h"
 #include "support/bearer.h"
 #include "support/text_file.h"
 

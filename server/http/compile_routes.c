@@ -1,9 +1,9 @@
 /* POST /v1/compile: memory, then the database, then a job. POST /v1/keys: what that would look for. */
+#include "server/compile/key.h"
 #include "server/http/entry_reply.h"
 #include "server/http/routes.h"
 #include "server/http/task_body.h"
 #include "server/metrics.h"
-#include "server/scheduling/key.h"
 #include "server/storage/traces.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 /* /v1/crashes: crash records and their bundles. */
-#include "server/crashes/bundle.h"
+#include "server/common/lock.h"
 #include "server/http/routes.h"
-#include "server/lock.h"
+#include "server/triage/bundles/bundle.h"
 #include "support/io.h"
 #include "support/nearest.h"
 

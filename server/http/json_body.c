@@ -1,6 +1,6 @@
 #include "server/http/json_body.h"
 
-#include "server/bounded_json.h"
+#include "server/common/bounded_json.h"
 #include "support/text.h"
 
 /* The largest real request makes a few thousand. */

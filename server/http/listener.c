@@ -1,7 +1,7 @@
 #include "server/http/listener.h"
 
-#include "server/error.h"
-#include "server/file_stamp.h"
+#include "server/common/error.h"
+#include "server/common/file_stamp.h"
 #include "support/io.h"
 
 #include <errno.h>

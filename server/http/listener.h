@@ -1,7 +1,7 @@
 /* The socket that the daemon listens on. */
 #pragma once
 
-#include "server/settings.h"
+#include "server/common/settings.h"
 
 #include <sys/stat.h>
 

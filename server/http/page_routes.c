@@ -1,6 +1,6 @@
 /* / and /assets/NAME: the playground, from the files that `make` bundles. */
+#include "server/common/random.h"
 #include "server/http/routes.h"
-#include "server/random.h"
 
 enum { LARGEST_ASSET = 32 << 20 };
 

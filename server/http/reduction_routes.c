@@ -1,7 +1,7 @@
 /* /v1/reductions: start, follow and cancel. Every step is deferred, since a module may be large. */
 #include "server/http/routes.h"
 #include "server/http/task_body.h"
-#include "server/reductions/reductions.h"
+#include "server/triage/reductions/reductions.h"
 
 static Problem *read_budget(const json_t *value, const Settings *settings, int64_t *budget_ms) {
     int64_t most = settings->max_reduction_ms;

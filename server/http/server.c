@@ -1,9 +1,9 @@
 /* Leads each request through its phases, in the order in which libmicrohttpd calls back. */
-#include "server/error.h"
+#include "server/common/error.h"
+#include "server/common/log.h"
 #include "server/http/internal.h"
 #include "server/http/origin.h"
 #include "server/http/promptness.h"
-#include "server/log.h"
 #include "server/metrics.h"
 #include "support/text_file.h"
 

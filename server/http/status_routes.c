@@ -1,8 +1,8 @@
 /* What the daemon says about itself. */
 #include "schema/version.h"
-#include "server/embed.h"
+#include "server/common/embed.h"
+#include "server/common/lock.h"
 #include "server/http/routes.h"
-#include "server/lock.h"
 #include "server/metrics.h"
 
 EMBED_TEXT(openapi_text, "schema/openapi.json");

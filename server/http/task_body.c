@@ -1,7 +1,7 @@
 #include "server/http/task_body.h"
 
+#include "server/compile/key.h"
 #include "server/http/json_body.h"
-#include "server/scheduling/key.h"
 
 typedef struct {
     Task *task;

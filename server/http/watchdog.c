@@ -1,7 +1,7 @@
 #include "server/http/watchdog.h"
 
-#include "server/error.h"
-#include "server/lock.h"
+#include "server/common/error.h"
+#include "server/common/lock.h"
 #include "support/io.h"
 
 #include <errno.h>

@@ -1,8 +1,8 @@
 #include "server/jobs/job_report.h"
 
-#include "server/bounded_json.h"
-#include "server/crashes/signature.h"
-#include "server/jobs/trace_step.h"
+#include "schema/trace_step.h"
+#include "server/common/bounded_json.h"
+#include "server/jobs/signature.h"
 
 enum { MOST_PRINTED_BYTES = 4 << 20, MOST_DIAGNOSTIC_BYTES = 8 << 20, LONGEST_FAILURE_TEXT = 4096 };
 

@@ -1,8 +1,8 @@
 #include "server/jobs/libraries.h"
 
-#include "server/error.h"
-#include "server/file_stamp.h"
-#include "server/lock.h"
+#include "server/common/error.h"
+#include "server/common/file_stamp.h"
+#include "server/common/lock.h"
 #include "support/nearest.h"
 
 #include <errno.h>

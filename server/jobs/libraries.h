@@ -4,7 +4,7 @@
 
 #include "schema/job_protocol.h"
 #include "schema/problem.h"
-#include "server/settings.h"
+#include "server/common/settings.h"
 
 typedef struct Libraries Libraries;
 

@@ -1,6 +1,6 @@
 #include "server/jobs/priming.h"
 
-#include "server/error.h"
+#include "server/common/error.h"
 
 enum { MOST_ENTRIES = 32 };
 

@@ -1,6 +1,6 @@
 #include "server/jobs/spawn.h"
 
-#include "server/error.h"
+#include "server/common/error.h"
 #include "support/io.h"
 
 #include <errno.h>

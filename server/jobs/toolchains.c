@@ -1,9 +1,9 @@
 #include "server/jobs/toolchains.h"
 
-#include "server/error.h"
+#include "server/common/error.h"
+#include "server/common/lock.h"
+#include "server/common/log.h"
 #include "server/jobs/priming.h"
-#include "server/lock.h"
-#include "server/log.h"
 #include "support/nearest.h"
 
 #define WORKER_PREFIX "irmill-worker-"

@@ -1,10 +1,10 @@
 #include "server/jobs/warm_process.h"
 
-#include "server/error.h"
-#include "server/file_stamp.h"
+#include "server/common/error.h"
+#include "server/common/file_stamp.h"
+#include "server/common/lock.h"
+#include "server/common/log.h"
 #include "server/jobs/spawn.h"
-#include "server/lock.h"
-#include "server/log.h"
 
 #include <errno.h>
 #include <poll.h>

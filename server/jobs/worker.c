@@ -1,9 +1,9 @@
 #include "server/jobs/worker.h"
 
-#include "server/error.h"
+#include "server/common/error.h"
+#include "server/common/log.h"
 #include "server/jobs/priming.h"
 #include "server/jobs/warm_process.h"
-#include "server/log.h"
 
 enum {
     RUNS_OF_A_KILLED_JOB = 2,

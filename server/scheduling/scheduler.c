@@ -1,9 +1,9 @@
 #include "server/scheduling/scheduler.h"
 
-#include "server/error.h"
-#include "server/lock.h"
+#include "server/common/error.h"
+#include "server/common/lock.h"
+#include "server/compile/other_versions.h"
 #include "server/metrics.h"
-#include "server/scheduling/other_versions.h"
 #include "server/storage/traces.h"
 #include "support/io.h"
 

@@ -3,9 +3,9 @@
  * these functions. */
 #pragma once
 
+#include "server/compile/task.h"
 #include "server/jobs/toolchains.h"
 #include "server/scheduling/fair_queue.h"
-#include "server/scheduling/task.h"
 #include "server/storage/cache.h"
 #include "server/storage/crash_store.h"
 

@@ -1,7 +1,7 @@
 #include "server/storage/cache.h"
 
-#include "server/lock.h"
-#include "server/log.h"
+#include "server/common/lock.h"
+#include "server/common/log.h"
 #include "server/storage/hot_set.h"
 #include "server/storage/live_set.h"
 #include "server/storage/result_rows.h"

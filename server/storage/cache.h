@@ -4,7 +4,7 @@
  * never writes, and never waits for a write. Damage is a miss, and a failed write is only logged. */
 #pragma once
 
-#include "server/reply_budget.h"
+#include "server/common/reply_budget.h"
 #include "server/storage/database.h"
 #include "server/storage/entry.h"
 

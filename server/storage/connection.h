@@ -1,7 +1,7 @@
 /* How a store reads and writes the database. Any thread may do either; a read never waits for a write. */
 #pragma once
 
-#include "server/error.h"
+#include "server/common/error.h"
 #include "server/storage/database.h"
 #include "support/blob.h"
 

@@ -1,6 +1,6 @@
 #include "server/storage/crash_store.h"
 
-#include "server/log.h"
+#include "server/common/log.h"
 #include "server/storage/crash_rows.h"
 #include "support/compression.h"
 

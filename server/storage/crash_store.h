@@ -2,7 +2,7 @@
  * Any thread may call these functions, and all of them wait for the database. */
 #pragma once
 
-#include "server/settings.h"
+#include "server/common/settings.h"
 #include "server/storage/database.h"
 #include "server/storage/entry.h"
 

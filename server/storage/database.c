@@ -1,5 +1,5 @@
-#include "server/lock.h"
-#include "server/log.h"
+#include "server/common/lock.h"
+#include "server/common/log.h"
 #include "server/storage/migrations.h"
 #include "support/io.h"
 

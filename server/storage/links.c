@@ -1,6 +1,6 @@
 #include "server/storage/links.h"
 
-#include "server/random.h"
+#include "server/common/random.h"
 #include "server/storage/connection.h"
 #include "support/compression.h"
 

@@ -1,6 +1,6 @@
 #include "server/storage/live_set.h"
 
-#include "server/lock.h"
+#include "server/common/lock.h"
 
 enum { LIGHTEST_SHARED_ENTRY = 1 << 20 };
 

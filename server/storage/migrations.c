@@ -1,6 +1,6 @@
 #include "server/storage/migrations.h"
 
-#include "server/embed.h"
+#include "server/common/embed.h"
 
 EMBED_TEXT(migration_001, "schema/migrations/001-results.sql");
 EMBED_TEXT(migration_002, "schema/migrations/002-crashes.sql");

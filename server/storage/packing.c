@@ -1,6 +1,6 @@
 #include "server/storage/packing.h"
 
-#include "server/reply_budget.h"
+#include "server/common/reply_budget.h"
 #include "support/compression.h"
 
 enum { ROW_OVERHEAD = 256 };

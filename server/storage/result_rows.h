@@ -1,7 +1,7 @@
 /* The SQL of the result cache. Each function returns false, with `error`, when the database fails. */
 #pragma once
 
-#include "server/reply_budget.h"
+#include "server/common/reply_budget.h"
 #include "server/storage/connection.h"
 #include "server/storage/packing.h"
 

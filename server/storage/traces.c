@@ -1,6 +1,6 @@
 #include "server/storage/traces.h"
 
-#include "server/jobs/trace_step.h"
+#include "schema/trace_step.h"
 
 #include <zstd.h>
 

@@ -1,5 +1,5 @@
 /* The text of a pipeline, as a reduction cuts it up. */
-#include "server/crashes/pipeline_text.h"
+#include "server/triage/pipeline_text.h"
 #include "tests/fuzz/fuzz.h"
 
 static void check_range(const PipelineText *pipeline, size_t first, size_t end) {

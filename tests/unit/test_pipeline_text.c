@@ -1,4 +1,4 @@
-#include "server/crashes/pipeline_text.h"
+#include "server/triage/pipeline_text.h"
 
 static void check_range(const char *text, size_t first, size_t end, const char *expected) {
     g_autoptr(PipelineText) pipeline = pipeline_text_parse(text);

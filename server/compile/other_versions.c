@@ -1,0 +1,42 @@
+#include "server/compile/other_versions.h"
+
+enum { LONGEST_TRY_MS = 10000 };
+
+static json_t *parse_error_of(const Result *result) {
+    const json_t *diagnostics = json_object_get(result->details, "diagnostics");
+    for (size_t i = 0; result->status == STATUS_ERROR && i < json_array_size(diagnostics); i++) {
+        json_t *diagnostic = json_array_get(diagnostics, i);
+        if (g_strcmp0(json_get_text(diagnostic, "severity"), "error") == 0)
+            return g_strcmp0(json_get_text(diagnostic, "stage"), "parse") == 0 ? diagnostic : NULL;
+    }
+    return NULL;
+}
+
+static bool reads(Worker *worker, const Task *task, int cancel_fd) {
+    const Request request = {.emit = EMIT_NONE,
+                             .triple = task->request->triple,
+                             .timeout_ms = MIN(task->request->timeout_ms, LONGEST_TRY_MS),
+                             .memory_mb = task->request->memory_mb};
+    const JobOrder order = {
+        .request = &request, .module = task->module, .libraries = &(LibrarySet){{0}}, .cancel_fd = cancel_fd};
+    g_autoptr(Problem) problem = NULL;
+    g_autoptr(Result) result = worker_run(worker, &order, &problem);
+    return result && result->status == STATUS_OK;
+}
+
+void other_versions_add_hint(Toolchains *toolchains, const Task *task, int cancel_fd, Result *result) {
+    json_t *error = parse_error_of(result);
+    for (const char *const *name = toolchains_names(toolchains); error && *name; name++) {
+        g_autoptr(Problem) problem = NULL;
+        g_autoptr(Worker) worker = toolchains_acquire(toolchains, *name, &problem);
+        if (!worker || strcmp(worker_llvm_version(worker), worker_llvm_version(task->worker)) == 0 ||
+            !reads(worker, task, cancel_fd))
+            continue;
+        const char *own = json_get_text(error, "hint");
+        g_autofree char *hint =
+            g_strdup_printf("%s%sLLVM %s on this server reads this module: set llvm to %s", own ? own : "",
+                            own ? "; " : "", *name, *name);
+        json_set_text(error, "hint", hint);
+        return;
+    }
+}

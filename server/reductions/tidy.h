@@ -1,6 +1,0 @@
-/* Strips from the best case's text what only distracts its reader, as far as the crash stays the same. */
-#pragma once
-
-#include "server/reductions/search.h"
-
-void tidy_module(Search *search);

@@ -1,0 +1,128 @@
+#include "server/triage/bundles/bundle.h"
+
+#include "server/triage/bundles/bug_report.h"
+#include "server/triage/bundles/stock_command.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+
+enum { PLAIN = 0644, EXECUTABLE = 0755 };
+
+typedef struct {
+    struct archive *archive;
+    const char *folder;
+    time_t time;
+    bool failed;
+} Packing;
+
+char *bundle_name(const CrashRecord *record) {
+    return g_strconcat("crash-", json_get_text(record->summary, "id"), NULL);
+}
+
+/* The file is `head`, which this takes, followed by `rest`. Either may be NULL. */
+static void add_file(Packing *packing, const char *name, mode_t mode, char *head, const Blob *rest) {
+    g_autofree char *path = g_build_filename(packing->folder, name, NULL);
+    size_t head_size = head ? strlen(head) : 0, rest_size = rest ? blob_size(rest) : 0;
+    struct archive_entry *entry = archive_entry_new();
+    archive_entry_set_pathname(entry, path);
+    archive_entry_set_mode(entry, AE_IFREG | mode);
+    archive_entry_set_mtime(entry, packing->time, 0);
+    archive_entry_set_size(entry, (la_int64_t)(head_size + rest_size));
+    packing->failed |= archive_write_header(packing->archive, entry) != ARCHIVE_OK ||
+                       (head && archive_write_data(packing->archive, head, head_size) < 0) ||
+                       (rest && archive_write_data(packing->archive, blob_bytes(rest), rest_size) < 0);
+    archive_entry_free(entry);
+    g_free(head);
+}
+
+static void add_json(Packing *packing, const char *name, const json_t *json) {
+    g_autofree char *text = json_dumps(json, JSON_INDENT(2));
+    add_file(packing, name, PLAIN, g_strconcat(text ? text : "", "\n", NULL), NULL);
+}
+
+static const char *claim_of(const Reproducer *reproducer) {
+    if (reproducer->verdict != VERDICT_CONFIRMED)
+        return "Not confirmed: this may pass although the bug is there. See report.md.";
+    return reproducer->depends_on_heap ? "The bug depends on the heap, so this may pass although it is there."
+                                       : "This should fail until the bug is fixed.";
+}
+
+static char *script_text(int major, const char *claim, const char *command) {
+    return g_strdup_printf("#!/usr/bin/env bash\n"
+                           "# %s\n"
+                           "# It runs stock LLVM %d. OPT and LLC name other builds of the tools.\n"
+                           "set -o pipefail\n"
+                           "here=$(dirname -- \"$0\")\n"
+                           "OPT=${OPT:-$(command -v opt-%d || echo opt)}\n"
+                           "LLC=${LLC:-$(command -v llc-%d || echo llc)}\n"
+                           "%s\n",
+                           claim, major, major, major, command);
+}
+
+static char *lit_configuration(int major) {
+    return g_strdup_printf("import os\n\nimport lit.formats\n\n"
+                           "config.name = \"crash\"\n"
+                           "config.test_format = lit.formats.ShTest()\n"
+                           "config.suffixes = [\".ll\"]\n"
+                           "tools = lit_config.params.get(\"tools\", \"/usr/lib/llvm-%d/bin\")\n"
+                           "config.environment[\"PATH\"] = tools + os.pathsep + os.environ[\"PATH\"]\n"
+                           "config.excludes = [\"input.ll\", \"reproducer.ll\"]\n",
+                           major);
+}
+
+static void add_stock_files(Packing *packing, const CrashRecord *record, const Reproducer *reproducer,
+                            const char *file) {
+    const json_t *crash = crash_record_crash(record);
+    const char *version = json_get_text(json_object_get(record->summary, "result"), "llvm_version");
+    int major = (int)g_ascii_strtoll(version, NULL, 10);
+    g_autofree char *beside_script = g_strconcat("\"$here\"/", file, NULL);
+    g_autofree char *command = stock_command(reproducer, crash, beside_script, SYNTAX_SCRIPT);
+    add_file(packing, "reproduce.sh", EXECUTABLE, script_text(major, claim_of(reproducer), command), NULL);
+
+    /* END keeps lit from obeying any RUN lines that the module came with. */
+    bool is_text = !module_is_bitcode(reproducer->module);
+    g_autofree char *beside_test = g_strconcat("%S/", file, NULL);
+    g_autofree char *run = stock_command(reproducer, crash, is_text ? "%s" : beside_test, SYNTAX_LIT);
+    add_file(packing, "test.ll", PLAIN,
+             g_strdup_printf("; %s\n; RUN: %s\n; END.\n\n", claim_of(reproducer), run),
+             is_text ? reproducer->module : NULL);
+    add_file(packing, "lit.cfg.py", PLAIN, lit_configuration(major), NULL);
+}
+
+static void add_files(Packing *packing, const CrashRecord *record, const Reproducer *reproducer) {
+    const char *file = module_is_bitcode(record->module) ? "input.bc" : "input.ll";
+    add_json(packing, "crash.json", record->summary);
+    add_json(packing, "request.json", json_object_get(record->summary, "request"));
+    add_file(packing, file, PLAIN, NULL, record->module);
+    add_file(packing, "stack.txt", PLAIN, bug_report_stack(crash_record_crash(record)), NULL);
+    if (reproducer->verdict != VERDICT_OURS) {
+        if (reproducer->module != record->module) {
+            file = module_is_bitcode(reproducer->module) ? "reproducer.bc" : "reproducer.ll";
+            add_file(packing, file, PLAIN, NULL, reproducer->module);
+        }
+        add_stock_files(packing, record, reproducer, file);
+    }
+    add_file(packing, "report.md", PLAIN, bug_report(record, reproducer, file), NULL);
+}
+
+static la_ssize_t gather(G_GNUC_UNUSED struct archive *archive, void *writer, const void *bytes,
+                         size_t size) {
+    return blob_writer_append(writer, bytes, size) ? (la_ssize_t)size : -1;
+}
+
+Blob *bundle_pack(const CrashRecord *record, const Reproducer *reproducer) {
+    g_autofree char *folder = bundle_name(record);
+    g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(json_get_text(record->summary, "time"), NULL);
+    g_autoptr(BlobWriter) writer = blob_writer_new(G_MAXSSIZE);
+    Packing packing = {.archive = archive_write_new(), .folder = folder, .time = g_date_time_to_unix(time)};
+    packing.failed = archive_write_set_format_pax_restricted(packing.archive) != ARCHIVE_OK ||
+                     archive_write_add_filter_gzip(packing.archive) != ARCHIVE_OK ||
+                     archive_write_set_options(packing.archive, "gzip:!timestamp") != ARCHIVE_OK ||
+                     archive_write_set_bytes_in_last_block(packing.archive, 1) != ARCHIVE_OK ||
+                     archive_write_open(packing.archive, writer, NULL, gather, NULL) != ARCHIVE_OK;
+    if (!packing.failed)
+        add_files(&packing, record, reproducer);
+    packing.failed |= archive_write_close(packing.archive) != ARCHIVE_OK;
+    archive_write_free(packing.archive);
+    return packing.failed ? NULL : blob_writer_finish(g_steal_pointer(&writer));
+}

@@ -1,0 +1,22 @@
+/* A reproducer as a command line of stock opt and llc, for bash and for lit. */
+#pragma once
+
+#include "server/triage/bundles/reproducer.h"
+
+typedef enum {
+    SYNTAX_SHELL,  /* opt and llc by those names */
+    SYNTAX_SCRIPT, /* "$OPT" and "$LLC" */
+    SYNTAX_LIT,    /* on one line, with each % doubled */
+} CommandSyntax;
+
+typedef enum { TOOL_OPT, TOOL_LLC } Tool;
+
+/* About what a tool's own data takes before it has read anything. A script's limit is higher by this much. */
+enum { TOOL_DATA_MB = 16 };
+
+/* What one tool of the command is asked to do. It has no field that the command leaves out. */
+Request *stock_request(const Reproducer *reproducer, Tool tool);
+
+/* `input` goes in as it is; everything from the request is quoted. For g_free. */
+char *stock_command(const Reproducer *reproducer, const json_t *crash, const char *input,
+                    CommandSyntax syntax);
