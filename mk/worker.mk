@@ -5,7 +5,7 @@ $(foreach version,$(LLVM_VERSIONS),$(eval LLVM_CONFIG_$(version) ?= /usr/lib/llv
 WORKERS ?= $(foreach version,$(LLVM_VERSIONS),$(if $(wildcard $(dir $(LLVM_CONFIG_$(version)))../include/llvm-c/Core.h),$(version)))
 
 WORKER_C_SOURCES := $(call sources_in,server/worker passes)
-WORKER_CXX_SOURCES := $(sort $(wildcard server/worker/ext/*.cpp))
+WORKER_CXX_SOURCES := $(sort $(wildcard server/worker/*/*.cpp))
 CXXFLAGS ?= -O2
 CXX_RULES := -std=c++17 -fno-exceptions -fno-rtti -D_GNU_SOURCE -I. $(WARNINGS)
 
@@ -45,7 +45,7 @@ endif
 EXT_AS_ONE := $(BUILD)/obj/UnifiedSource.cpp
 cxx_flags = $(CXX_RULES) $(call llvm_includes,$(1)) $(if $(call has_lld,$(1)),-DIRMILL_HAS_LLD)
 
-$(EXT_AS_ONE): server/worker/ext
+$(EXT_AS_ONE): $(sort $(dir $(WORKER_CXX_SOURCES)))
 	$(call announce,GEN)
 	$(Q)printf '#include "%s" // NOLINT(bugprone-suspicious-include)\n' $(WORKER_CXX_SOURCES) >$@
 

@@ -1,4 +1,5 @@
-/* Which target machines a worker builds ahead of need, and for which requests (see server/worker/primed.h).
+/* Which target machines a worker builds ahead of need, and for which requests (see
+ * server/worker/compile/primed.h).
  */
 #pragma once
 

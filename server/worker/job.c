@@ -1,13 +1,13 @@
 #include "server/worker/job.h"
 
-#include "server/worker/compile.h"
+#include "server/worker/compile/compile.h"
+#include "server/worker/compile/primed.h"
 #include "server/worker/describe.h"
-#include "server/worker/events.h"
-#include "server/worker/failure.h"
-#include "server/worker/heap.h"
-#include "server/worker/pages.h"
-#include "server/worker/primed.h"
-#include "server/worker/sandbox.h"
+#include "server/worker/process/heap.h"
+#include "server/worker/process/pages.h"
+#include "server/worker/process/sandbox.h"
+#include "server/worker/report/events.h"
+#include "server/worker/report/failure.h"
 
 #include <poll.h>
 #include <sys/mman.h>

@@ -1,11 +1,11 @@
 /* The warm process: it initialises LLVM once, then only forks. It never sees a request, so every job starts
  * from the same memory. It exits when the daemon closes the control socket, and its jobs die with it. */
 #include "schema/job_protocol.h"
+#include "server/worker/compile/primed.h"
 #include "server/worker/ext/ext.h"
 #include "server/worker/job.h"
-#include "server/worker/primed.h"
-#include "server/worker/sandbox.h"
-#include "server/worker/symbols.h"
+#include "server/worker/process/sandbox.h"
+#include "server/worker/process/symbols.h"
 
 #include <err.h>
 #include <fcntl.h>

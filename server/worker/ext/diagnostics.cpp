@@ -154,7 +154,7 @@ std::string ext::printed(const SMDiagnostic &diagnostic) {
     return stream.str();
 }
 
-const char *ext_context_configure(LLVMContextRef reference, const ExtToolFlags *flags, const char *remarks,
+const char *ext_context_configure(LLVMContextRef reference, ExtContextOptions options, const char *remarks,
                                   ExtDiagnosticHandler *report) {
     auto handler = std::make_unique<Handler>();
     handler->report = report;
@@ -164,9 +164,9 @@ const char *ext_context_configure(LLVMContextRef reference, const ExtToolFlags *
 
     LLVMContext &context = *unwrap(reference);
     context.setDiagnosticHandler(std::move(handler));
-    context.setDiscardValueNames(flags->discard_value_names);
-    context.setDiagnosticsHotnessRequested(flags->pass_remarks_with_hotness);
-    if (!flags->disable_debug_info_type_map)
+    context.setDiscardValueNames(options.discards_value_names);
+    context.setDiagnosticsHotnessRequested(options.wants_hotness);
+    if (options.uniques_debug_types)
         context.enableDebugTypeODRUniquing();
     return nullptr;
 }

@@ -20,22 +20,6 @@ typedef struct {
 
 typedef void ExtNameVisitor(void *user, const char *name);
 
-/* The options that opt and llc declare themselves, which LLVM's libraries therefore do not know. */
-typedef struct {
-    bool disable_verify, disable_simplify_libcalls, discard_value_names, pass_remarks_with_hotness;
-    bool disable_debug_info_type_map, disable_loop_unrolling, debug_pass_manager, strip_debug;
-    bool preserve_bc_uselistorder, preserve_ll_uselistorder, module_summary, module_hash;
-    bool print_pipeline_passes; /* opt reads this one, though a library declares it */
-    bool asm_verbose, show_mc_encoding, preserve_as_comments;
-    const char *binutils_version;
-    bool enable_debugify, debugify_each, enable_new_pm, enable_legacy_pm;
-    bool dwarf_directory, dwarf_directory_given;
-    unsigned codegen_opt_level; /* of opt's machine */
-    int output_asm_variant;     /* negative for the target's own */
-    /* Lists that end in NULL, or NULL. An extension is POINT=PIPELINE, as it follows -passes-ep-. */
-    char **pass_flags, **extensions, **disabled_builtins, **printer_options;
-} ExtToolFlags;
-
 /* ---- The process (process.cpp) ---- */
 
 /* Registers every target, pass and code generation flag. */
@@ -85,9 +69,13 @@ typedef struct {
 
 typedef void ExtDiagnosticHandler(const ExtDiagnostic *diagnostic);
 
+typedef struct {
+    bool discards_value_names, wants_hotness, uniques_debug_types;
+} ExtContextOptions;
+
 /* The handler gets the remarks that `remarks` (may be NULL) or -pass-remarks* select, and all else.
  * Returns NULL, or what is wrong with the regular expression. */
-const char *ext_context_configure(LLVMContextRef context, const ExtToolFlags *flags, const char *remarks,
+const char *ext_context_configure(LLVMContextRef context, ExtContextOptions options, const char *remarks,
                                   ExtDiagnosticHandler *handler);
 
 /* Passes on the arguments of one pass's analysis remarks, which does not make them diagnostics. */
@@ -177,111 +165,7 @@ bool ext_target_has_cpu(LLVMTargetRef target, const char *triple, const char *cp
 void ext_target_each_cpu(LLVMTargetRef target, const char *triple, ExtNameVisitor *visit, void *user);
 void ext_target_each_feature(LLVMTargetRef target, const char *triple, ExtNameVisitor *visit, void *user);
 
-/* A machine as the code generation flags describe it: llc's with `llc_flags`, and opt's with NULL. */
-LLVMTargetMachineRef ext_machine_create(LLVMTargetRef target, const char *triple, LLVMCodeGenOptLevel level,
-                                        const ExtToolFlags *llc_flags);
 const char *ext_machine_layout(LLVMTargetMachineRef machine);
-
-typedef struct ExtCodegen ExtCodegen;
-
-/* llc's pipeline, for one run. Of the module it reads only the triple and the code model. NULL if the target
- * cannot write that type of file. */
-ExtCodegen *ext_codegen_create(LLVMTargetMachineRef machine, LLVMModuleRef module, LLVMCodeGenFileType type,
-                               const ExtToolFlags *flags);
-
-/* A NUL follows the output. */
-ExtBytes ext_codegen_run(ExtCodegen *generator, LLVMModuleRef module);
-
-/* ---- Pipelines (pipeline.cpp) ---- */
-
-typedef struct ExtPipeline ExtPipeline;
-
-/* A pass builder and analyses, set up as opt does. `machine` may be NULL. */
-ExtPipeline *ext_pipeline_create(LLVMModuleRef module, LLVMTargetMachineRef machine,
-                                 const ExtToolFlags *flags, bool verify_each);
-
-/* A pass written in C. It runs on optnone functions too. */
-typedef struct {
-    const char *name;
-    bool is_function_pass;
-    const void *definition;
-    /* Called for each mention in a pipeline, with the text between < and >. */
-    const void *(*instantiate)(const void *definition, const char *parameters);
-    /* `function` is NULL for a module pass. Returns whether the IR changed. */
-    bool (*run)(const void *instance, LLVMModuleRef module, LLVMValueRef function);
-} ExtPass;
-
-void ext_pipeline_add_pass(ExtPipeline *pipeline, const ExtPass *pass);
-
-/* These return NULL, or what is wrong with the text. The analyses must be chosen first. */
-const char *ext_pipeline_choose_alias_analyses(ExtPipeline *pipeline, const char *text);
-const char *ext_pipeline_parse(ExtPipeline *pipeline, const char *text);
-const char *ext_pipeline_run_on_function(ExtPipeline *pipeline, LLVMValueRef function, const char *text);
-
-/* Adds passes at a point of the default pipelines, such as "peephole". NULL, or what is wrong. */
-const char *ext_pipeline_extend(ExtPipeline *pipeline, const char *point, const char *text);
-
-/* These run what was parsed, and give its text with every default<...> spelled out. */
-void ext_pipeline_run(ExtPipeline *pipeline);
-const char *ext_pipeline_expand(ExtPipeline *pipeline);
-
-ExtBytes ext_pipeline_print_module(ExtPipeline *pipeline);
-ExtBytes ext_pipeline_write_bitcode(ExtPipeline *pipeline);
-
-/* What opt -print-passes prints. */
-const char *ext_pass_listing(void);
-
-/* ---- The legacy pass manager (legacy_passes.cpp) ---- */
-
-bool ext_legacy_pass_exists(const char *name);
-
-/* Runs `flags->pass_flags`, and then opt's verifier and writer. `machine` may be NULL. */
-typedef enum { EXT_WRITE_NOTHING, EXT_WRITE_TEXT, EXT_WRITE_BITCODE } ExtWriter;
-ExtBytes ext_legacy_run(LLVMModuleRef module, LLVMTargetMachineRef machine, const ExtToolFlags *flags,
-                        bool verify_each, ExtWriter writer);
-
-/* ---- Traces (tracing.cpp, trace_printing.cpp, trace_fingerprint.cpp) ---- */
-
-typedef struct {
-    const char *pass, *function;   /* `function` is empty for a module pass */
-    const LLVMValueRef *functions; /* those that it works on, unless it is on the whole module */
-    size_t function_count;
-    bool is_on_module;
-    bool claims_change; /* false proves nothing: some passes do not say, and some are wrong */
-} ExtPassRun;
-
-typedef struct {
-    void (*on_pipeline_start)(void);
-    /* `enclosing_pass` may be NULL. Code generation announces only module passes. The end of a walk over the
-     * module's functions is announced too, as the start of a nameless module pass that never ends. */
-    void (*on_pass_start)(const ExtPassRun *run, const char *enclosing_pass);
-    void (*on_pass_end)(const ExtPassRun *run);
-} ExtTracer;
-
-/* For the pipelines and the code generation that follow. Managers and adaptors do not count as passes. */
-void ext_trace_start(LLVMModuleRef module, const ExtTracer *tracer);
-
-/* The function, variable, alias or ifunc of that name, or NULL. */
-LLVMValueRef ext_trace_find_global(LLVMModuleRef module, const char *name);
-
-/* Visits, once each, the globals that a function's instructions name. */
-void ext_trace_each_mention(LLVMValueRef function, void (*visit)(void *user, LLVMValueRef global),
-                            void *user);
-
-/* Must precede the next two. It numbers the module afresh only if an unnamed global has no number. */
-void ext_trace_number_module(LLVMModuleRef module);
-
-/* A global's IR, or a function's machine code once it has that. The text lasts until the next call. */
-ExtBytes ext_trace_print_global(LLVMValueRef global);
-
-/* The module's target, assembly and named metadata. */
-ExtBytes ext_trace_print_heading(LLVMModuleRef module);
-
-/* For use outside a trace: it numbers the module when that is needed. */
-ExtBytes ext_trace_print_function(LLVMValueRef function);
-
-/* A quick hash of a global's text. 0 once a function's machine code has been emitted and freed. */
-uint64_t ext_trace_fingerprint(LLVMValueRef global);
 
 /* ---- The pass that is running (running_pass.cpp) ---- */
 

@@ -94,18 +94,3 @@ void ext_module_apply_flags(LLVMModuleRef module, bool with_cpu) {
     codegen::setFunctionAttributes(with_cpu ? codegen::getCPUStr() : "",
                                    with_cpu ? codegen::getFeaturesStr() : "", *unwrap(module));
 }
-
-TargetLibraryInfoImpl ext::libraryInfo(const Module &module, const ExtToolFlags &flags) {
-#if LLVM_VERSION_MAJOR < 22
-    TargetLibraryInfoImpl info((Triple(module.getTargetTriple())));
-#else
-    TargetLibraryInfoImpl info(module.getTargetTriple(), codegen::getVectorLibrary());
-#endif
-    if (flags.disable_simplify_libcalls)
-        info.disableAllFunctions();
-    LibFunc builtin;
-    for (char **name = flags.disabled_builtins; name && *name; name++)
-        if (info.getLibFunc(*name, builtin))
-            info.setUnavailable(builtin);
-    return info;
-}

@@ -26,6 +26,22 @@ const char *ext::keep(StringRef text) {
     return StringSaver(*storage).save(text).data();
 }
 
+// Those that opt and llc offer beyond their libraries' own lists.
+static void registerLegacyPasses(PassRegistry &registry) {
+    for (auto initialize : {initializeExpandReductionsPass, initializeReplaceWithVeclibLegacyPass,
+                            initializePostInlineEntryExitInstrumenterPass, initializeGlobalMergePass,
+                            initializeWriteBitcodePassPass})
+        initialize(registry);
+#if LLVM_VERSION_MAJOR < 22
+    initializeExpandVectorPredicationPass(registry);
+#endif
+#if LLVM_VERSION_MAJOR < 19
+    for (auto initialize : {initializeCoroutines, initializeObjCARCOpts, initializeAggressiveInstCombine,
+                            initializeInstrumentation})
+        initialize(registry);
+#endif
+}
+
 void ext_initialize(void) {
     static const codegen::RegisterCodeGenFlags flags;
     InitializeAllTargets();
@@ -38,7 +54,7 @@ void ext_initialize(void) {
                             initializeScalarOpts, initializeInstCombine, initializeVectorization,
                             initializeIPO, initializeTarget, initializeCodeGen, initializeGlobalISel})
         initialize(registry);
-    ext::registerLegacyPasses(registry);
+    registerLegacyPasses(registry);
 
     // Registers the support library's options, and names the program in their messages.
     const char *const arguments[] = {"irmill"};

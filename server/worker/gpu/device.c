@@ -2,8 +2,8 @@
 
 #include "passes/ir.h"
 #include "passes/llvm_compat.h"
-#include "server/worker/events.h"
-#include "server/worker/failure.h"
+#include "server/worker/report/events.h"
+#include "server/worker/report/failure.h"
 #include "support/nearest.h"
 
 #define CODE_OBJECT_FLAG "amdhsa_code_object_version"

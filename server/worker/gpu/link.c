@@ -2,9 +2,9 @@
 
 #include "passes/ir.h"
 #include "passes/llvm_compat.h"
-#include "server/worker/events.h"
 #include "server/worker/gpu/controls.h"
 #include "server/worker/gpu/device.h"
+#include "server/worker/report/events.h"
 
 #include <llvm-c/Comdat.h>
 

@@ -1,8 +1,8 @@
 #include "server/worker/gpu/loadable.h"
 
 #include "passes/ir.h"
-#include "server/worker/events.h"
 #include "server/worker/gpu/link.h"
+#include "server/worker/report/events.h"
 
 enum { SHARED_MEMORY = 3 };
 

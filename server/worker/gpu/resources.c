@@ -3,7 +3,7 @@
 #include "server/worker/gpu/resources.h"
 
 #include "passes/ir.h"
-#include "server/worker/events.h"
+#include "server/worker/report/events.h"
 
 static const struct {
     const char *name, *in_metadata, *in_remarks;

@@ -1,0 +1,152 @@
+#include "server/worker/process/sandbox.h"
+
+#include "schema/job_protocol.h"
+#include "support/privileges.h"
+
+#include <err.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <glib.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <seccomp.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+/* The usual `ulimit -s`, so that the input which overflows the stack of opt and llc overflows ours. */
+enum { STACK_BYTES = 8 << 20, STACK_GUARD_BYTES = 1 << 20, MOST_FILTER_STEPS = 256, MOST_DESCRIPTORS = 64 };
+
+/* Stands for the job's pid until there is one. It is above any real pid. */
+#define OWN_PID 0x70696421U
+
+#define ALWAYS(call)                                                                                         \
+    {                                                                                                        \
+        SCMP_SYS(call), 0, {                                                                                 \
+            0                                                                                                \
+        }                                                                                                    \
+    }
+#define ONLY_IF(call, argument, ...)                                                                         \
+    {                                                                                                        \
+        SCMP_SYS(call), 1, {                                                                                 \
+            argument, __VA_ARGS__                                                                            \
+        }                                                                                                    \
+    }
+
+/* Everything else fails with EPERM, which LLVM reports as a missing file; being killed would look like a
+ * crash. No call here takes a path or an address, or makes a descriptor or a process. */
+static const struct {
+    int call;
+    unsigned conditions;
+    struct scmp_arg_cmp condition;
+} allowed_calls[] = {
+    /* Memory: private, so that it ends with the process. */
+    ALWAYS(brk),
+    ONLY_IF(mmap, 3, SCMP_CMP_MASKED_EQ, MAP_SHARED, 0),
+    ALWAYS(mremap),
+    ALWAYS(munmap),
+    ALWAYS(madvise),
+    ALWAYS(futex),
+    ALWAYS(sysinfo),
+    /* The job's own descriptors. */
+    ONLY_IF(recvmsg, 0, SCMP_CMP_EQ, JOB_CHANNEL, 0),
+    ONLY_IF(write, 0, SCMP_CMP_LE, JOB_OUTPUT, 0),
+    ONLY_IF(writev, 0, SCMP_CMP_LE, JOB_OUTPUT, 0),
+    ALWAYS(poll),
+    ALWAYS(close),
+    /* Without privileges, its limits can only go down. */
+    ONLY_IF(prlimit64, 0, SCMP_CMP_EQ, 0, 0),
+    /* Timings. */
+    ALWAYS(clock_gettime),
+    ALWAYS(getrusage),
+    /* Failing and ending. */
+    ALWAYS(getpid),
+    ALWAYS(gettid),
+    ONLY_IF(tgkill, 0, SCMP_CMP_EQ, OWN_PID, 0),
+    ALWAYS(rt_sigaction),
+    ALWAYS(rt_sigprocmask),
+    ALWAYS(rt_sigreturn),
+    ALWAYS(exit_group),
+};
+
+static struct sock_filter filter_steps[MOST_FILTER_STEPS];
+static struct sock_fprog filter = {.filter = filter_steps};
+static uintptr_t stack_top;
+static uint64_t mapped_before_work;
+
+static void require(bool held, const char *step) {
+    if (!held) {
+        warn("cannot %s", step);
+        _exit(1);
+    }
+}
+
+static void compile_filter(void) {
+    scmp_filter_ctx rules = seccomp_init(SCMP_ACT_ERRNO(EPERM));
+    require(rules != NULL, "start a seccomp filter");
+    for (size_t i = 0; i < G_N_ELEMENTS(allowed_calls); i++) {
+        errno = -seccomp_rule_add_array(rules, SCMP_ACT_ALLOW, allowed_calls[i].call,
+                                        allowed_calls[i].conditions, &allowed_calls[i].condition);
+        require(errno == 0, "add to the seccomp filter");
+    }
+    int file = memfd_create("filter", MFD_CLOEXEC);
+    require(file >= 0 && seccomp_export_bpf(rules, file) == 0, "compile the seccomp filter");
+    ssize_t size = pread(file, filter_steps, sizeof filter_steps, 0);
+    require(size > 0 && (size_t)size < sizeof filter_steps, "read the seccomp filter");
+    filter.len = (unsigned short)((size_t)size / sizeof *filter_steps);
+    close(file);
+    seccomp_release(rules);
+}
+
+void sandbox_prepare(bool use_seccomp) {
+    stack_top = (uintptr_t)__builtin_frame_address(0);
+    require(privileges_limit(RLIMIT_STACK, STACK_BYTES) && privileges_limit(RLIMIT_CORE, 0),
+            "limit the stack");
+    if (use_seccomp)
+        compile_filter();
+}
+
+void sandbox_detach(pid_t worker, const Descriptors *descriptors) {
+    require(prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == worker, "follow the worker");
+    /* They arrived in rising order above the control socket, so none is overwritten before it has moved. */
+    for (size_t i = 0; i < descriptors->count; i++)
+        require(dup2(descriptors->fds[i], JOB_STDOUT + (int)i) >= 0, "take the job's descriptors");
+    require(close(STDIN_FILENO) == 0 && close_range(JOB_OUTPUT + 1, ~0U, 0) == 0, "close other descriptors");
+}
+
+static uint64_t mapped_bytes(void) {
+    char pages[64] = "";
+    int file = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+    require(file >= 0 && read(file, pages, sizeof pages - 1) > 0 && close(file) == 0,
+            "read /proc/self/statm");
+    return g_ascii_strtoull(pages, NULL, 10) * (uint64_t)getpagesize();
+}
+
+static bool load_filter(void) {
+    for (size_t i = 0; i < filter.len; i++)
+        if (filter_steps[i].k == OWN_PID)
+            filter_steps[i].k = (uint32_t)getpid();
+    return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0;
+}
+
+void sandbox_enter(void) {
+    mapped_before_work = mapped_bytes();
+    require(privileges_limit(RLIMIT_NOFILE, MOST_DESCRIPTORS), "limit descriptors");
+    require(privileges_drop(), "give up privileges");
+    require(filter.len == 0 || load_filter(), "install the seccomp filter");
+}
+
+void sandbox_limit(uint64_t memory, uint64_t output) {
+    require(privileges_limit(RLIMIT_AS, mapped_before_work + memory), "limit memory");
+    require(privileges_limit(RLIMIT_FSIZE, output), "limit the output");
+}
+
+bool sandbox_is_stack_guard(const void *address) {
+    uintptr_t depth = stack_top - (uintptr_t)address;
+    return depth > STACK_BYTES - STACK_GUARD_BYTES && depth < STACK_BYTES + STACK_GUARD_BYTES;
+}
+
+bool sandbox_is_stack(const void *address) {
+    return stack_top - (uintptr_t)address < STACK_BYTES;
+}

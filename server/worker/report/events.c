@@ -1,0 +1,177 @@
+#include "server/worker/report/events.h"
+
+#include "schema/result.h"
+
+#include <poll.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+/* Small enough that a diagnostic fits in an event even if JSON writes every byte as six. */
+enum { LONGEST_MESSAGE = 6000, LONGEST_NAME = 1000 };
+
+/* Remarks may use up all but this many diagnostics, so that they never crowd out an error. */
+enum { KEPT_FOR_PROBLEMS = 1000 };
+
+static JobProgress progress;
+static gint64 stage_began;
+static size_t diagnostics_sent, diagnostics_dropped;
+static bool saw_error;
+static ExtDiagnosticHandler *printer;
+static HeldBackSender *held_back_sender;
+
+void events_send(EventType type, const void *bytes, size_t size) {
+    EventHeader header = {type, (uint32_t)MIN(size, LARGEST_EVENT)};
+    struct iovec parts[] = {{&header, sizeof header}, {(void *)bytes, header.size}};
+    if (writev(JOB_CHANNEL, parts, G_N_ELEMENTS(parts)) != (ssize_t)(sizeof header + header.size))
+        _exit(1);
+}
+
+void events_send_text(EventType type, const char *text) {
+    events_send(type, text, strlen(text));
+}
+
+void events_send_in_pieces(EventType type, const char *bytes, size_t size) {
+    for (size_t sent = 0; sent < size; sent += LARGEST_EVENT)
+        events_send(type, bytes + sent, size - sent);
+}
+
+static void send_json(EventType type, json_t *json) {
+    g_autofree char *text = json_to_text(json);
+    events_send_text(type, text);
+    json_decref(json);
+}
+
+void events_enter_stage(Stage stage) {
+    gint64 now = g_get_monotonic_time();
+    if (stage_began)
+        progress.microseconds[progress.stage] += (uint64_t)MAX(now - stage_began, 1);
+    stage_began = now;
+    progress.stage = stage;
+}
+
+Stage events_stage(void) {
+    return (Stage)progress.stage;
+}
+
+void events_note_priming(void) {
+    progress.was_primed = true;
+}
+
+void events_send_progress(void) {
+    events_enter_stage(events_stage());
+    events_send(EVENT_PROGRESS, &progress, sizeof progress);
+}
+
+static void set_cut_text(json_t *object, const char *member, const char *text, size_t longest) {
+    if (text && *text)
+        json_object_set_new(object, member, json_text_sized(text, strnlen(text, longest)));
+}
+
+static void send_diagnostic(const ExtDiagnostic *diagnostic, const char *hint) {
+    static const char *const severities[] = {[LLVMDSError] = "error",
+                                             [LLVMDSWarning] = "warning",
+                                             [LLVMDSRemark] = "remark",
+                                             [LLVMDSNote] = "note"};
+    ExtRunningPass running;
+    ext_running_pass(&running);
+    json_t *json = json_pack("{ssssss}", "severity", severities[diagnostic->severity], "stage",
+                             stage_names[progress.stage], "message", "");
+    set_cut_text(json, "message", diagnostic->message, LONGEST_MESSAGE);
+    set_cut_text(json, "file", diagnostic->file, LONGEST_NAME);
+    if (diagnostic->line)
+        json_object_set_new(json, "line", json_integer(diagnostic->line));
+    if (diagnostic->column)
+        json_object_set_new(json, "column", json_integer(diagnostic->column));
+    set_cut_text(json, "function", diagnostic->function ? diagnostic->function : running.function,
+                 LONGEST_NAME);
+    set_cut_text(json, "pass", diagnostic->pass ? diagnostic->pass : running.pass, LONGEST_NAME);
+    json_set_text(json, "remark_kind", diagnostic->remark_kind);
+    set_cut_text(json, "hint", hint, LONGEST_NAME);
+    send_json(EVENT_DIAGNOSTIC, json);
+    diagnostics_sent++;
+}
+
+void events_diagnose(const ExtDiagnostic *diagnostic, const char *hint) {
+    bool is_error = diagnostic->severity == LLVMDSError;
+    saw_error |= is_error;
+    if (printer)
+        printer(diagnostic);
+    else if (diagnostics_sent + 1 < MOST_DIAGNOSTICS - (is_error ? 0 : KEPT_FOR_PROBLEMS))
+        send_diagnostic(diagnostic, hint);
+    else
+        diagnostics_dropped++;
+}
+
+void events_print_diagnostics_with(ExtDiagnosticHandler *print) {
+    printer = print;
+}
+
+void events_hold_back(HeldBackSender *sender) {
+    held_back_sender = sender;
+}
+
+void events_send_held_back(const ExtRunningPass *running) {
+    if (held_back_sender)
+        held_back_sender(running);
+}
+
+json_t *events_reports(void) {
+    static json_t *reports;
+    return reports ? reports : (reports = json_object());
+}
+
+static void send_reports(void) {
+    g_autofree char *text = json_to_text(events_reports());
+    size_t size = strlen(text);
+    if (size > LARGEST_REPORTS)
+        events_refuse(problem_new(400, "output_too_large", "the reports have %zu bytes, and the limit is %d",
+                                  size, LARGEST_REPORTS));
+    events_send_in_pieces(EVENT_REPORTS, text, size);
+}
+
+static noreturn void end(Status status) {
+    if (diagnostics_dropped) {
+        g_autofree char *message = g_strdup_printf("%zu more diagnostics were left out", diagnostics_dropped);
+        send_diagnostic(&(ExtDiagnostic){.severity = LLVMDSNote, .message = message}, NULL);
+    }
+    if (json_object_size(events_reports()))
+        send_reports();
+    events_send_held_back(NULL);
+    ext_flush();
+    events_send_progress();
+    events_send_text(EVENT_DONE, status_names[status]);
+    /* The daemon chooses the moment to take this process down. */
+    poll(&(struct pollfd){.fd = JOB_CHANNEL, .events = POLLIN}, 1, -1);
+    _exit(0);
+}
+
+void events_stop_after_errors(void) {
+    if (saw_error)
+        end(STATUS_ERROR);
+}
+
+void events_end_in_error(const char *hint, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    events_diagnose(&(ExtDiagnostic){.severity = LLVMDSError, .message = g_strchomp(message)}, hint);
+    end(STATUS_ERROR);
+}
+
+void events_refuse(const Problem *problem) {
+    send_json(EVENT_REFUSAL, problem_to_json(problem));
+    _exit(0);
+}
+
+void events_end_with_output(ExtBytes output, uint64_t limit) {
+    events_stop_after_errors();
+    /* A refusal, because an error would be cached past a change of the limit. */
+    if (output.size > limit)
+        events_refuse(problem_new(400, "output_too_large",
+                                  "the output has %zu bytes, and this server allows %" G_GUINT64_FORMAT,
+                                  output.size, limit));
+    if (!io_write_all(JOB_OUTPUT, output.bytes, output.size))
+        _exit(1);
+    end(STATUS_OK);
+}
