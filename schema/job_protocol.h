@@ -19,7 +19,7 @@ enum { WORKER_CONTROL = 3 };
 enum { JOB_STDOUT = 1, JOB_STDERR, JOB_CHANNEL, JOB_OUTPUT, JOB_DESCRIPTOR_COUNT = JOB_OUTPUT };
 
 /* Raised with every change to this file, so that a daemon refuses a worker that it cannot understand. */
-enum { JOB_PROTOCOL_VERSION = 4 };
+enum { JOB_PROTOCOL_VERSION = 5 };
 
 #define WORKER_UNSANDBOXED_FLAG "--unsafe-no-sandbox"
 #define WORKER_PRIME_FLAG "--prime" /* followed by TRIPLE/CPU[/FEATURE+FEATURE...] */
@@ -38,15 +38,18 @@ typedef enum {
 
 typedef struct {
     const char *library; /* its name in `link` */
-    const char *pattern; /* of the file's name */
+    const char *pattern; /* of the file's name on the server */
+    const char *name;    /* among a job's files */
 } LibraryFileName;
 
-/* The request is JSON. */
+/* The request is JSON. The job's files are a list of JobFiles. A large file has an attachment of its own, as
+ * long as there are any left. */
 enum {
     ATTACHMENT_REQUEST,
     ATTACHMENT_MODULE,
-    ATTACHMENT_LIBRARIES,
-    ATTACHMENT_COUNT = ATTACHMENT_LIBRARIES + LIBRARY_FILE_COUNT
+    ATTACHMENT_FILE_LIST,
+    ATTACHMENT_LARGE_FILES,
+    ATTACHMENT_COUNT = IO_MAX_DESCRIPTORS
 };
 
 typedef struct {
@@ -54,14 +57,27 @@ typedef struct {
     int64_t attachment_sizes[ATTACHMENT_COUNT]; /* -1 for one that is not sent */
 } JobStart;
 
+/* The name follows, and then the bytes if `attachment` is the list itself. Each is followed by one NUL or
+ * more, up to job_file_padded of its size. */
+typedef struct {
+    uint32_t name_size, attachment;
+    uint64_t size;
+} JobFile;
+
+static inline size_t job_file_padded(size_t size) {
+    return (size / sizeof(JobFile) + 1) * sizeof(JobFile);
+}
+
 typedef enum {
     EVENT_DIAGNOSTIC,  /* JSON */
     EVENT_REPORTS,     /* the next piece of one JSON object */
     EVENT_TRACE_TEXTS, /* the next piece of a trace */
     EVENT_TRACE_STEPS, /* whole TraceSteps with only their two names */
-    EVENT_PROGRESS,    /* a JobProgress */
-    EVENT_REFUSAL,     /* a Problem as JSON */
-    EVENT_DONE,        /* the name of the status, ok or error; the output is in JOB_OUTPUT by now */
+    EVENT_ARTIFACT, /* a uint64_t size and a name; the artifacts lie in JOB_OUTPUT in this order, before the
+                       output */
+    EVENT_PROGRESS, /* a JobProgress */
+    EVENT_REFUSAL,  /* a Problem as JSON */
+    EVENT_DONE,     /* the name of the status, ok or error; the output is in JOB_OUTPUT by now */
 
     /* A failure is told in text pieces, the most important first, because a damaged job may not get far. */
     EVENT_FAILURE_KIND,

@@ -7,7 +7,10 @@ static Problem *create(unsigned http_status, const char *code, const char *field
     if (strlen(message) > LONGEST_MESSAGE)
         memcpy(message + LONGEST_MESSAGE - 3, "...", sizeof "...");
     Problem *problem = g_new(Problem, 1);
-    *problem = (Problem){http_status, g_strdup(code), message, g_strndup(field, LONGEST_MESSAGE), NULL};
+    *problem = (Problem){.http_status = http_status,
+                         .code = g_strdup(code),
+                         .message = message,
+                         .field = g_strndup(field, LONGEST_MESSAGE)};
     return problem;
 }
 
@@ -35,6 +38,8 @@ Problem *problem_with_hint(Problem *problem, char *hint) {
 
 Problem *problem_copy(const Problem *problem) {
     Problem *copy = create(problem->http_status, problem->code, problem->field, g_strdup(problem->message));
+    copy->missing = g_strdupv(problem->missing);
+    copy->node = g_strdup(problem->node);
     return problem_with_hint(copy, g_strdup(problem->hint));
 }
 
@@ -45,6 +50,8 @@ void problem_free(Problem *problem) {
     g_free(problem->message);
     g_free(problem->field);
     g_free(problem->hint);
+    g_strfreev(problem->missing);
+    g_free(problem->node);
     g_free(problem);
 }
 
@@ -54,6 +61,9 @@ json_t *problem_to_json(const Problem *problem) {
     json_set_text(error, "message", problem->message);
     json_set_text(error, "field", problem->field);
     json_set_text(error, "hint", problem->hint);
+    if (problem->missing)
+        json_object_set_new(error, "missing", json_of_texts(problem->missing));
+    json_set_text(error, "node", problem->node);
     return json_pack("{so}", "error", error);
 }
 
@@ -63,5 +73,7 @@ Problem *problem_from_json(const json_t *json, unsigned http_status) {
     if (!code || !message)
         return NULL;
     Problem *problem = create(http_status, code, json_get_text(error, "field"), g_strdup(message));
+    problem->missing = json_to_texts(json_object_get(error, "missing"));
+    problem->node = g_strdup(json_get_text(error, "node"));
     return problem_with_hint(problem, g_strdup(json_get_text(error, "hint")));
 }

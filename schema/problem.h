@@ -1,4 +1,4 @@
-/* A refused request, and its JSON form: {"error": {"code", "message", "field", "hint"}}. */
+/* A refused request, and its JSON form: {"error": {"code", "message", "field", "hint", ...}}. */
 #pragma once
 
 #include "support/json.h"
@@ -7,8 +7,10 @@ typedef struct {
     unsigned http_status;
     char *code; /* stable, for programs */
     char *message;
-    char *field; /* may be NULL */
-    char *hint;  /* may be NULL */
+    char *field;   /* may be NULL */
+    char *hint;    /* may be NULL */
+    GStrv missing; /* with "missing_files", the digests to upload; else NULL */
+    char *node;    /* the node that wants them */
 } Problem;
 
 Problem *problem_new(unsigned http_status, const char *code, const char *format, ...) G_GNUC_PRINTF(3, 4);

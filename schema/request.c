@@ -16,6 +16,9 @@ static void reset_field(Request *request, const RequestField *field) {
     case FIELD_LIST:
         g_clear_pointer(&SLOT(GStrv, request, field), g_strfreev);
         break;
+    case FIELD_FILES:
+        file_set_clear(&SLOT(FileSet, request, field));
+        break;
     case FIELD_ENUM:
         SLOT(unsigned, request, field) = 0;
         break;
@@ -39,6 +42,8 @@ Request *request_copy(const Request *request) {
             SLOT(char *, copy, field) = g_strdup(SLOT(char *, request, field));
         else if (field->type == FIELD_LIST)
             SLOT(GStrv, copy, field) = g_strdupv(SLOT(GStrv, request, field));
+        else if (field->type == FIELD_FILES)
+            SLOT(FileSet, copy, field) = file_set_copy(&SLOT(FileSet, request, field));
     }
     return copy;
 }
@@ -64,11 +69,10 @@ static Problem *unknown_field(const char *name) {
 
 static Problem *wrong_value(const RequestField *field) {
     g_autofree char *range = g_strdup_printf("a whole number from 1 to %" G_GINT64_FORMAT, field->limit);
-    const char *const wanted[] = {[FIELD_TEXT] = "a string",
-                                  [FIELD_ENUM] = "a string",
-                                  [FIELD_FLAG] = "true or false",
-                                  [FIELD_NUMBER] = range,
-                                  [FIELD_LIST] = "a list of strings"};
+    const char *const wanted[] = {
+        [FIELD_TEXT] = "a string",          [FIELD_ENUM] = "a string",
+        [FIELD_FLAG] = "true or false",     [FIELD_NUMBER] = range,
+        [FIELD_LIST] = "a list of strings", [FIELD_FILES] = "an object with a member for each file"};
     return problem_in_field("invalid_value", field->name, "%s must be %s", field->name, wanted[field->type]);
 }
 
@@ -142,7 +146,7 @@ static Problem *set_flag(Request *request, const RequestField *field, const char
 static Problem *set_field(Request *request, const RequestField *field, const char *value) {
     if (!g_utf8_validate(value, -1, NULL))
         return problem_in_field("invalid_value", field->name, "%s is not valid UTF-8", field->name);
-    if (field->type != FIELD_LIST)
+    if (field->type != FIELD_LIST && field->type != FIELD_FILES)
         reset_field(request, field);
     if (!*value && field->type != FIELD_FLAG)
         return NULL;
@@ -155,6 +159,8 @@ static Problem *set_field(Request *request, const RequestField *field, const cha
         return set_flag(request, field, value);
     case FIELD_LIST:
         return append_item(request, field, value);
+    case FIELD_FILES:
+        return file_set_add_text(&SLOT(FileSet, request, field), value);
     case FIELD_NUMBER:
         break;
     }
@@ -164,7 +170,7 @@ static Problem *set_field(Request *request, const RequestField *field, const cha
 }
 
 Problem *request_set_from_text(Request *request, const char *name, const char *value) {
-    const RequestField *field = request_field_named(name);
+    const RequestField *field = request_field_named(g_str_equal(name, "file") ? "files" : name);
     return field ? set_field(request, field, value ? value : "") : unknown_field(name);
 }
 
@@ -182,6 +188,8 @@ static Problem *set_from_json(Request *request, const RequestField *field, const
         return NULL;
     if (field->type == FIELD_TEXT || field->type == FIELD_ENUM)
         return set_from_json_string(request, field, value);
+    if (field->type == FIELD_FILES && json_is_object(value))
+        return file_set_add_json(&SLOT(FileSet, request, field), value);
     if (field->type == FIELD_LIST && json_is_array(value)) {
         Problem *problem = NULL;
         for (size_t i = 0; i < json_array_size(value) && !problem; i++)
@@ -222,14 +230,12 @@ static json_t *field_to_json(const Request *request, const RequestField *field) 
         return SLOT(bool, request, field) ? json_true() : NULL;
     case FIELD_NUMBER:
         return SLOT(int64_t, request, field) ? json_integer(SLOT(int64_t, request, field)) : NULL;
+    case FIELD_FILES:
+        return SLOT(FileSet, request, field).count ? file_set_to_json(&SLOT(FileSet, request, field)) : NULL;
     case FIELD_LIST:
         break;
     }
-    GStrv items = SLOT(GStrv, request, field);
-    json_t *list = items ? json_array() : NULL;
-    for (; items && *items; items++)
-        json_array_append_new(list, json_string(*items));
-    return list;
+    return SLOT(GStrv, request, field) ? json_of_texts(SLOT(GStrv, request, field)) : NULL;
 }
 
 static json_t *fields_to_json(const Request *request, bool only_key) {
@@ -271,6 +277,12 @@ static void hash_field(const Request *request, const RequestField *field, struct
         for (GStrv item = SLOT(GStrv, request, field); item && *item; item++)
             digest_add_pair(hash, field->name, *item);
         break;
+    case FIELD_FILES:
+        FOR_EACH_FILE (file, &SLOT(FileSet, request, field)) {
+            digest_add_pair(hash, field->name, file->name);
+            digest_add_pair(hash, "sha256", file->digest.hex);
+        }
+        break;
     }
     if (value)
         digest_add_pair(hash, field->name, value);
@@ -280,6 +292,19 @@ void request_hash_key_fields(const Request *request, struct sha256_ctx *hash) {
     FOR_EACH_FIELD (field)
         if (!field->why_not_in_key)
             hash_field(request, field, hash);
+}
+
+Problem *request_check(const Request *request) {
+    for (char **name = request->with; name && *name; name++)
+        if (!file_set_find(&request->files, *name))
+            return problem_with_hint(
+                problem_in_field("invalid_value", "with", "with names '%s', which is not among files", *name),
+                g_strdup("send it in files; irmill's --with does both"));
+    return NULL;
+}
+
+bool request_links_from_server(const Request *request, const char *item) {
+    return !file_set_find(&request->files, item);
 }
 
 const char *request_module_name(const Request *request) {

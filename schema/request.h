@@ -4,7 +4,7 @@
  * client's flags and the cache key, so no field can miss the key. */
 #pragma once
 
-#include "schema/problem.h"
+#include "schema/file_set.h"
 
 #include <stdint.h>
 
@@ -25,7 +25,8 @@ typedef struct {
     char *ptx_version;
     int64_t code_object_version;
     GpuMath gpu_math;
-    GStrv link, llvm_args;
+    FileSet files;
+    GStrv with, link, llvm_args;
     char *remarks;
     bool verify_each, drop_in, trace;
     Heap heap;
@@ -40,6 +41,7 @@ typedef enum {
     FIELD_FLAG,   /* bool */
     FIELD_NUMBER, /* int64_t, from 1 to `limit` */
     FIELD_LIST,   /* GStrv */
+    FIELD_FILES,  /* FileSet */
 } FieldType;
 
 typedef struct {
@@ -71,7 +73,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Request, request_free)
 
 /* The setters return NULL, or why the value is refused. */
 
-/* From a query parameter or a flag: a list grows by one item, and a flag without a value is true. */
+/* From a query parameter or a flag: a list grows by one item, and a flag without a value is true. One of
+ * `files` is "file", with the value NAME:SHA256. */
 Problem *request_set_from_text(Request *request, const char *field,
                                const char *value) G_GNUC_WARN_UNUSED_RESULT;
 
@@ -92,6 +95,12 @@ void request_hash_key_fields(const Request *request, struct sha256_ctx *hash);
  * anyway. A variant borrows all that it points to. */
 int request_variant_count(const Request *request);
 Request request_variant(const Request *request, int index);
+
+/* NULL, or why the fields do not fit together. */
+Problem *request_check(const Request *request);
+
+/* Whether this item of `link` is one of the server's device libraries, rather than one of `files`. */
+bool request_links_from_server(const Request *request, const char *item);
 
 const char *request_module_name(const Request *request);
 const char *heap_name(Heap heap);

@@ -15,6 +15,7 @@ Result *result_ref(Result *result) {
 static void clear_result(void *box) {
     Result *result = box;
     blob_unref(result->output);
+    file_set_clear(&result->artifacts);
     blob_unref(result->trace);
     json_decref(result->details);
 }

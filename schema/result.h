@@ -12,6 +12,8 @@ typedef struct {
     Emit kind;
     Blob *output; /* only with STATUS_OK; empty for EMIT_NONE */
 
+    FileSet artifacts; /* what the job wrote, with their bytes; none after a failure */
+
     Blob *trace; /* its texts, as in trace_format.h, on their way to the cache; else NULL */
 
     /* The reply's members that come from the job, under their names in the API: always "diagnostics",

@@ -78,6 +78,13 @@ Blob *blob_take_memory_file(int fd, size_t limit) {
     return blob;
 }
 
+Blob *blob_copy_any(const void *bytes, size_t size) {
+    if (size <= LARGEST_HEAP_BLOB)
+        return blob_copy(bytes, size);
+    int fd = create_memory_file(bytes, size);
+    return fd < 0 ? NULL : blob_take_memory_file(fd, size);
+}
+
 Blob *blob_ref(Blob *blob) {
     return g_atomic_rc_box_acquire(blob);
 }
@@ -110,6 +117,10 @@ const Digest *blob_digest(Blob *blob) {
         g_once_init_leave(&blob->hashed, true);
     }
     return &blob->digest;
+}
+
+bool blob_is_in_memory_file(const Blob *blob) {
+    return blob->fd >= 0;
 }
 
 int blob_open(const Blob *blob) {

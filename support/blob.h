@@ -14,6 +14,9 @@ typedef struct Blob Blob;
 Blob *blob_take(void *bytes, size_t size, const Digest *digest);
 Blob *blob_copy(const void *bytes, size_t size);
 
+/* A copy of any size, which lies where a blob of that size belongs. NULL, with errno, on failure. */
+Blob *blob_copy_any(const void *bytes, size_t size);
+
 /* Takes a memory file and seals it. NULL, with errno, if it cannot be sealed or holds more than `limit`. */
 Blob *blob_take_memory_file(int fd, size_t limit);
 
@@ -28,6 +31,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Blob, blob_unref)
 const char *blob_bytes(const Blob *blob);
 size_t blob_size(const Blob *blob);
 const Digest *blob_digest(Blob *blob);
+
+/* Whether blob_open costs no copy. */
+bool blob_is_in_memory_file(const Blob *blob);
 
 /* A new descriptor of a sealed file with these bytes, for the caller to close. -1, with errno, on failure. */
 int blob_open(const Blob *blob);

@@ -48,3 +48,19 @@ Blob *json_base64_decode(const json_t *string) {
         return NULL;
     return blob_take(g_steal_pointer(&bytes), size, NULL);
 }
+
+json_t *json_of_texts(char *const *texts) {
+    json_t *array = json_array();
+    for (; texts && *texts; texts++)
+        json_array_append_new(array, json_text(*texts));
+    return array;
+}
+
+GStrv json_to_texts(const json_t *array) {
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    for (size_t i = 0; i < json_array_size(array); i++)
+        if (json_is_string(json_array_get(array, i)))
+            g_strv_builder_add(builder, json_string_value(json_array_get(array, i)));
+    g_auto(GStrv) texts = g_strv_builder_end(builder);
+    return *texts ? g_steal_pointer(&texts) : NULL;
+}

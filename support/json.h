@@ -23,6 +23,10 @@ static inline const char *json_text_or_empty(const json_t *object, const char *m
     return text ? text : "";
 }
 
+/* Between an array of strings and a list that ends in NULL. The latter is NULL if it would be empty. */
+json_t *json_of_texts(char *const *texts);
+GStrv json_to_texts(const json_t *array);
+
 /* Compact, with members in the order they were set. Free it with g_free. */
 char *json_to_text(const json_t *value);
 

@@ -3,31 +3,31 @@
 /* Raise it when the daemon gives the same ingredients another meaning. */
 #define KEY_VERSION 1
 
-json_t *key_ingredients(const Digest *module, const Request *request, const LibrarySet *libraries,
+json_t *key_ingredients(const Digest *module, const Request *request, const FileSet *libraries,
                         const Worker *worker) {
     json_t *digests = json_array();
-    for (LibraryFile file = 0; file < LIBRARY_FILE_COUNT; file++)
-        if (libraries->files[file])
-            json_array_append_new(digests, json_pack("{ss ss}", "library", library_files[file].library,
-                                                     "sha256", blob_digest(libraries->files[file])->hex));
+    for (LibraryFile index = 0; index < LIBRARY_FILE_COUNT; index++) {
+        const NamedFile *file = file_set_find(libraries, library_files[index].name);
+        if (file)
+            json_array_append_new(digests, json_pack("{ss ss}", "library", library_files[index].library,
+                                                     "sha256", file->digest.hex));
+    }
     return json_pack("{si ss so so so}", "version", KEY_VERSION, "input_sha256", module->hex, "request",
                      request_key_fields(request), "libraries", digests, "worker",
                      json_text(worker_identity(worker)));
 }
 
 /* Hashes what key_ingredients shows, without building the JSON, which would be a third of a hit's work. */
-Digest key_of(const Digest *module, const Request *request, const LibrarySet *libraries,
-              const Worker *worker) {
+Digest key_of(const Digest *module, const Request *request, const FileSet *libraries, const Worker *worker) {
     struct sha256_ctx hash;
     sha256_init(&hash);
     digest_add_pair(&hash, "version", G_STRINGIFY(KEY_VERSION));
     digest_add_pair(&hash, "input_sha256", module->hex);
     request_hash_key_fields(request, &hash);
-    for (LibraryFile file = 0; file < LIBRARY_FILE_COUNT; file++)
-        if (libraries->files[file]) {
-            digest_add_pair(&hash, "library", library_files[file].library);
-            digest_add_pair(&hash, "sha256", blob_digest(libraries->files[file])->hex);
-        }
+    FOR_EACH_FILE (file, libraries) {
+        digest_add_pair(&hash, "library", file->name);
+        digest_add_pair(&hash, "sha256", file->digest.hex);
+    }
     digest_add_pair(&hash, "worker", worker_identity(worker));
     return digest_finish(&hash);
 }

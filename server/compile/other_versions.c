@@ -18,7 +18,7 @@ static bool reads(Worker *worker, const Task *task, int cancel_fd) {
                              .timeout_ms = MIN(task->request->timeout_ms, LONGEST_TRY_MS),
                              .memory_mb = task->request->memory_mb};
     const JobOrder order = {
-        .request = &request, .module = task->module, .libraries = &(LibrarySet){{0}}, .cancel_fd = cancel_fd};
+        .request = &request, .module = task->module, .libraries = &(FileSet){0}, .cancel_fd = cancel_fd};
     g_autoptr(Problem) problem = NULL;
     g_autoptr(Result) result = worker_run(worker, &order, &problem);
     return result && result->status == STATUS_OK;

@@ -7,7 +7,7 @@ Task task_copy(const Task *task) {
     return (Task){task->id,
                   request_copy(task->request),
                   blob_ref(task->module),
-                  library_set_copy(&task->libraries),
+                  file_set_copy(&task->libraries),
                   worker_ref(task->worker),
                   task->owner};
 }
@@ -15,7 +15,7 @@ Task task_copy(const Task *task) {
 void task_clear(Task *task) {
     g_clear_pointer(&task->request, request_free);
     g_clear_pointer(&task->module, blob_unref);
-    library_set_clear(&task->libraries);
+    file_set_clear(&task->libraries);
     g_clear_pointer(&task->worker, worker_unref);
 }
 

@@ -9,7 +9,7 @@ typedef struct {
     EntryId id;
     Request *request; /* with its limits settled */
     Blob *module;
-    LibrarySet libraries;
+    FileSet libraries;
     Worker *worker; /* the one that the key was taken from */
     Owner owner;
 } Task;

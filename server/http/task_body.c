@@ -104,9 +104,11 @@ Problem *task_body_complete(const Exchange *exchange, Task *task, const Digest *
         return access_refusal(caller, "start a fresh worker");
     if (task->request->fresh_worker)
         task->request->cache = CACHE_BYPASS;
-    Problem *problem = task_settle_limits(task->request, task->owner.limits);
+    Problem *problem = request_check(task->request);
     if (!problem)
-        problem = libraries_select(service->libraries, task->request->link, &task->libraries);
+        problem = task_settle_limits(task->request, task->owner.limits);
+    if (!problem)
+        problem = libraries_select(service->libraries, task->request, &task->libraries);
     if (!problem)
         task->worker = (exchange_is_deferred(exchange) ? toolchains_acquire : toolchains_peek)(
             service->toolchains, task->request->llvm, &problem);

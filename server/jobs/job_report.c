@@ -9,6 +9,11 @@ enum { MOST_PRINTED_BYTES = 4 << 20, MOST_DIAGNOSTIC_BYTES = 8 << 20, LONGEST_FA
 /* Some 400,000 rows, as check-cfg gives for a function of 100,000 blocks, and at worst 460 MB. */
 enum { MOST_REPORT_ALLOCATIONS = 4000000 };
 
+typedef struct {
+    char *name;
+    uint64_t size;
+} Announced;
+
 struct JobReport {
     GString *unread; /* the start of an event */
     GString *printed[PRINTED_COUNT];
@@ -17,6 +22,7 @@ struct JobReport {
     json_t *reports;         /* NULL until the job is done */
     BlobWriter *trace_texts; /* NULL until there are any */
     json_t *trace_steps;
+    GArray *artifacts; /* of Announced */
     json_t *diagnostics;
     size_t diagnostic_bytes, diagnostics_dropped;
     JobProgress progress;
@@ -33,6 +39,7 @@ JobReport *job_report_new(void) {
                           .printed = {g_string_new(NULL), g_string_new(NULL)},
                           .reports_text = g_string_new(NULL),
                           .trace_steps = json_array(),
+                          .artifacts = g_array_new(false, false, sizeof(Announced)),
                           .diagnostics = json_array(),
                           .failure_kind = FAILURE_KIND_COUNT,
                           .failure_texts = json_object(),
@@ -48,6 +55,9 @@ void job_report_free(JobReport *report) {
     json_decref(report->reports);
     blob_writer_free(report->trace_texts);
     json_decref(report->trace_steps);
+    for (size_t i = 0; i < report->artifacts->len; i++)
+        g_free(g_array_index(report->artifacts, Announced, i).name);
+    g_array_unref(report->artifacts);
     for (size_t i = 0; i < PRINTED_COUNT; i++)
         g_string_free(report->printed[i], true);
     json_decref(report->diagnostics);
@@ -58,10 +68,20 @@ void job_report_free(JobReport *report) {
     g_free(report);
 }
 
+static json_t *checked_arguments(const json_t *sent) {
+    json_t *arguments = json_array();
+    for (size_t i = 0; i < json_array_size(sent); i++) {
+        const json_t *argument = json_array_get(sent, i);
+        json_array_append_new(arguments, json_pack("{ssss}", "key", json_text_or_empty(argument, "key"),
+                                                   "value", json_text_or_empty(argument, "value")));
+    }
+    return arguments;
+}
+
 /* Copies the members that a diagnostic may have, if they have the right type. NULL if it is none. */
 static json_t *checked_diagnostic(const json_t *sent) {
-    static const char *const members[] = {"severity", "stage",    "message", "file",        "line",
-                                          "column",   "function", "pass",    "remark_kind", "hint"};
+    static const char *const members[] = {"severity", "stage", "message",     "file",        "line", "column",
+                                          "function", "pass",  "remark_kind", "remark_name", "hint"};
     const char *severity = json_get_text(sent, "severity");
     if (!severity ||
         !g_strv_contains((const char *[]){"error", "warning", "remark", "note", NULL}, severity) ||
@@ -74,6 +94,9 @@ static json_t *checked_diagnostic(const json_t *sent) {
         if (is_position ? json_integer_value(value) > 0 : json_is_string(value))
             json_object_set_nocheck(diagnostic, members[i], value);
     }
+    const json_t *arguments = json_object_get(sent, "arguments");
+    if (json_array_size(arguments))
+        json_object_set_new(diagnostic, "arguments", checked_arguments(arguments));
     return diagnostic;
 }
 
@@ -108,6 +131,17 @@ static bool add_trace_steps(JobReport *report, const char *bytes, size_t size) {
             return false;
         json_array_append_new(report->trace_steps, trace_step_to_json(bytes + at, number, TRACE_BEFORE));
     }
+    return true;
+}
+
+static bool add_artifact(JobReport *report, const char *bytes, size_t size) {
+    Announced artifact;
+    size_t start = sizeof artifact.size;
+    if (size <= start || size - start > LONGEST_FILE_NAME || report->artifacts->len == MOST_FILES)
+        return false;
+    memcpy(&artifact.size, bytes, start);
+    artifact.name = g_strndup(bytes + start, size - start);
+    g_array_append_val(report->artifacts, artifact);
     return true;
 }
 
@@ -170,6 +204,8 @@ static void set_refusal(JobReport *report, const char *bytes, size_t size) {
                                         "forbidden_option",
                                         "invalid_value",
                                         "missing_cpu",
+                                        "file_not_sent",
+                                        "unsupported_option",
                                         "output_too_large",
                                         "unknown_cpu",
                                         "unknown_library",
@@ -190,6 +226,8 @@ static bool add_event(JobReport *report, EventType type, const char *bytes, size
         return add_trace_texts(report, bytes, size);
     if (type == EVENT_TRACE_STEPS)
         return add_trace_steps(report, bytes, size);
+    if (type == EVENT_ARTIFACT)
+        return add_artifact(report, bytes, size);
     if (type == EVENT_REPORTS)
         return g_string_append_len(report->reports_text, bytes, (gssize)size)->len <= LARGEST_REPORTS;
     if (type == EVENT_FAILURE_TARGET) {
@@ -332,4 +370,24 @@ Result *job_report_result(JobReport *report, const Request *request, bool timed_
     if (!report->is_done)
         json_object_set_new(result->details, "crash", crash_json(report, kind, request));
     return result;
+}
+
+bool job_report_share_out(const JobReport *report, Blob *written, Result *result) {
+    size_t used = 0;
+    for (size_t i = 0; i < report->artifacts->len; i++) {
+        const Announced *artifact = &g_array_index(report->artifacts, Announced, i);
+        if (artifact->size > blob_size(written) - used)
+            return false;
+        /* On the heap, since the cache cannot spare each artifact a descriptor. */
+        g_autoptr(Blob) bytes = blob_copy(blob_bytes(written) + used, artifact->size);
+        g_autoptr(Problem) fault = file_set_add(&result->artifacts, artifact->name, bytes, NULL);
+        if (fault)
+            return false;
+        used += artifact->size;
+    }
+    if (result->status != STATUS_OK)
+        return true;
+    result->output =
+        used ? blob_copy_any(blob_bytes(written) + used, blob_size(written) - used) : blob_ref(written);
+    return result->output != NULL;
 }

@@ -29,3 +29,7 @@ const Problem *job_report_refusal(const JobReport *report);
  * end, and had time left.
  */
 Result *job_report_result(JobReport *report, const Request *request, bool timed_out);
+
+/* Gives a result that is no failure its artifacts and its output, from all that the job wrote. False if that
+ * is not what the job announced. */
+bool job_report_share_out(const JobReport *report, Blob *written, Result *result);

@@ -120,51 +120,50 @@ static Blob *current_bytes(Libraries *libraries, LibraryFile index) {
     return file->bytes ? blob_ref(file->bytes) : NULL;
 }
 
+/* False, with errno, if it cannot be read. */
+static bool add_file(Libraries *libraries, LibraryFile file, FileSet *set) {
+    g_autoptr(Blob) bytes = current_bytes(libraries, file);
+    if (bytes)
+        problem_free(file_set_add(set, library_files[file].name, bytes, NULL));
+    return bytes != NULL;
+}
+
 static Problem *not_offered(const char *name) {
     Nearest nearest = {.typed = name};
     for (size_t i = 0; i < G_N_ELEMENTS(usual_places); i++)
         nearest_consider(&nearest, usual_places[i].name);
     return problem_with_hint(
-        problem_in_field("unknown_library", "link", "this server has no device library '%s'", name),
+        problem_in_field("unknown_library", "link",
+                         "this server has no device library '%s', and no file of that name was sent", name),
         strcmp(nearest.best, name) == 0 ? g_strdup_printf("install it, or start irmilld with --%s-dir", name)
                                         : nearest_hint(&nearest));
 }
 
-static Problem *select_one(Libraries *libraries, const char *name, LibrarySet *set) {
+static Problem *select_one(Libraries *libraries, const char *name, FileSet *set) {
     bool offered = false;
     for (LibraryFile file = 0; file < LIBRARY_FILE_COUNT; file++) {
         if (!libraries->files[file].path || strcmp(library_files[file].library, name) != 0)
             continue;
         offered = true;
-        if (!set->files[file] && !(set->files[file] = current_bytes(libraries, file)))
+        if (!add_file(libraries, file, set))
             return problem_new(503, "library_unreadable", "the server cannot read its %s: %s", name,
                                g_strerror(errno));
     }
     return offered ? NULL : not_offered(name);
 }
 
-Problem *libraries_select(Libraries *libraries, char *const *names, LibrarySet *set) {
+Problem *libraries_select(Libraries *libraries, const Request *request, FileSet *set) {
     Problem *problem = NULL;
-    for (; names && *names && !problem; names++)
-        problem = select_one(libraries, *names, set);
+    for (char **name = request->link; name && *name && !problem; name++)
+        if (request_links_from_server(request, *name))
+            problem = select_one(libraries, *name, set);
     return problem;
 }
 
-LibrarySet libraries_select_all(Libraries *libraries) {
-    LibrarySet set = {0};
+FileSet libraries_select_all(Libraries *libraries) {
+    FileSet set = {0};
     for (LibraryFile file = 0; file < LIBRARY_FILE_COUNT; file++)
-        set.files[file] = libraries->files[file].path ? current_bytes(libraries, file) : NULL;
+        if (libraries->files[file].path)
+            add_file(libraries, file, &set);
     return set;
-}
-
-LibrarySet library_set_copy(const LibrarySet *set) {
-    LibrarySet copy;
-    for (LibraryFile file = 0; file < LIBRARY_FILE_COUNT; file++)
-        copy.files[file] = set->files[file] ? blob_ref(set->files[file]) : NULL;
-    return copy;
-}
-
-void library_set_clear(LibrarySet *set) {
-    for (LibraryFile file = 0; file < LIBRARY_FILE_COUNT; file++)
-        g_clear_pointer(&set->files[file], blob_unref);
 }

@@ -2,8 +2,11 @@
 
 #include "server/common/error.h"
 #include "server/common/log.h"
+#include "server/jobs/job_files.h"
 #include "server/jobs/priming.h"
 #include "server/jobs/warm_process.h"
+
+#include <errno.h>
 
 enum {
     RUNS_OF_A_KILLED_JOB = 2,
@@ -58,19 +61,13 @@ static Run run_assignment(WarmProcess *warm, const Assignment *assignment) {
     }
 }
 
-static void attach_libraries(Assignment *assignment, const LibrarySet *set) {
-    memcpy(assignment->attachments + ATTACHMENT_LIBRARIES, set->files, sizeof set->files);
-}
-
 /* NULL if the job was lost. */
 static Result *result_of(Run *run, const Request *request, size_t output_limit) {
     g_autoptr(Result) result = job_report_result(run->report, request, run->end == JOB_TIMED_OUT);
-    if (result && result->status == STATUS_OK) {
-        result->output = job_process_take_output(run->process, output_limit);
-        if (!result->output)
-            return NULL;
-    }
-    return g_steal_pointer(&result);
+    if (!result || status_is_failure(result->status))
+        return g_steal_pointer(&result);
+    g_autoptr(Blob) written = job_process_take_output(run->process, output_limit);
+    return written && job_report_share_out(run->report, written, result) ? g_steal_pointer(&result) : NULL;
 }
 
 static json_t *ask_for_description(Worker *worker, const char *path, Libraries *libraries, GError **error) {
@@ -79,8 +76,12 @@ static json_t *ask_for_description(Worker *worker, const char *path, Libraries *
                              .memory_mb = DESCRIBE_MEMORY_MB,
                              .output_limit = LARGEST_DESCRIPTION,
                              .cancel_fd = -1};
-    g_auto(LibrarySet) set = libraries_select_all(libraries);
-    attach_libraries(&assignment, &set);
+    g_auto(FileSet) set = libraries_select_all(libraries);
+    if (!job_files_attach(&(FileSet){0}, &set, assignment.attachments)) {
+        fail(error, "cannot hand the device libraries to %s: %s", path, g_strerror(errno));
+        return NULL;
+    }
+    g_autoptr(Blob) G_GNUC_UNUSED file_list = assignment.attachments[ATTACHMENT_FILE_LIST];
     g_auto(Run) run = run_assignment(worker->warm, &assignment);
     g_autoptr(Result) result = result_of(&run, &(Request){0}, LARGEST_DESCRIPTION);
     if (!result || !result->output) {
@@ -169,15 +170,13 @@ static Blob *request_as_blob(const Request *request) {
 }
 
 static Assignment assignment_for(const JobOrder *order, Blob *request_text) {
-    Assignment assignment = {
+    return (Assignment){
         .task = TASK_COMPILE,
         .attachments = {[ATTACHMENT_REQUEST] = request_text, [ATTACHMENT_MODULE] = order->module},
         .timeout_ms = order->request->timeout_ms,
         .memory_mb = order->request->memory_mb,
         .output_limit = order->output_limit,
         .cancel_fd = order->cancel_fd};
-    attach_libraries(&assignment, order->libraries);
-    return assignment;
 }
 
 /* NULL without a `problem` if the job was lost. */
@@ -204,7 +203,12 @@ static Result *run_job(const Worker *worker, WarmProcess *warm, const Assignment
 
 Result *worker_run(Worker *worker, const JobOrder *order, Problem **problem) {
     g_autoptr(Blob) request_text = request_as_blob(order->request);
-    const Assignment assignment = assignment_for(order, request_text);
+    Assignment assignment = assignment_for(order, request_text);
+    if (!job_files_attach(&order->request->files, order->libraries, assignment.attachments)) {
+        *problem = problem_new(503, "job_lost", "cannot hand the job its files: %s", g_strerror(errno));
+        return NULL;
+    }
+    g_autoptr(Blob) G_GNUC_UNUSED file_list = assignment.attachments[ATTACHMENT_FILE_LIST];
     g_autoptr(GError) error = NULL;
     bool is_primable = worker->primed && priming_suits(order->request);
     g_autoptr(WarmProcess) warm = order->request->fresh_worker

@@ -38,9 +38,9 @@ json_t *worker_description(const Worker *worker);
 bool worker_was_replaced(const Worker *worker);
 
 typedef struct {
-    const Request *request; /* with timeout_ms and memory_mb settled */
+    const Request *request; /* with timeout_ms and memory_mb settled, and the bytes of its files */
     Blob *module;
-    const LibrarySet *libraries;
+    const FileSet *libraries;
     size_t output_limit;
     int cancel_fd; /* the job is killed once this is readable; -1 for never */
 } JobOrder;

@@ -54,18 +54,36 @@ static const Request *read_request(ExtBytes text) {
     return request;
 }
 
+static void take_files(const ExtBytes attachments[ATTACHMENT_COUNT], ExtBytes *libraries) {
+    ExtBytes list = attachments[ATTACHMENT_FILE_LIST];
+    for (size_t at = 0; at < list.size;) {
+        const JobFile *file = (const JobFile *)(list.bytes + at);
+        const char *name = (const char *)(file + 1);
+        at += sizeof *file + job_file_padded(file->name_size);
+        bool is_listed = file->attachment == ATTACHMENT_FILE_LIST;
+        ExtBytes content =
+            is_listed ? (ExtBytes){list.bytes + at, file->size} : attachments[file->attachment];
+        at += is_listed ? job_file_padded(file->size) : 0;
+        for (LibraryFile library = 0; library < LIBRARY_FILE_COUNT; library++)
+            if (strcmp(library_files[library].name, name) == 0)
+                libraries[library] = content;
+    }
+}
+
 static ExtBytes run_task(const JobStart *start, Descriptors *descriptors) {
     ExtBytes attachments[ATTACHMENT_COUNT] = {0};
     for (size_t i = 0, taken = 0; i < ATTACHMENT_COUNT && taken < descriptors->count; i++)
         if (start->attachment_sizes[i] >= 0)
             attachments[i] = map_attachment(descriptors->fds[taken++], (size_t)start->attachment_sizes[i]);
     io_close_all(descriptors);
+    ExtBytes libraries[LIBRARY_FILE_COUNT] = {0};
+    take_files(attachments, libraries);
     if (start->task == TASK_DESCRIBE)
-        return describe_worker(attachments + ATTACHMENT_LIBRARIES);
+        return describe_worker(libraries);
     const Request *request = read_request(attachments[ATTACHMENT_REQUEST]);
     if (request->heap == HEAP_SCRIBBLED)
         heap_scribble();
-    return compile(request, attachments[ATTACHMENT_MODULE], attachments + ATTACHMENT_LIBRARIES);
+    return compile(request, attachments[ATTACHMENT_MODULE], libraries);
 }
 
 void job_main(pid_t worker, const Descriptors *descriptors) {

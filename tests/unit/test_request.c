@@ -12,7 +12,9 @@ static void assert_json(const Request *request, const char *expected) {
 }
 
 static void set_other_than_default(Request *request, const RequestField *field) {
-    g_assert_null(request_set_from_text(request, field->name, field->choices ? field->choices[1] : "1"));
+    g_autofree char *file = g_strconcat("a:", digest_of("", 0).hex, NULL);
+    const char *value = field->choices ? field->choices[1] : field->type == FIELD_FILES ? file : "1";
+    g_assert_null(request_set_from_text(request, field->name, value));
 }
 
 static void test_each_field_changes_the_key_or_says_why_not(void) {

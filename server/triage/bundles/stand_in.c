@@ -15,7 +15,7 @@ Result *runner_run(Runner *runner, const Request *request, Blob *module) {
                  .owner = *runner->owner};
     task.request->timeout_ms = MIN(request->timeout_ms, task.owner.limits->max_timeout_ms);
     task.request->memory_mb = MIN(request->memory_mb, task.owner.limits->max_memory_mb);
-    runner->problem = libraries_select(service->libraries, request->link, &task.libraries);
+    runner->problem = libraries_select(service->libraries, request, &task.libraries);
     g_autoptr(Entry) entry = runner->problem ? NULL
                                              : scheduler_run(service->scheduler, &task, PRIORITY_ORDINARY,
                                                              runner->cancel_fd, &runner->problem);

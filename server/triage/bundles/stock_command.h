@@ -1,6 +1,7 @@
 /* A reproducer as a command line of stock opt and llc, for bash and for lit. */
 #pragma once
 
+#include "schema/stock_tools.h"
 #include "server/triage/bundles/reproducer.h"
 
 typedef enum {
@@ -8,8 +9,6 @@ typedef enum {
     SYNTAX_SCRIPT, /* "$OPT" and "$LLC" */
     SYNTAX_LIT,    /* on one line, with each % doubled */
 } CommandSyntax;
-
-typedef enum { TOOL_OPT, TOOL_LLC } Tool;
 
 /* About what a tool's own data takes before it has read anything. A script's limit is higher by this much. */
 enum { TOOL_DATA_MB = 16 };

@@ -115,7 +115,7 @@ Problem *search_confirm(Search *search) {
 /* It borrows all that it points to. */
 static Task task_for(const Search *search, Worker *worker, Request *request, Blob *module) {
     return (Task){search->best.id, request,
-                  module,          request->link ? search->best.libraries : (LibrarySet){{NULL}},
+                  module,          request->link ? search->best.libraries : (FileSet){0},
                   worker,          search->best.owner};
 }
 
