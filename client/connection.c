@@ -175,7 +175,7 @@ Problem *connection_call(Connection *connection, const Call *call, json_t **repl
     Answer answer = {0};
     Problem *problem = fetch(connection, call, &answer);
     unsigned status = answer.status;
-    if (call->bare && status == 200 && *answer.sha256.hex) {
+    if (reply && call->bare && status == 200 && *answer.sha256.hex) {
         *call->bare = answer.body;
         *reply = describe_bare_output(&answer);
         return NULL;
@@ -185,6 +185,8 @@ Problem *connection_call(Connection *connection, const Call *call, json_t **repl
     problem = problem ? problem : problem_from_json(json, status);
     if (problem)
         return problem;
+    if (!reply)
+        return status / 100 == 2 ? NULL : foreign_reply(connection, status);
     /* 422 carries the result of a job that failed. */
     if (!json_is_object(json) || (status / 100 != 2 && status != 422))
         return foreign_reply(connection, status);

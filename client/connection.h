@@ -24,7 +24,8 @@ Problem *connection_open_another(const Connection *first, Connection **connectio
 void connection_free(Connection *connection);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Connection, connection_free)
 
-/* Gives the reply's JSON object; or returns the server's refusal, or a problem with the code "no_answer". */
+/* Gives the reply's JSON object; or returns the server's refusal, or a problem with the code "no_answer".
+ * `reply` is NULL where any success will do. */
 Problem *connection_call(Connection *connection, const Call *call, json_t **reply) G_GNUC_WARN_UNUSED_RESULT;
 
 /* The same for a GET that the server answers at once. */

@@ -9,10 +9,22 @@ enum { LONGEST_PATH = 6000, GRACE_MS = 10 * 60 * 1000 };
 /* Below this, the upload costs less than a second round trip. */
 enum { SMALLEST_ASKED_BY_DIGEST = 64 * 1024 };
 
+/* Files can be evicted, and a cluster can choose another node, between an upload and the request. */
+enum { MOST_UPLOAD_ROUNDS = 4 };
+
 static void append_parameter(GString *path, const char *name, const json_t *value) {
     g_autofree char *text = json_is_string(value) ? g_strdup(json_string_value(value)) : json_to_text(value);
     g_string_append_printf(path, "%c%s=", strchr(path->str, '?') ? '&' : '?', name);
     g_string_append_uri_escaped(path, text, NULL, false);
+}
+
+static void append_files(GString *path, json_t *files) {
+    const char *name;
+    json_t *content;
+    json_object_foreach (files, name, content) {
+        g_autoptr(json_t) value = json_sprintf("%s:%s", name, json_text_or_empty(content, "sha256"));
+        append_parameter(path, "file", value);
+    }
 }
 
 static char *path_with_query(const char *route, json_t *fields) {
@@ -20,7 +32,9 @@ static char *path_with_query(const char *route, json_t *fields) {
     const char *name;
     json_t *value;
     json_object_foreach (fields, name, value) {
-        if (!json_is_array(value))
+        if (json_is_object(value))
+            append_files(path, value);
+        else if (!json_is_array(value))
             append_parameter(path, name, value);
         for (size_t i = 0; i < json_array_size(value); i++)
             append_parameter(path, name, json_array_get(value, i));
@@ -37,9 +51,65 @@ static Blob *json_body(json_t *fields, const Blob *module) {
     return blob_take(text, strlen(text), NULL);
 }
 
+static Problem *upload_file(Connection *connection, const Digest *route, const char *node, NamedFile *file) {
+    g_autofree char *escaped = node ? g_uri_escape_string(node, NULL, false) : NULL;
+    g_autofree char *path =
+        g_strconcat("/v1/files/", file->digest.hex, node ? "?node=" : NULL, escaped, NULL);
+    Call call = {.path = path,
+                 .method = "PUT",
+                 .body = file->bytes,
+                 .content_type = "application/octet-stream",
+                 .route = route,
+                 .deadline_ms = GRACE_MS};
+    Problem *problem = connection_call(connection, &call, NULL);
+    if (problem && problem->http_status) {
+        g_autofree char *reason = problem->message;
+        problem->message = g_strdup_printf("cannot upload '%s': %s", file->name, reason);
+    }
+    return problem;
+}
+
+/* Takes `refusal`, and gives it back if it asks for a file whose bytes are not here. */
+static Problem *upload_missing(Connection *connection, const Digest *route, const FileSet *files,
+                               Problem *refusal) {
+    g_autoptr(GHashTable) by_digest = g_hash_table_new(g_str_hash, g_str_equal);
+    FOR_EACH_FILE (file, files)
+        if (file->bytes)
+            g_hash_table_insert(by_digest, file->digest.hex, file);
+    for (char **digest = refusal->missing; *digest; digest++)
+        if (!g_hash_table_contains(by_digest, *digest))
+            return refusal;
+    Problem *problem = NULL;
+    for (char **digest = refusal->missing; *digest && !problem; digest++) {
+        void *file = NULL;
+        if (g_hash_table_steal_extended(by_digest, *digest, NULL, &file))
+            problem = upload_file(connection, route, refusal->node, file);
+    }
+    problem_free(refusal);
+    return problem;
+}
+
+static Problem *call_with_files(Connection *connection, const Call *call, const FileSet *files,
+                                json_t **reply) {
+    for (int round = 0;; round++) {
+        Problem *problem = connection_call(connection, call, reply);
+        if (!problem || !files || !problem->missing || !g_str_equal(problem->code, "missing_files"))
+            return problem;
+        if (round == MOST_UPLOAD_ROUNDS) {
+            problem_free(problem);
+            return problem_with_hint(
+                problem_new(0, "no_answer", "the server still lacks files after %d uploads of them", round),
+                g_strdup("its cache may be too small to hold them all"));
+        }
+        problem = upload_missing(connection, call->route, files, problem);
+        if (problem)
+            return problem;
+    }
+}
+
 /* Without `uploads`, the module's digest goes in its place. */
-static Problem *post(Connection *connection, const char *route, const json_t *request, Blob *module,
-                     bool uploads, json_t **reply, Blob **bare) {
+static Problem *post(Connection *connection, const char *route, const json_t *request, const FileSet *files,
+                     Blob *module, bool uploads, json_t **reply, Blob **bare) {
     g_autoptr(json_t) fields = json_copy((json_t *)request);
     if (!uploads)
         json_object_set_new(fields, "input_sha256", json_string(blob_digest(module)->hex));
@@ -54,16 +124,17 @@ static Problem *post(Connection *connection, const char *route, const json_t *re
                  .route = blob_digest(module),
                  .deadline_ms = json_integer_value(json_object_get(fields, "timeout_ms")) + GRACE_MS,
                  .bare = bare};
-    return connection_call(connection, &call, reply);
+    return call_with_files(connection, &call, files, reply);
 }
 
-Problem *job_post(Connection *connection, const char *route, json_t *fields, Blob *module, json_t **reply) {
-    return post(connection, route, fields, module, true, reply, NULL);
+Problem *job_post(Connection *connection, const char *route, json_t *fields, const FileSet *files,
+                  Blob *module, json_t **reply) {
+    return post(connection, route, fields, files, module, true, reply, NULL);
 }
 
 Problem *job_explain_key(Connection *connection, const Request *request, Blob *module, json_t **explanation) {
     g_autoptr(json_t) fields = request_to_json(request);
-    return post(connection, "/v1/keys", fields, module, false, explanation, NULL);
+    return post(connection, "/v1/keys", fields, &request->files, module, false, explanation, NULL);
 }
 
 static Problem *compile(Connection *connection, const Request *request, Blob *module, json_t **reply,
@@ -75,12 +146,13 @@ static Problem *compile(Connection *connection, const Request *request, Blob *mo
     }
     if (blob_size(module) >= SMALLEST_ASKED_BY_DIGEST && request->cache == CACHE_USE &&
         !request->fresh_worker) {
-        Problem *problem = post(connection, "/v1/compile", fields, module, false, reply, bare);
+        Problem *problem =
+            post(connection, "/v1/compile", fields, &request->files, module, false, reply, bare);
         if (!problem || strcmp(problem->code, "not_cached") != 0)
             return problem;
         problem_free(problem);
     }
-    return post(connection, "/v1/compile", fields, module, true, reply, bare);
+    return post(connection, "/v1/compile", fields, &request->files, module, true, reply, bare);
 }
 
 /* NULL unless the bytes match their digest. */
@@ -94,6 +166,23 @@ static Blob *verified_output(const json_t *output, Blob *bare) {
     return matches ? g_steal_pointer(&bytes) : NULL;
 }
 
+static Problem *damaged(const char *what) {
+    return problem_new(0, "no_answer", "%s was damaged on its way: it does not match its digest", what);
+}
+
+static Problem *take_artifacts(const json_t *list, FileSet *artifacts) {
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *artifact = json_array_get(list, i);
+        g_autoptr(Blob) bytes = verified_output(artifact, NULL);
+        if (!bytes)
+            return damaged("an artifact");
+        g_autoptr(Problem) fault = file_set_add(artifacts, json_text_or_empty(artifact, "name"), bytes, NULL);
+        if (fault)
+            return problem_new(0, "no_answer", "among the server's artifacts, %s", fault->message);
+    }
+    return NULL;
+}
+
 static Problem *run(Connection *connection, const Request *request, Blob *module, bool in_full,
                     Result **result) {
     g_autoptr(json_t) reply = NULL;
@@ -104,17 +193,18 @@ static Problem *run(Connection *connection, const Request *request, Blob *module
     Status status;
     if (!status_from_name(json_get_text(reply, "status"), &status))
         return problem_new(0, "no_answer", "the server's reply is not the result of a job");
-    Blob *output = NULL;
+    g_autoptr(Result) made = result_new(status, request->emit);
     if (status == STATUS_OK) {
-        output = request->emit == EMIT_NONE ? blob_copy("", 0)
-                                            : verified_output(json_object_get(reply, "output"), bare);
-        if (!output)
-            return problem_new(0, "no_answer",
-                               "the output was damaged on its way: it does not match its digest");
+        made->output = request->emit == EMIT_NONE ? blob_copy("", 0)
+                                                  : verified_output(json_object_get(reply, "output"), bare);
+        if (!made->output)
+            return damaged("the output");
     }
-    *result = result_new(status, request->emit);
-    (*result)->output = output;
-    json_object_update((*result)->details, reply);
+    problem = take_artifacts(json_object_get(reply, "artifacts"), &made->artifacts);
+    if (problem)
+        return problem;
+    json_object_update(made->details, reply);
+    *result = g_steal_pointer(&made);
     return NULL;
 }
 

@@ -1,5 +1,6 @@
 #include "client/options.h"
 
+#include "client/path_flags.h"
 #include "client/report.h"
 #include "client/terminal.h"
 #include "support/nearest.h"
@@ -13,12 +14,16 @@ typedef struct {
     gboolean *switches;
 } RequestFlags;
 
+static bool takes_many(const RequestField *field) {
+    return field->type == FIELD_LIST || field->type == FIELD_FILES;
+}
+
 static char *field_help(const RequestField *field) {
     GString *help = g_string_new(field->help);
     for (size_t i = 0; field->choices && field->choices[i]; i++)
         g_string_append_printf(help, "%s%s%s", i ? ", " : ": ", field->choices[i],
                                !i && field->type == FIELD_ENUM ? " (default)" : "");
-    g_string_append(help, field->type == FIELD_LIST ? "; may be repeated" : "");
+    g_string_append(help, takes_many(field) ? "; may be repeated" : "");
     return g_string_free(help, false);
 }
 
@@ -28,7 +33,7 @@ static RequestFlags request_flags_new(size_t count) {
         const RequestField *field = &request_fields[i];
         bool is_switch = field->type == FIELD_FLAG;
         flags.entries[i] =
-            (GOptionEntry){.long_name = g_strdelimit(g_strdup(field->name), "_", '-'),
+            (GOptionEntry){.long_name = request_flag_name(field),
                            .arg = is_switch ? G_OPTION_ARG_NONE : G_OPTION_ARG_FILENAME_ARRAY,
                            .arg_data = is_switch ? (void *)&flags.switches[i] : &flags.values[i],
                            .description = field_help(field),
@@ -63,10 +68,10 @@ static Problem *request_flags_apply(const RequestFlags *flags, Request *request)
     for (size_t i = 0; flags->entries[i].long_name && !problem; i++) {
         if (flags->switches[i])
             problem = request_set_from_text(request, request_fields[i].name, NULL);
-        else if (request_fields[i].type != FIELD_LIST)
+        else if (!takes_many(&request_fields[i]))
             problem = check_one_value(flags->entries[i].long_name, flags->values[i]);
         for (char **value = flags->values[i]; value && *value && !problem; value++)
-            problem = request_set_from_text(request, request_fields[i].name, *value);
+            problem = request_set_from_flag(request, &request_fields[i], *value);
     }
     return problem;
 }

@@ -63,7 +63,7 @@ static Problem *start(Reduce *reduce, json_t **reduction) {
     g_autofree char *escaped = node ? g_uri_escape_string(node, NULL, false) : NULL;
     g_autofree char *path =
         escaped ? g_strconcat("/nodes/", escaped, "/v1/reductions", NULL) : g_strdup("/v1/reductions");
-    return job_post(reduce->options.connection, path, fields, module, reduction);
+    return job_post(reduce->options.connection, path, fields, &reduce->request->files, module, reduction);
 }
 
 static void print_fact(const char *name, const char *value) {
