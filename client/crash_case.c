@@ -18,8 +18,8 @@ void crash_case_clear(CrashCase *crash_case) {
     blob_unref(crash_case->module);
 }
 
-json_t *crash_of_record(const json_t *record) {
-    return json_object_get(json_object_get(record, "result"), "crash");
+Crash crash_of_record(const json_t *record) {
+    return crash_from_json(json_object_get(json_object_get(record, "result"), "crash"));
 }
 
 char *crash_path(const char *id, const char *suffix) {
@@ -103,7 +103,7 @@ static Problem *load_bundle(const char *path, CrashCase *crash_case) {
     size_t skipped = text_mark_size(blob_bytes(text), blob_size(text));
     crash_case->record =
         json_loadb(blob_bytes(text) + skipped, blob_size(text) - skipped, JSON_ALLOW_NUL, NULL);
-    if (!json_get_text(crash_of_record(crash_case->record), "signature"))
+    if (!crash_of_record(crash_case->record).signature)
         return not_a_bundle(path, RECORD_FILE);
     const char *input = is_packed ? "input.[lb][lc]" : holds(path, "input.bc") ? "input.bc" : "input.ll";
     return read_member(path, input, &crash_case->module);

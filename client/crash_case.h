@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/connection.h"
-#include "schema/request.h"
+#include "schema/result.h"
 
 /* Owns what it points to. */
 typedef struct {
@@ -14,8 +14,8 @@ typedef struct {
 void crash_case_clear(CrashCase *crash_case);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CrashCase, crash_case_clear)
 
-/* The "crash" of a record's result. Borrowed. */
-json_t *crash_of_record(const json_t *record);
+/* It borrows from the record. */
+Crash crash_of_record(const json_t *record);
 
 /* The route of a crash, followed by `suffix`. For g_free. */
 char *crash_path(const char *id, const char *suffix);

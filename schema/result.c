@@ -38,14 +38,43 @@ bool status_is_failure(Status status) {
     return status != STATUS_OK && status != STATUS_ERROR;
 }
 
-static bool agree_on(const json_t *a, const json_t *b, const char *member) {
-    return g_strcmp0(json_get_text(a, member), json_get_text(b, member)) == 0;
+Crash result_crash(const Result *result) {
+    return crash_from_json(result ? json_object_get(result->details, "crash") : NULL);
+}
+
+void result_set_crash(Result *result, const Crash *crash) {
+    json_object_set_new(result->details, "crash", crash_to_json(crash));
+}
+
+static json_t *diagnostics_of(const Result *result) {
+    return json_object_get(result->details, "diagnostics");
+}
+
+size_t result_diagnostic_count(const Result *result) {
+    return json_array_size(diagnostics_of(result));
+}
+
+Diagnostic result_diagnostic(const Result *result, size_t index) {
+    return diagnostic_from_json(json_array_get(diagnostics_of(result), index));
+}
+
+static size_t first_error_index(const Result *result) {
+    size_t index = 0;
+    while (index < result_diagnostic_count(result) &&
+           result_diagnostic(result, index).severity != SEVERITY_ERROR)
+        index++;
+    return index;
+}
+
+Diagnostic result_first_error(const Result *result) {
+    return result_diagnostic(result, first_error_index(result));
+}
+
+void result_set_first_error(Result *result, const Diagnostic *error) {
+    json_array_set_new(diagnostics_of(result), first_error_index(result), diagnostic_to_json(error));
 }
 
 bool crash_is_same(const json_t *a, const json_t *b) {
-    const char *kind = json_get_text(a, "kind");
-    if (!kind || !agree_on(a, b, "kind"))
-        return false;
-    bool met_a_limit = g_str_equal(kind, "timeout") || g_str_equal(kind, "memory");
-    return agree_on(a, b, met_a_limit ? "stage" : "signature");
+    const Crash first = crash_from_json(a), second = crash_from_json(b);
+    return crashes_are_same(&first, &second);
 }

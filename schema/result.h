@@ -1,6 +1,8 @@
 /* What a job that ran gave. */
 #pragma once
 
+#include "schema/crash.h"
+#include "schema/diagnostic.h"
 #include "schema/request.h"
 
 typedef enum { STATUS_OK, STATUS_ERROR, STATUS_CRASH, STATUS_TIMEOUT, STATUS_MEMORY, STATUS_COUNT } Status;
@@ -34,6 +36,16 @@ bool status_from_name(const char *name, Status *status);
 /* The compiler failed, rather than the input: such a result has a "crash" and is never cached. */
 bool status_is_failure(Status status);
 
-/* Whether two "crash" members tell of one failure. A job meets a limit wherever it happens to be, so for time
- * and memory the stage is enough. Either may be NULL. */
+/* What these give borrows from the result. Where there is none, it has no `signature` or no `message`. */
+Crash result_crash(const Result *result); /* `result` may be NULL */
+Diagnostic result_diagnostic(const Result *result, size_t index);
+Diagnostic result_first_error(const Result *result);
+
+size_t result_diagnostic_count(const Result *result);
+
+/* For the sole holder. They end the life of what was borrowed from the one that they replace. */
+void result_set_crash(Result *result, const Crash *crash);
+void result_set_first_error(Result *result, const Diagnostic *error);
+
+/* The same as crashes_are_same, for two "crash" members. Either may be NULL. */
 bool crash_is_same(const json_t *a, const json_t *b);

@@ -137,7 +137,7 @@ static Problem *show_record(const Options *options, const char *id) {
     printf("  %-10s %lld bytes\n", "input",
            json_integer_value(json_object_get(json_object_get(record, "input"), "size")));
     print_fact("request", request ? request : "");
-    report_crash_facts(stdout, crash_of_record(record));
+    report_crash_facts(stdout, json_object_get(result, "crash"));
     return NULL;
 }
 

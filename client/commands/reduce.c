@@ -109,7 +109,7 @@ static char *verdict_of(const json_t *version) {
 }
 
 static void print_summary(const json_t *reduction, const json_t *result) {
-    static const char *const facts[] = {"stage", "signature", "id"};
+    const Crash crash = crash_from_json(json_object_get(result, "crash"));
     const char *state = json_get_text(reduction, "state");
     if (g_strcmp0(state, "cancelled") == 0)
         fputs("Cancelled; this is the best so far.\n", stderr);
@@ -125,8 +125,9 @@ static void print_summary(const json_t *reduction, const json_t *result) {
                    json_integer_value(json_object_get(reduction, "tests")),
                    json_number_value(json_object_get(reduction, "elapsed_ms")) / 1000);
     print_fact("pass", json_get_text(result, "pass"));
-    for (size_t i = 0; i < G_N_ELEMENTS(facts); i++)
-        print_fact(facts[i], json_get_text(json_object_get(result, "crash"), facts[i]));
+    print_fact("stage", crash_stage_name(&crash));
+    print_fact("signature", crash.signature);
+    print_fact("id", crash.id);
     print_request(json_object_get(result, "request"));
     const json_t *versions = json_object_get(result, "versions");
     for (size_t i = 0; i < json_array_size(versions); i++) {
@@ -148,7 +149,7 @@ static Problem *write_module(const Reduce *reduce, const json_t *result) {
 }
 
 static Problem *save_bundle(const Reduce *reduce, const json_t *result) {
-    const char *url = json_get_text(json_object_get(result, "crash"), "url");
+    const char *url = crash_from_json(json_object_get(result, "crash")).url;
     if (!url || *url != '/')
         return problem_new(0, "no_answer", "there is no bundle, because the server did not store the crash");
     g_autofree char *path = g_strconcat(url, "/bundle", NULL);

@@ -44,8 +44,8 @@ typedef enum { SIGHT_SUCCESS, SIGHT_OTHER_FAILURE, SIGHT_SAME_CRASH } Sight;
 static Sight sight_of(const CrashCase *crash_case, Heap heap, const Result *result) {
     /* The scribbled heap takes more time and memory, so a limit is the same only on the recorded heap. */
     bool is_comparable = heap == crash_case->request->heap || result->status == STATUS_CRASH;
-    if (is_comparable &&
-        crash_is_same(crash_of_record(crash_case->record), json_object_get(result->details, "crash")))
+    const Crash recorded = crash_of_record(crash_case->record), seen = result_crash(result);
+    if (is_comparable && crashes_are_same(&recorded, &seen))
         return SIGHT_SAME_CRASH;
     return result->status == STATUS_OK ? SIGHT_SUCCESS : SIGHT_OTHER_FAILURE;
 }
@@ -123,9 +123,8 @@ static char *summary_of(const Tally *tally) {
 }
 
 static json_t *details_of(const Result *result) {
-    const json_t *crash = json_object_get(result->details, "crash");
-    g_autofree char *text =
-        json_dumps(crash ? crash : json_object_get(result->details, "diagnostics"), JSON_INDENT(2));
+    const char *member = status_is_failure(result->status) ? "crash" : "diagnostics";
+    g_autofree char *text = json_dumps(json_object_get(result->details, member), JSON_INDENT(2));
     return json_text(text ? text : "");
 }
 
