@@ -64,9 +64,10 @@ static bool start_service(Service *service, GError **error) {
     service->crashes = crash_store_open(service->database, settings);
     service->link_rate = rate_limit_new(settings->links_per_minute);
     service->reply_budget = reply_budget_new(settings->reply_budget);
-    service->scheduler =
-        scheduler_start(settings, service->toolchains, service->cache, service->crashes, error);
-    service->reductions = reductions_new(service);
+    service->scheduler = scheduler_start(settings, error);
+    service->compiler = (Compiler){settings,       service->libraries, service->toolchains,
+                                   service->cache, service->crashes,   service->scheduler};
+    service->reductions = reductions_new(&service->compiler);
     return service->scheduler != NULL;
 }
 

@@ -1,8 +1,8 @@
 /* Who sent a request, and what that entitles it to. These types own nothing, and are copied by assignment. */
 #pragma once
 
+#include "server/common/names.h"
 #include "server/common/settings.h"
-#include "server/storage/entry.h"
 
 /* Each may do all that the later ones may. The first is zero, so a route that names no role is closed. */
 typedef enum {

@@ -2,6 +2,7 @@
 
 #include "server/common/error.h"
 #include "support/bearer.h"
+#include "support/digest.h"
 #include "support/text_file.h"
 
 #include <nettle/memops.h>

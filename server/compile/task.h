@@ -1,8 +1,9 @@
-/* One compilation: what it needs, and how it becomes an entry. */
+/* One compilation: all that it needs. */
 #pragma once
 
 #include "server/access/caller.h"
 #include "server/jobs/worker.h"
+#include "server/storage/entry.h"
 
 /* Owns what it points to. */
 typedef struct {
@@ -16,10 +17,7 @@ typedef struct {
 
 Task task_copy(const Task *task);
 void task_clear(Task *task);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Task, task_clear)
 
-/* Gives the request these limits where it has none. NULL, or why it asks for too much. */
-Problem *task_settle_limits(Request *request, const Settings *settings);
-
-/* Blocks until the job has ended; see worker_run. `queued_us` is how long the task waited. */
-Entry *task_run(const Task *task, const Settings *settings, int64_t queued_us, int cancel_fd,
-                Problem **problem);
+/* The entry of a result under the task's id. Nobody may change the result from then on. */
+Entry *task_entry(const Task *task, Result *result);

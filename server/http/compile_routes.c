@@ -1,56 +1,35 @@
 /* POST /v1/compile: memory, then the database, then a job. POST /v1/keys: what that would look for. */
 #include "server/compile/key.h"
+#include "server/compile/plan.h"
+#include "server/compile/steps.h"
+#include "server/compile/tally.h"
 #include "server/http/entry_reply.h"
 #include "server/http/routes.h"
 #include "server/http/task_body.h"
-#include "server/metrics.h"
-#include "server/storage/traces.h"
 
 typedef struct {
     Task task;
-    Waiter waiter;
+    Plan *plan;
 } Compilation;
 
 static void free_compilation(void *state) {
     Compilation *compilation = state;
     task_clear(&compilation->task);
+    plan_unref(compilation->plan);
     g_free(compilation);
 }
 
-/* One build may be offered under two names, and the reply gives the one that was asked for. */
-static Entry *as_named_by(Entry *entry, const Task *task) {
-    const char *llvm = worker_name(task->worker);
-    return g_str_equal(entry->llvm, llvm) ? entry_ref(entry)
-                                          : entry_new(&entry->id, llvm, entry->llvm_version, entry->result);
-}
-
-static Entry *find(Exchange *exchange, const EntryId *id, bool in_database, Claim *claim) {
-    Cache *cache = exchange_service(exchange)->cache;
-    return in_database ? cache_get(cache, id, claim) : cache_peek(cache, id);
-}
-
-static bool answer_from_cache(Exchange *exchange, const Task *task, bool in_database) {
-    g_autoptr(Entry) stored = task->request->cache == CACHE_USE
-                                  ? find(exchange, &task->id, in_database, exchange_claim(exchange))
-                                  : NULL;
-    if (!stored)
+static bool answer_from_cache(Exchange *exchange, Task *task, Patience patience) {
+    g_autoptr(Entry) entry =
+        compile_look_up(&exchange_service(exchange)->compiler, task, patience, exchange_claim(exchange));
+    if (!entry)
         return exchange_refuse_if_past_budget(exchange);
-    if (json_array_size(json_object_get(stored->result->details, "trace"))) {
-        EntryId id = trace_id_of(&task->id);
-        g_autoptr(Entry) trace = find(exchange, &id, in_database, NULL);
-        /* Its texts have been evicted, unless the database still has them. */
-        if (!trace && in_database)
-            task->request->cache = CACHE_REFRESH;
-        if (!trace)
-            return false;
-    }
-    metrics_count_lookup(true);
-    g_autoptr(Entry) entry = as_named_by(stored, task);
+    tally_lookup(true);
     reply_with_entry(exchange, entry, true);
     return true;
 }
 
-static void on_job_over(void *exchange, Entry *entry, const Problem *problem) {
+static void on_plan_over(void *exchange, Entry *entry, const Problem *problem) {
     if (entry)
         reply_with_entry(exchange, entry, false);
     else
@@ -59,27 +38,18 @@ static void on_job_over(void *exchange, Entry *entry, const Problem *problem) {
 
 static void on_hangup(Exchange *exchange) {
     Compilation *compilation = exchange_state(exchange);
-    if (scheduler_withdraw(exchange_service(exchange)->scheduler, &compilation->waiter))
+    if (plan_withdraw(compilation->plan))
         exchange_refuse(exchange,
                         problem_new(503, "cancelled", "the client closed its side of the connection"));
 }
 
 static void look_up_or_run(Exchange *exchange) {
     Compilation *compilation = exchange_state(exchange);
-    const Task *task = &compilation->task;
-    if (answer_from_cache(exchange, task, true))
+    if (answer_from_cache(exchange, &compilation->task, MAY_WAIT))
         return;
     claim_release(exchange_claim(exchange));
-    if (!task->module) {
-        exchange_refuse(exchange, problem_with_hint(
-                                      problem_new(404, "not_cached", "no stored result answers this request"),
-                                      g_strdup("send the module itself")));
-        return;
-    }
-    if (task->request->cache == CACHE_USE)
-        metrics_count_lookup(false);
-    compilation->waiter = (Waiter){.notify = on_job_over, .data = exchange};
-    scheduler_submit(exchange_service(exchange)->scheduler, task, &compilation->waiter);
+    compilation->plan = plan_start(&exchange_service(exchange)->compiler, &compilation->task, plan_one_job,
+                                   on_plan_over, exchange);
     exchange_on_hangup(exchange, on_hangup);
 }
 
@@ -91,7 +61,7 @@ static void read_and_answer(Exchange *exchange) {
         exchange_refuse(exchange, problem);
     else if (!compilation->task.worker)
         exchange_defer(exchange, read_and_answer);
-    else if (!answer_from_cache(exchange, &compilation->task, false))
+    else if (!answer_from_cache(exchange, &compilation->task, WITHOUT_WAITING))
         exchange_defer_lookup(exchange, look_up_or_run);
 }
 

@@ -130,8 +130,8 @@ static Problem *make_bundle(Exchange *exchange, Blob **bundle) {
     const int *cancel_fd = exchange_state(exchange);
     Problem *problem = load_record(exchange, 2, &record);
     problem = problem ? problem
-                      : reproducer_make(exchange_service(exchange), &exchange_caller(exchange)->owner, record,
-                                        *cancel_fd, &reproducer);
+                      : reproducer_make(&exchange_service(exchange)->compiler,
+                                        &exchange_caller(exchange)->owner, record, *cancel_fd, &reproducer);
     if (problem)
         return problem;
     *bundle = bundle_pack(record, &reproducer);

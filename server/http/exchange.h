@@ -5,7 +5,7 @@
  * once, from any thread. Do not use an exchange after replying or deferring. */
 #pragma once
 
-#include "server/service.h"
+#include "server/http/service.h"
 
 typedef struct Exchange Exchange;
 typedef void Handler(Exchange *exchange);

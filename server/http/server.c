@@ -2,9 +2,9 @@
 #include "server/common/error.h"
 #include "server/common/log.h"
 #include "server/http/internal.h"
+#include "server/http/metrics.h"
 #include "server/http/origin.h"
 #include "server/http/promptness.h"
-#include "server/metrics.h"
 #include "support/text_file.h"
 
 enum {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "server/http/listener.h"
-#include "server/service.h"
+#include "server/http/service.h"
 
 typedef struct HttpServer HttpServer;
 

@@ -2,8 +2,8 @@
 #include "schema/version.h"
 #include "server/common/embed.h"
 #include "server/common/lock.h"
+#include "server/http/metrics.h"
 #include "server/http/routes.h"
-#include "server/metrics.h"
 
 EMBED_TEXT(openapi_text, "schema/openapi.json");
 

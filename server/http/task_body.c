@@ -1,6 +1,6 @@
 #include "server/http/task_body.h"
 
-#include "server/compile/key.h"
+#include "server/compile/steps.h"
 #include "server/http/json_body.h"
 
 typedef struct {
@@ -97,26 +97,15 @@ Problem *task_body_parse(const Exchange *exchange, Task *task, json_t *own) {
 }
 
 Problem *task_body_complete(const Exchange *exchange, Task *task, const Digest *input) {
-    const Service *service = exchange_service(exchange);
     const Caller *caller = exchange_caller(exchange);
     task->owner = caller->owner;
     if (task->request->fresh_worker && !caller_has_role(caller, ROLE_COMPILE))
         return access_refusal(caller, "start a fresh worker");
-    if (task->request->fresh_worker)
-        task->request->cache = CACHE_BYPASS;
-    Problem *problem = request_check(task->request);
-    if (!problem)
-        problem = task_settle_limits(task->request, task->owner.limits);
-    if (!problem)
-        problem = libraries_select(service->libraries, task->request, &task->libraries);
-    if (!problem)
-        task->worker = (exchange_is_deferred(exchange) ? toolchains_acquire : toolchains_peek)(
-            service->toolchains, task->request->llvm, &problem);
-    if (!task->worker)
-        return problem;
-    Digest key = key_of(input, task->request, &task->libraries, task->worker);
-    task->id = entry_id(exchange_namespace(exchange), &key);
-    return NULL;
+    Problem *problem = compile_settle(&exchange_service(exchange)->compiler, task,
+                                      exchange_is_deferred(exchange) ? MAY_WAIT : WITHOUT_WAITING);
+    if (task->worker)
+        compile_key(task, exchange_namespace(exchange), input);
+    return problem;
 }
 
 Problem *task_body_read(const Exchange *exchange, Task *task, Digest *input) {

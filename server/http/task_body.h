@@ -1,6 +1,7 @@
 /* Reads a compile request, in its JSON or its raw form. */
 #pragma once
 
+#include "server/compile/task.h"
 #include "server/http/exchange.h"
 
 bool task_body_is_json(const Exchange *exchange);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "server/jobs/job_process.h"
-#include "server/jobs/worker.h"
+#include "server/jobs/worker_options.h"
 
 typedef struct WarmProcess WarmProcess;
 

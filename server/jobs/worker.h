@@ -3,16 +3,9 @@
 #pragma once
 
 #include "schema/result.h"
-#include "server/jobs/libraries.h"
+#include "server/jobs/worker_options.h"
 
 typedef struct Worker Worker;
-
-typedef struct {
-    unsigned spares;  /* job processes to keep ready */
-    bool unsandboxed; /* the operator has asked for jobs without seccomp */
-    Libraries *libraries;
-    char *const *primed; /* the setting */
-} WorkerOptions;
 
 Worker *worker_start(const char *name, const char *path, const WorkerOptions *options, GError **error);
 Worker *worker_ref(Worker *worker);

@@ -1,46 +1,59 @@
-/* Runs tasks, `--workers` at a time and their owners in turn, and puts their results in the cache. Equal
- * tasks in flight share one job, which is cancelled when nobody waits for it any more. Any thread may call
- * these functions. */
+/* Runs work, `--workers` at a time and its owners in turn. Work of one name shares one job, which is
+ * cancelled when nobody waits for it any more. Any thread may call these functions. */
 #pragma once
 
-#include "server/compile/task.h"
-#include "server/jobs/toolchains.h"
+#include "schema/problem.h"
 #include "server/scheduling/fair_queue.h"
-#include "server/storage/cache.h"
-#include "server/storage/crash_store.h"
 
 typedef struct Scheduler Scheduler;
 typedef struct Job Job;
 
-/* Somebody who wants a task's result. The caller owns it, and keeps it until it is notified or withdrawn. */
+/* What a slot is to do. The scheduler takes `data`, also from work that it refuses. */
 typedef struct {
-    /* Called once, on any thread, with no lock held. It borrows either an entry or a problem. */
-    void (*notify)(void *data, Entry *entry, const Problem *problem);
+    const Owner *owner; /* lives as long as `data`, and so does the name */
+    const char *name;   /* NULL for work that is not shared */
+    void *data;
+
+    /* Leaves its outcome in `data`. It should give up once `cancel_fd` is readable. */
+    void (*run)(void *data, int64_t queued_us, int cancel_fd);
+
+    /* May be NULL. True if it has found the outcome of an equal job that has just ended. It is asked under
+     * the scheduler's lock, so it must be quick. */
+    bool (*find_outcome)(void *data);
+
+    GDestroyNotify free_data;
+} Work;
+
+/* The caller owns it, and keeps it until it is notified or withdrawn. */
+typedef struct {
+    /* Called once, on any thread, with no lock held. It borrows either the data of the work that was done,
+     * which may be another waiter's, or a refusal. */
+    void (*notify)(void *data, void *done, const Problem *refusal);
     void *data;
     Job *job; /* the scheduler's own; start it as NULL */
 } Waiter;
 
 typedef struct {
-    int64_t finished[STATUS_COUNT];
-    int64_t running, queued, waiters, cancelled, shared;
+    int64_t running, queued, waiters, shared;
 } SchedulerStats;
 
-Scheduler *scheduler_start(const Settings *settings, Toolchains *toolchains, Cache *cache,
-                           CrashStore *crashes, GError **error);
+Scheduler *scheduler_start(const Settings *settings, GError **error);
 
-/* Copies the task. The waiter may be notified before this returns: of a full queue, for one. */
-void scheduler_submit(Scheduler *scheduler, const Task *task, Waiter *waiter);
+/* The waiter may be notified before this returns: of a full queue, for one. */
+void scheduler_submit(Scheduler *scheduler, const Work *work, Waiter *waiter);
 
-/* True if the waiter will not be notified; false if that has happened, or is under way. */
-bool scheduler_withdraw(Scheduler *scheduler, Waiter *waiter);
+/* The same past the limits of the queue, for a caller that has limits of its own. The work is not shared. */
+void scheduler_force(Scheduler *scheduler, const Work *work, Priority priority, Waiter *waiter);
 
-/* Runs a job of the daemon's own, and blocks until it has ended. It is not shared, cached, counted or
- * recorded as a crash, and the task needs no id. It is cancelled once `cancel_fd` is readable; -1 for never.
- * NULL, with `problem`, as for worker_run, or with 503 "shutting_down". */
-Entry *scheduler_run(Scheduler *scheduler, const Task *task, Priority priority, int cancel_fd,
-                     Problem **problem);
+typedef enum {
+    WITHDRAWAL_TOO_LATE, /* the waiter has been notified, or is about to be */
+    WITHDRAWAL_LEFT_JOB, /* others still wait for it */
+    WITHDRAWAL_CANCELLED_JOB,
+} Withdrawal;
 
-/* Refuses the queued tasks and all later ones, and waits for the running jobs. */
+Withdrawal scheduler_withdraw(Scheduler *scheduler, Waiter *waiter);
+
+/* Refuses the queued work and all that comes later, and waits for the running jobs. */
 void scheduler_drain(Scheduler *scheduler);
 void scheduler_free(Scheduler *scheduler);
 

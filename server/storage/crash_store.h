@@ -27,8 +27,8 @@ typedef enum { CRASH_OCCURRED, CRASH_REDUCED } CrashOrigin;
 CrashStore *crash_store_open(Database *database, const Settings *settings);
 void crash_store_close(CrashStore *store);
 
-/* Stores a failure from task_run under its crash's "id", in the entry's namespace. Once that is committed it
- * gives the crash a "url", so nobody else may be using the entry yet. A failed write is only logged. */
+/* Stores a failure from compile_run under its crash's "id", in the entry's namespace. Once that is committed
+ * it gives the crash a "url", so nobody else may be using the entry yet. A failed write is only logged. */
 bool crash_store_add(CrashStore *store, Entry *entry, const Request *request, Blob *module,
                      CrashOrigin origin);
 

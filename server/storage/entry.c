@@ -1,7 +1,5 @@
 #include "server/storage/entry.h"
 
-#include "server/storage/live_set.h"
-
 #include <stdatomic.h>
 
 /* An output may be held both bare and escaped; jansson's tree takes several times its text. */
@@ -42,6 +40,12 @@ Entry *entry_new(const EntryId *id, const char *llvm, const char *llvm_version, 
     return entry;
 }
 
+Entry *entry_of_bytes(const EntryId *id, Blob *bytes) {
+    g_autoptr(Result) holder = result_new(STATUS_OK, EMIT_NONE);
+    holder->output = blob_ref(bytes);
+    return entry_new(id, "", "", holder);
+}
+
 Entry *entry_ref(Entry *entry) {
     entry->references++;
     return entry;
@@ -57,8 +61,8 @@ Entry *entry_try_ref(Entry *entry) {
 void entry_unref(Entry *entry) {
     if (!entry || --entry->references)
         return;
-    if (entry->live_set)
-        live_set_forget(entry->live_set, entry);
+    if (entry->before_end)
+        entry->before_end(entry->watcher, entry);
     g_free(entry->llvm);
     g_free(entry->llvm_version);
     result_unref(entry->result);

@@ -2,9 +2,8 @@
 #pragma once
 
 #include "schema/result.h"
+#include "server/common/names.h"
 #include "support/rope.h"
-
-enum { LONGEST_NAMESPACE = 63 };
 
 /* Has no pointers, so it is copied by assignment. */
 typedef struct {
@@ -22,9 +21,9 @@ gboolean entry_id_equal(const void *a, const void *b);
  * encoded for each reader, piece by piece. */
 enum { LARGEST_ENCODED_ENTRY = 24 << 20 };
 
-typedef struct LiveSet LiveSet;
+typedef struct Entry Entry;
 
-typedef struct {
+struct Entry {
     EntryId id;
     char *llvm, *llvm_version;
     Result *result;
@@ -32,13 +31,18 @@ typedef struct {
     size_t weight;       /* about the memory that it takes, `reply` included */
     Rope *_Atomic reply; /* NULL until entry_keep_reply */
     _Atomic int references;
-    LiveSet *live_set; /* the one to tell of its end, or NULL */
-} Entry;
+    void (*before_end)(void *watcher, const Entry *entry); /* may be NULL */
+    void *watcher;
+};
 
 size_t entry_weight_of(size_t details_size, size_t output_size);
 
 /* Takes a reference to `result`, which nobody may change from then on. */
 Entry *entry_new(const EntryId *id, const char *llvm, const char *llvm_version, Result *result);
+
+/* One that holds only these bytes, as its result's output. */
+Entry *entry_of_bytes(const EntryId *id, Blob *bytes);
+
 Entry *entry_ref(Entry *entry);
 void entry_unref(Entry *entry);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Entry, entry_unref)

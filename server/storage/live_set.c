@@ -28,22 +28,24 @@ Entry *live_set_find(LiveSet *set, const EntryId *id) {
     return entry ? entry_try_ref(entry) : NULL;
 }
 
+static void forget(void *data, const Entry *entry) {
+    LiveSet *set = data;
+    LOCK_UNTIL_RETURN(&set->lock);
+    if (g_hash_table_lookup(set->entries, &entry->id) == entry)
+        g_hash_table_remove(set->entries, &entry->id);
+}
+
 void live_set_add(LiveSet *set, Entry *entry) {
     LOCK_UNTIL_RETURN(&set->lock);
     g_hash_table_remove(set->entries, &entry->id);
     if (entry->weight < LIGHTEST_SHARED_ENTRY)
         return;
-    entry->live_set = set;
+    entry->before_end = forget;
+    entry->watcher = set;
     g_hash_table_insert(set->entries, &entry->id, entry);
 }
 
 void live_set_remove(LiveSet *set, const EntryId *id) {
     LOCK_UNTIL_RETURN(&set->lock);
     g_hash_table_remove(set->entries, id);
-}
-
-void live_set_forget(LiveSet *set, const Entry *entry) {
-    LOCK_UNTIL_RETURN(&set->lock);
-    if (g_hash_table_lookup(set->entries, &entry->id) == entry)
-        g_hash_table_remove(set->entries, &entry->id);
 }

@@ -4,6 +4,8 @@
 
 #include "server/storage/entry.h"
 
+typedef struct LiveSet LiveSet;
+
 LiveSet *live_set_new(void);
 void live_set_free(LiveSet *set);
 
@@ -13,6 +15,3 @@ Entry *live_set_find(LiveSet *set, const EntryId *id);
 /* Replaces the entry of the same id. A small one is not kept. */
 void live_set_add(LiveSet *set, Entry *entry);
 void live_set_remove(LiveSet *set, const EntryId *id);
-
-/* For entry_unref, before the entry is freed. */
-void live_set_forget(LiveSet *set, const Entry *entry);

@@ -10,14 +10,10 @@ EntryId trace_id_of(const EntryId *result) {
     return entry_id(result->space, &key);
 }
 
-void traces_put(Cache *cache, Entry *entry) {
-    if (!entry->result->trace)
-        return;
-    g_autoptr(Result) holder = result_new(STATUS_OK, EMIT_NONE);
-    holder->output = g_steal_pointer(&entry->result->trace);
-    EntryId id = trace_id_of(&entry->id);
-    g_autoptr(Entry) trace = entry_new(&id, entry->llvm, entry->llvm_version, holder);
-    cache_put(cache, trace);
+void traces_put(Cache *cache, const EntryId *result, Blob *trace) {
+    EntryId id = trace_id_of(result);
+    g_autoptr(Entry) entry = entry_of_bytes(&id, trace);
+    cache_put(cache, entry);
 }
 
 /* The packed bytes of the last chunk that starts at or before the step. */

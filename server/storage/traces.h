@@ -4,8 +4,7 @@
 
 #include "server/storage/cache.h"
 
-/* Moves the trace out of a result that nobody else has seen yet. Does nothing if there is none. */
-void traces_put(Cache *cache, Entry *entry);
+void traces_put(Cache *cache, const EntryId *result, Blob *trace);
 
 EntryId trace_id_of(const EntryId *result);
 

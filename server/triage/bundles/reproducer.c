@@ -269,15 +269,15 @@ static void investigate(Making *making) {
         confirm(making);
 }
 
-Problem *reproducer_make(const Service *service, const Owner *owner, const CrashRecord *record, int cancel_fd,
-                         Reproducer *reproducer) {
+Problem *reproducer_make(const Compiler *compiler, const Owner *owner, const CrashRecord *record,
+                         int cancel_fd, Reproducer *reproducer) {
     *reproducer = (Reproducer){.module = without_byte_order_mark(record->module)};
-    Making making = {.runner = {.service = service, .owner = owner, .cancel_fd = cancel_fd},
+    Making making = {.runner = {.compiler = compiler, .owner = owner, .cancel_fd = cancel_fd},
                      .record = record,
                      .crash = crash_record_crash(record),
                      .made = reproducer};
     g_autoptr(Worker) worker = making.runner.worker =
-        toolchains_acquire(service->toolchains, record->request->llvm, &making.runner.problem);
+        toolchains_acquire(compiler->toolchains, record->request->llvm, &making.runner.problem);
     make_stock_request(&making);
     investigate(&making);
     g_autoptr(Problem) problem = making.runner.problem;

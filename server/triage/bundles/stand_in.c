@@ -8,17 +8,17 @@ enum { JOB_STACK_MB = 8 };
 Result *runner_run(Runner *runner, const Request *request, Blob *module) {
     if (runner->problem)
         return NULL;
-    const Service *service = runner->service;
+    const Compiler *compiler = runner->compiler;
     Task task = {.request = request_copy(request),
                  .module = blob_ref(module),
                  .worker = worker_ref(runner->worker),
                  .owner = *runner->owner};
     task.request->timeout_ms = MIN(request->timeout_ms, task.owner.limits->max_timeout_ms);
     task.request->memory_mb = MIN(request->memory_mb, task.owner.limits->max_memory_mb);
-    runner->problem = libraries_select(service->libraries, request, &task.libraries);
+    runner->problem = libraries_select(compiler->libraries, request, &task.libraries);
     g_autoptr(Entry) entry = runner->problem ? NULL
-                                             : scheduler_run(service->scheduler, &task, PRIORITY_ORDINARY,
-                                                             runner->cancel_fd, &runner->problem);
+                                             : job_run_blocking(compiler, &task, PRIORITY_ORDINARY,
+                                                                runner->cancel_fd, &runner->problem);
     task_clear(&task);
     return entry ? result_ref(entry->result) : NULL;
 }

@@ -1,11 +1,12 @@
 /* The jobs that the making of one bundle runs, among them those that stand in for its script. */
 #pragma once
 
-#include "server/triage/bundles/reproducer.h"
+#include "server/compile/job.h"
+#include "server/triage/bundles/stock_case.h"
 
 /* It borrows all but the problem. */
 typedef struct {
-    const Service *service;
+    const Compiler *compiler;
     const Owner *owner;
     Worker *worker;
     int cancel_fd;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "schema/stock_tools.h"
-#include "server/triage/bundles/reproducer.h"
+#include "server/triage/bundles/stock_case.h"
 
 typedef enum {
     SYNTAX_SHELL,  /* opt and llc by those names */

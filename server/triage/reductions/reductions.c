@@ -1,5 +1,6 @@
 #include "server/triage/reductions/reductions.h"
 
+#include "server/access/access.h"
 #include "server/common/lock.h"
 #include "server/triage/reductions/shrink.h"
 #include "server/triage/reductions/steps.h"
@@ -28,7 +29,7 @@ typedef struct {
 } Reduction;
 
 struct Reductions {
-    const Service *service;
+    const Compiler *compiler;
     GMutex lock;
     GCond ended;
     GPtrArray *all; /* the oldest first */
@@ -48,9 +49,9 @@ static void free_reduction(void *data) {
     g_free(reduction);
 }
 
-Reductions *reductions_new(const Service *service) {
+Reductions *reductions_new(const Compiler *compiler) {
     Reductions *reductions = g_new0(Reductions, 1);
-    reductions->service = service;
+    reductions->compiler = compiler;
     reductions->all = g_ptr_array_new_with_free_func(free_reduction);
     g_mutex_init(&reductions->lock);
     g_cond_init(&reductions->ended);
@@ -155,7 +156,7 @@ static json_t *size_json(ModuleSize size) {
 static json_t *describe(const Reduction *reduction) {
     int64_t until = reduction->ended_at ? reduction->ended_at : g_get_monotonic_time();
     json_t *url =
-        json_sprintf("/nodes/%s/v1/reductions/%s", reduction->owner->service->settings->node, reduction->id);
+        json_sprintf("/nodes/%s/v1/reductions/%s", reduction->owner->compiler->settings->node, reduction->id);
     json_t *json =
         json_pack("{sssosssssIsIsIsoso}", "id", reduction->id, "url", url, "state", reduction->state, "phase",
                   reduction->phase, "tests", (json_int_t)reduction->tests, "elapsed_ms",
@@ -172,12 +173,12 @@ static Reduction *new_reduction(Reductions *reductions, const Task *task, int64_
     int timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
     ModuleSize size = module_size(task->module);
     *reduction = (Reduction){.owner = reductions,
-                             .id = g_strjoin(".", reductions->service->settings->node, random, NULL),
+                             .id = g_strjoin(".", reductions->compiler->settings->node, random, NULL),
                              .space = g_strdup(task->id.space),
                              .starter = task->owner,
                              .started_at = g_get_monotonic_time(),
                              .budget_ms = budget_ms,
-                             .search = {.service = reductions->service,
+                             .search = {.compiler = reductions->compiler,
                                         .best = task_copy(task),
                                         .stop_fd = timer,
                                         .phase = "confirm",
@@ -211,7 +212,7 @@ static Problem *check_allowance(const Reductions *reductions, const Owner *start
 
 /* The lock is held. */
 static Problem *launch(Reductions *reductions, Reduction *reduction) {
-    int64_t most = reductions->service->settings->max_reductions;
+    int64_t most = reductions->compiler->settings->max_reductions;
     if (reductions->stopping)
         return problem_shutting_down();
     if (reductions->running >= most)
@@ -230,7 +231,7 @@ static Problem *launch(Reductions *reductions, Reduction *reduction) {
 }
 
 json_t *reductions_start(Reductions *reductions, const Task *task, int64_t budget_ms, Problem **problem) {
-    *problem = shrink_check_programs(reductions->service->settings, task->worker);
+    *problem = shrink_check_programs(reductions->compiler->settings, task->worker);
     if (*problem)
         return NULL;
     Reduction *reduction = new_reduction(reductions, task, budget_ms);

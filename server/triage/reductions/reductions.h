@@ -2,12 +2,14 @@
  * memory; what lasts is the crash record of each result. Any thread may call these functions. */
 #pragma once
 
-#include "server/service.h"
+#include "server/compile/job.h"
+
+typedef struct Reductions Reductions;
 
 enum { DEFAULT_REDUCTION_BUDGET_MS = 5 * 60 * 1000 };
 
-/* `service` outlives them, and need not be complete yet. */
-Reductions *reductions_new(const Service *service);
+/* `compiler` outlives them. */
+Reductions *reductions_new(const Compiler *compiler);
 
 /* Cancels those that run, waits for them, and refuses later ones. */
 void reductions_stop(Reductions *reductions);

@@ -31,8 +31,7 @@ const char *search_crash_text(const Search *search, const char *member) {
 }
 
 static Entry *run_task(Search *search, const Task *task, Problem **problem) {
-    Entry *entry =
-        scheduler_run(search->service->scheduler, task, PRIORITY_BACKGROUND, search->stop_fd, problem);
+    Entry *entry = job_run_blocking(search->compiler, task, PRIORITY_BACKGROUND, search->stop_fd, problem);
     search->tests += entry != NULL;
     search->on_progress(search, search->data);
     return entry;
@@ -67,7 +66,7 @@ static Problem *no_crash(const Entry *entry) {
 /* Only anonymous owners have limits of their own, and they may not start a worker. The last two variants do.
  */
 int search_variant_count(const Search *search) {
-    bool is_anonymous = search->best.owner.limits != search->service->settings;
+    bool is_anonymous = search->best.owner.limits != search->compiler->settings;
     return is_anonymous ? 2 : request_variant_count(search->best.request);
 }
 

@@ -2,7 +2,7 @@
  * Only the reduction's own thread uses it. Once it has stopped, every trial fails at once. */
 #pragma once
 
-#include "server/service.h"
+#include "server/compile/job.h"
 #include "server/triage/bundles/reproducer.h"
 
 typedef struct {
@@ -12,7 +12,7 @@ typedef struct {
 typedef struct Search Search;
 
 struct Search {
-    const Service *service;
+    const Compiler *compiler;
     Task best;
     Entry *crash;   /* what `best` gives; NULL until search_confirm */
     Problem *fault; /* why a trial could not be run, which stops the search: it must not pass for a verdict */

@@ -65,7 +65,7 @@ Problem *shrink_check_programs(const Settings *settings, const Worker *worker) {
 
 static pid_t start_reducer(const Shrinking *shrinking, int channel) {
     const Task *best = &shrinking->search->best;
-    const Settings *settings = shrinking->search->service->settings;
+    const Settings *settings = shrinking->search->compiler->settings;
     g_autofree char *sandbox = beside_workers(settings, SANDBOX_PROGRAM),
                     *test = beside_workers(settings, TEST_PROGRAM);
     g_autofree char *reducer = find_llvm_reduce(settings, best->worker);
@@ -203,7 +203,7 @@ static Shrinking run_reducer(Search *search, Blob *module, bool is_control) {
                            .module = blob_ref(module),
                            .is_control = is_control,
                            .largest_candidate =
-                               MIN(largest, (size_t)search->service->settings->max_output_size),
+                               MIN(largest, (size_t)search->compiler->settings->max_output_size),
                            .verdicts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     bool is_connected = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0;
     pid_t keeper = is_connected ? start_reducer(&shrinking, ends[1]) : -1;

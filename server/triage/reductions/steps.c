@@ -74,7 +74,7 @@ static Entry *run_variants_on(Search *search, Worker *worker, Heap *heap, Proble
 /* NULL if the job could not run. */
 static json_t *try_toolchain(Search *search, const char *name) {
     g_autoptr(Problem) problem = NULL;
-    g_autoptr(Worker) worker = toolchains_acquire(search->service->toolchains, name, &problem);
+    g_autoptr(Worker) worker = toolchains_acquire(search->compiler->toolchains, name, &problem);
     Heap heap = HEAP_SYSTEM;
     g_autoptr(Entry) entry = worker ? run_variants_on(search, worker, &heap, &problem) : NULL;
     if (!worker || (!entry && !problem))
@@ -92,7 +92,7 @@ static json_t *try_toolchain(Search *search, const char *name) {
 
 static json_t *try_toolchains(Search *search) {
     json_t *versions = json_array();
-    for (const char *const *name = toolchains_names(search->service->toolchains); *name; name++) {
+    for (const char *const *name = toolchains_names(search->compiler->toolchains); *name; name++) {
         json_t *version = try_toolchain(search, *name);
         g_clear_pointer(&search->fault, problem_free); /* the next toolchain may work */
         if (version)
@@ -103,7 +103,7 @@ static json_t *try_toolchains(Search *search) {
 
 /* With its toolchain named, and without limits that are only the server's defaults. */
 static json_t *minimal_request(const Search *search) {
-    const Settings *settings = search->service->settings;
+    const Settings *settings = search->compiler->settings;
     Request request = *search->best.request;
     request.llvm = search->crash->llvm;
     request.timeout_ms = request.timeout_ms == settings->default_timeout_ms ? 0 : request.timeout_ms;
@@ -126,7 +126,7 @@ static char *guilty_pass(const Search *search) {
 static void record_crash(Search *search) {
     const Task *best = &search->best;
     search->crash->id.key = key_of(blob_digest(best->module), best->request, &best->libraries, best->worker);
-    crash_store_add(search->service->crashes, search->crash, best->request, best->module, CRASH_REDUCED);
+    crash_store_add(search->compiler->crashes, search->crash, best->request, best->module, CRASH_REDUCED);
 }
 
 json_t *steps_conclude(Search *search) {

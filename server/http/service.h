@@ -6,11 +6,8 @@
 #include "server/common/rate_limit.h"
 #include "server/common/reply_budget.h"
 #include "server/common/settings.h"
-#include "server/jobs/toolchains.h"
-#include "server/scheduling/scheduler.h"
-#include "server/storage/cache.h"
-
-typedef struct Reductions Reductions;
+#include "server/compile/compiler.h"
+#include "server/triage/reductions/reductions.h"
 
 typedef struct {
     const Settings *settings;
@@ -23,6 +20,7 @@ typedef struct {
     RateLimit *link_rate;
     ReplyBudget *reply_budget;
     Scheduler *scheduler;
+    Compiler compiler; /* made of the parts above */
     Reductions *reductions;
     _Atomic bool draining; /* it still serves, but a proxy should send it no more */
     int64_t started_at;    /* on the monotonic clock */

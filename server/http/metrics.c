@@ -1,11 +1,10 @@
-#include "server/metrics.h"
+#include "server/http/metrics.h"
 
-#include "server/common/histogram.h"
-#include "server/common/lock.h"
+#include "server/compile/tally.h"
 
 #include <stdatomic.h>
 
-enum { HTTP_STATUS_LIMIT = 600, MOST_SIGNATURES = 200 };
+enum { HTTP_STATUS_LIMIT = 600 };
 
 /* A request is timed in the first class that fits it. */
 static const struct {
@@ -21,11 +20,8 @@ static const struct {
     {"class=\"other\"", "", false},
 };
 
-static _Atomic int64_t replies[HTTP_STATUS_LIMIT], hits, misses;
-static Histogram request_times[G_N_ELEMENTS(classes)], queue_times, job_times;
-
-static GMutex crashes_lock;
-static json_t *crashes; /* from signature to count */
+static _Atomic int64_t replies[HTTP_STATUS_LIMIT];
+static Histogram request_times[G_N_ELEMENTS(classes)];
 
 void metrics_count_reply(unsigned http_status, const char *route, bool is_hit, int64_t duration_us) {
     if (http_status < HTTP_STATUS_LIMIT)
@@ -34,28 +30,6 @@ void metrics_count_reply(unsigned http_status, const char *route, bool is_hit, i
     while (!g_str_has_prefix(route, classes[class].route_prefix) || (classes[class].only_hits && !is_hit))
         class ++;
     histogram_add(&request_times[class], duration_us);
-}
-
-/* Each signature is a series that Prometheus must keep, and users choose what crashes. */
-static void count_crash(const char *signature) {
-    LOCK_UNTIL_RETURN(&crashes_lock);
-    if (!crashes)
-        crashes = json_object();
-    if (json_object_size(crashes) >= MOST_SIGNATURES && !json_object_get(crashes, signature))
-        signature = "other";
-    json_int_t count = json_integer_value(json_object_get(crashes, signature));
-    json_object_set_new(crashes, signature, json_integer(count + 1));
-}
-
-void metrics_count_job(const char *signature, int64_t queued_us, int64_t ran_us) {
-    histogram_add(&queue_times, queued_us);
-    histogram_add(&job_times, ran_us);
-    if (signature)
-        count_crash(signature);
-}
-
-void metrics_count_lookup(bool hit) {
-    atomic_fetch_add(hit ? &hits : &misses, 1);
 }
 
 static int64_t uptime_s(const Service *service) {
@@ -70,14 +44,14 @@ json_t *metrics_to_json(const Service *service) {
     SchedulerStats scheduler = scheduler_stats(service->scheduler);
     json_t *jobs = json_object();
     for (Status status = 0; status < STATUS_COUNT; status++)
-        set_count(jobs, status_names[status], scheduler.finished[status]);
+        set_count(jobs, status_names[status], tally()->finished[status]);
     set_count(jobs, "running", scheduler.running);
     set_count(jobs, "queued", scheduler.queued);
 
     CacheStats stored = cache_stats(service->cache);
     json_t *cache = json_object();
-    set_count(cache, "hits", hits);
-    set_count(cache, "misses", misses);
+    set_count(cache, "hits", tally()->hits);
+    set_count(cache, "misses", tally()->misses);
     set_count(cache, "entries", stored.entries);
     set_count(cache, "bytes", stored.bytes);
     set_count(cache, "limit_bytes", service->settings->cache_size);
@@ -104,15 +78,15 @@ static void append_histograms(GString *text) {
     for (size_t i = 0; i < G_N_ELEMENTS(classes); i++)
         histogram_append(&request_times[i], "irmill_http_request_duration_seconds", classes[i].label, text);
     describe_as(text, "histogram", "job_wait_seconds", "How long jobs waited for their turn");
-    histogram_append(&queue_times, "irmill_job_wait_seconds", NULL, text);
+    histogram_append(&tally()->queue_times, "irmill_job_wait_seconds", NULL, text);
     describe_as(text, "histogram", "job_duration_seconds", "How long jobs ran");
-    histogram_append(&job_times, "irmill_job_duration_seconds", NULL, text);
+    histogram_append(&tally()->job_times, "irmill_job_duration_seconds", NULL, text);
 }
 
 /* The daemon makes each signature from a kind and a hash, so none needs escaping. */
 static void append_crashes(GString *text) {
     describe(text, "crashes_total", "Jobs that crashed or ran out of time or memory");
-    LOCK_UNTIL_RETURN(&crashes_lock);
+    g_autoptr(json_t) crashes = tally_crashes();
     const char *signature;
     json_t *count;
     json_object_foreach (crashes, signature, count) {
@@ -121,11 +95,11 @@ static void append_crashes(GString *text) {
     }
 }
 
-static void append_labelled(GString *text, const SchedulerStats *scheduler) {
+static void append_labelled(GString *text) {
     describe(text, "jobs_total", "Jobs that gave a result");
     for (Status status = 0; status < STATUS_COUNT; status++)
         g_string_append_printf(text, "irmill_jobs_total{status=\"%s\"} %" G_GINT64_FORMAT "\n",
-                               status_names[status], scheduler->finished[status]);
+                               status_names[status], atomic_load(&tally()->finished[status]));
     describe(text, "http_requests_total", "Requests that were answered");
     for (unsigned status = 0; status < HTTP_STATUS_LIMIT; status++)
         if (replies[status])
@@ -146,15 +120,15 @@ char *metrics_to_prometheus(const Service *service) {
         {"jobs_queued", scheduler.queued, "Jobs that wait for their turn"},
         {"jobs_running_limit", service->settings->workers, "The most jobs that run at once"},
         {"jobs_queued_limit", service->settings->queue_size, "The most jobs that wait"},
-        {"jobs_cancelled_total", scheduler.cancelled, "Jobs whose clients all went away"},
+        {"jobs_cancelled_total", tally()->cancelled, "Jobs whose clients all went away"},
         {"jobs_primed_total", worker_primed_jobs(), "Jobs that used a target machine of --prime"},
         {"requests_waiting", scheduler.waiters, "Requests that wait for a job"},
         {"requests_shared_total", scheduler.shared, "Requests that joined an equal request's job"},
         {"reply_bytes", unread.bytes, "Memory that is counted for replies that are not yet read"},
         {"reply_limit_bytes", service->settings->reply_budget, "The budget for that memory"},
         {"replies_refused_total", unread.refusals, "Replies that the budget had no room for"},
-        {"cache_hits_total", hits, "Compile requests that the cache answered"},
-        {"cache_misses_total", misses, "Compile requests that the cache could not answer"},
+        {"cache_hits_total", tally()->hits, "Compile requests that the cache answered"},
+        {"cache_misses_total", tally()->misses, "Compile requests that the cache could not answer"},
         {"cache_entries", cache.entries, "Results in the database"},
         {"cache_bytes", cache.bytes, "The compressed size of the results in the database"},
         {"cache_limit_bytes", service->settings->cache_size, "The most that the database keeps"},
@@ -167,7 +141,7 @@ char *metrics_to_prometheus(const Service *service) {
         {"uptime_seconds", uptime_s(service), "The time since the daemon started"},
     };
     GString *text = g_string_new(NULL);
-    append_labelled(text, &scheduler);
+    append_labelled(text);
     append_crashes(text);
     append_histograms(text);
     for (size_t i = 0; i < G_N_ELEMENTS(series); i++) {

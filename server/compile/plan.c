@@ -1,0 +1,258 @@
+/* One thread at a time drives a plan: it starts and withdraws jobs, and takes steps. Any other only notes
+ * what has happened, which the driver then sees. So a round of hits needs no recursion, and a job is never
+ * withdrawn while it is being submitted. */
+#include "server/compile/plan.h"
+
+#include "server/compile/steps.h"
+#include "server/compile/tally.h"
+
+/* One job of a round. It holds a reference to its plan while it is pending. */
+typedef struct {
+    Plan *plan;
+    Task task;
+    JobWaiter waiter;
+    Entry *entry;
+} Part;
+
+/* Reference-counted. */
+struct Plan {
+    const Compiler *compiler;
+    OutcomeHandler *notify;
+    void *data;
+
+    /* The driver's own. */
+    Task task;
+    PlanStep *step;
+    void *state;
+    GDestroyNotify free_state;
+    GPtrArray *parts; /* of this round */
+    guint started;    /* how many of them */
+    bool has_failed_job, has_left_jobs;
+
+    GMutex lock; /* guards all below, and the parts' entries */
+    int64_t pending;
+    Problem *problem;
+    bool is_driven;
+    bool is_over; /* it was withdrawn, or has its answer */
+};
+
+static void free_part(void *data) {
+    Part *part = data;
+    task_clear(&part->task);
+    entry_unref(part->entry);
+    g_free(part);
+}
+
+static void clear_plan(void *box) {
+    Plan *plan = box;
+    g_ptr_array_unref(plan->parts);
+    problem_free(plan->problem);
+    g_mutex_clear(&plan->lock);
+}
+
+void plan_unref(Plan *plan) {
+    if (plan)
+        g_atomic_rc_box_release_full(plan, clear_plan);
+}
+
+const Task *plan_task(const Plan *plan) {
+    return &plan->task;
+}
+
+void plan_set_state(Plan *plan, void *state, GDestroyNotify free_state) {
+    if (plan->free_state)
+        plan->free_state(plan->state);
+    plan->state = state;
+    plan->free_state = free_state;
+}
+
+void *plan_state(const Plan *plan) {
+    return plan->state;
+}
+
+static void add_part(Plan *plan, Task task) {
+    Part *part = g_new(Part, 1);
+    *part = (Part){.plan = plan, .task = task};
+    g_ptr_array_add(plan->parts, part);
+}
+
+Problem *plan_ask(Plan *plan, const Request *request, Blob *module) {
+    const Task *whole = &plan->task;
+    Task task = {.request = request_copy(request),
+                 .module = blob_ref(module),
+                 .worker = worker_ref(whole->worker),
+                 .owner = whole->owner};
+    task.request->cache = whole->request->cache;
+    Problem *problem = compile_settle(plan->compiler, &task, MAY_WAIT);
+    if (problem) {
+        task_clear(&task);
+        return problem;
+    }
+    compile_key(&task, whole->id.space, blob_digest(module));
+    add_part(plan, task);
+    return NULL;
+}
+
+Result *plan_one_job(Plan *plan, Entry *const *entries, size_t count, G_GNUC_UNUSED Problem **problem) {
+    if (count)
+        return result_ref(entries[0]->result);
+    add_part(plan, task_copy(&plan->task));
+    return NULL;
+}
+
+static void drive(Plan *plan);
+
+static void on_part_over(void *data, Entry *entry, const Problem *problem) {
+    Part *part = data;
+    g_autoptr(Plan) plan = part->plan;
+    g_mutex_lock(&plan->lock);
+    part->entry = entry ? entry_ref(entry) : NULL;
+    if (problem && !plan->problem)
+        plan->problem = problem_copy(problem);
+    plan->pending--;
+    g_mutex_unlock(&plan->lock);
+    drive(plan);
+}
+
+static void start_part(Plan *plan, Part *part) {
+    g_atomic_rc_box_acquire(plan);
+    part->waiter = (JobWaiter){.notify = on_part_over, .data = part};
+    bool has_missed = entry_id_equal(&part->task.id, &plan->task.id);
+    g_autoptr(Entry) entry = has_missed ? NULL : compile_look_up(plan->compiler, &part->task, MAY_WAIT, NULL);
+    g_autoptr(Problem) problem = entry ? NULL : compile_gather(plan->compiler, &part->task);
+    if (entry || problem)
+        on_part_over(part, entry, problem);
+    else
+        job_submit(plan->compiler, &part->task, &part->waiter);
+}
+
+/* The caller has a reference to the plan besides those of the parts. */
+static void leave_jobs(Plan *plan) {
+    for (guint i = 0; i < plan->started; i++) {
+        Part *part = plan->parts->pdata[i];
+        if (job_withdraw(plan->compiler, &part->waiter))
+            on_part_over(part, NULL, NULL);
+    }
+}
+
+/* True for only one caller, who is the one to answer. */
+static bool end(Plan *plan) {
+    g_mutex_lock(&plan->lock);
+    bool was_over = plan->is_over;
+    plan->is_over = true;
+    g_mutex_unlock(&plan->lock);
+    return !was_over;
+}
+
+static Entry *store_result(Plan *plan, Result *result, const GPtrArray *entries) {
+    Entry *first = entries->len ? entries->pdata[0] : NULL;
+    if (first && first->result == result && entry_id_equal(&first->id, &plan->task.id))
+        return entry_ref(first);
+    Entry *entry = task_entry(&plan->task, result);
+    if (!plan->has_failed_job && !status_is_failure(result->status) &&
+        plan->task.request->cache != CACHE_BYPASS)
+        cache_put(plan->compiler->cache, entry);
+    return entry;
+}
+
+static void take_step(Plan *plan) {
+    g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func((GDestroyNotify)entry_unref);
+    for (guint i = 0; i < plan->parts->len; i++) {
+        Part *part = plan->parts->pdata[i];
+        plan->has_failed_job |= status_is_failure(part->entry->result->status);
+        g_ptr_array_add(entries, g_steal_pointer(&part->entry));
+    }
+    g_ptr_array_set_size(plan->parts, 0);
+    plan->started = 0;
+    g_autoptr(Problem) problem = NULL;
+    g_autoptr(Result) result = plan->step(plan, (Entry *const *)entries->pdata, entries->len, &problem);
+    if (!result && !problem && !plan->parts->len)
+        problem = problem_new(503, "job_lost", "the request's plan has neither a job nor a result");
+    g_autoptr(Entry) entry = result && !problem ? store_result(plan, result, entries) : NULL;
+    if ((entry || problem) && end(plan))
+        plan->notify(plan->data, entry, problem);
+}
+
+/* The caller's reference may last as long as a slow client reads, and should keep nothing large alive. */
+static void let_go(Plan *plan) {
+    g_ptr_array_set_size(plan->parts, 0);
+    plan->started = 0;
+    plan_set_state(plan, NULL, NULL);
+    task_clear(&plan->task);
+}
+
+typedef enum { MOVE_WAIT, MOVE_START_PART, MOVE_STEP, MOVE_REFUSE, MOVE_LEAVE_JOBS, MOVE_LET_GO } Move;
+
+/* The lock is held. A round queues no more jobs than could run, so that one of any size fits in the queue. */
+static Move next_move(const Plan *plan) {
+    if (plan->is_over && !plan->has_left_jobs)
+        return MOVE_LEAVE_JOBS;
+    if (plan->is_over)
+        return !plan->pending && plan->task.request ? MOVE_LET_GO : MOVE_WAIT;
+    if (plan->problem)
+        return MOVE_REFUSE;
+    if (plan->started == plan->parts->len)
+        return plan->pending ? MOVE_WAIT : MOVE_STEP;
+    return plan->pending < MIN(plan->task.owner.jobs, plan->compiler->settings->workers) ? MOVE_START_PART
+                                                                                         : MOVE_WAIT;
+}
+
+static void make_move(Plan *plan, Move move) {
+    switch (move) {
+    case MOVE_START_PART:
+        start_part(plan, plan->parts->pdata[plan->started++]);
+        break;
+    case MOVE_STEP:
+        take_step(plan);
+        break;
+    case MOVE_REFUSE:
+        if (end(plan))
+            plan->notify(plan->data, NULL, plan->problem);
+        break;
+    case MOVE_LEAVE_JOBS:
+        plan->has_left_jobs = true;
+        leave_jobs(plan);
+        break;
+    case MOVE_LET_GO:
+        let_go(plan);
+        break;
+    case MOVE_WAIT:
+        break;
+    }
+}
+
+static void drive(Plan *plan) {
+    g_mutex_lock(&plan->lock);
+    for (Move move; !plan->is_driven && (move = next_move(plan)) != MOVE_WAIT;) {
+        plan->is_driven = true;
+        plan->pending += move == MOVE_START_PART;
+        g_mutex_unlock(&plan->lock);
+        make_move(plan, move);
+        g_mutex_lock(&plan->lock);
+        plan->is_driven = false;
+    }
+    g_mutex_unlock(&plan->lock);
+}
+
+Plan *plan_start(const Compiler *compiler, const Task *task, PlanStep *step, OutcomeHandler *notify,
+                 void *data) {
+    Plan *plan = g_atomic_rc_box_new(Plan);
+    *plan = (Plan){.compiler = compiler,
+                   .notify = notify,
+                   .data = data,
+                   .task = task_copy(task),
+                   .step = step,
+                   .parts = g_ptr_array_new_with_free_func(free_part)};
+    g_mutex_init(&plan->lock);
+    plan->problem = compile_gather(compiler, &plan->task);
+    if (!plan->problem && task->request->cache == CACHE_USE)
+        tally_lookup(false);
+    drive(plan);
+    return plan;
+}
+
+bool plan_withdraw(Plan *plan) {
+    bool withdrawn = end(plan);
+    drive(plan);
+    return withdrawn;
+}

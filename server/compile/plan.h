@@ -1,0 +1,43 @@
+/* A request that missed the cache, as rounds of jobs. Each job has a key of its own, so it is cached, shared
+ * and cancelled by itself. No thread waits for a plan: whichever ends a round's last job takes the next step.
+ */
+#pragma once
+
+#include "server/compile/job.h"
+
+typedef struct Plan Plan;
+
+/* Gets the entries of the jobs that it last asked for, in that order, failures among them; at first, none. It
+ * then does one of three things: returns a reference to the plan's result, sets `problem`, or asks for more.
+ *
+ * It must not wait, nor change what the entries hold. Steps of one plan never run at the same time. */
+typedef Result *PlanStep(Plan *plan, Entry *const *entries, size_t count, Problem **problem);
+
+/* The plan of an ordinary compile: one job, whose key is the plan's. */
+PlanStep plan_one_job;
+
+/* Copies the task. Its id must stand for the step too, since the result is cached under it, unless a job of
+ * the plan has failed: another try, with other limits, might end differently.
+ *
+ * `notify` may be called before this returns. If a job is refused, so is the plan, and its other jobs are
+ * cancelled. Drop the reference at any time. It may wait for the database. */
+Plan *plan_start(const Compiler *compiler, const Task *task, PlanStep *step, OutcomeHandler *notify,
+                 void *data);
+void plan_unref(Plan *plan);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_unref)
+
+/* Leaves all of its jobs. True if `notify` will not be called; false if that has happened, or is under way.
+ */
+bool plan_withdraw(Plan *plan);
+
+/* The rest is for steps. */
+
+const Task *plan_task(const Plan *plan);
+
+/* Adds a job to the next round, with the plan's owner, namespace, worker and use of the cache. A round's jobs
+ * run in parallel. NULL, or why the request is refused. */
+Problem *plan_ask(Plan *plan, const Request *request, Blob *module) G_GNUC_WARN_UNUSED_RESULT;
+
+/* What a step hands on to the later ones. It is NULL at first, and is freed when the plan ends. */
+void plan_set_state(Plan *plan, void *state, GDestroyNotify free_state);
+void *plan_state(const Plan *plan);

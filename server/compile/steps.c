@@ -1,0 +1,122 @@
+#include "server/compile/steps.h"
+
+#include "server/compile/key.h"
+#include "server/storage/traces.h"
+
+/* A job's output arrives as a memory file. The cache holds thousands, and cannot spare each a descriptor. */
+enum { LARGEST_COPIED_OUTPUT = 1 << 20 };
+
+static Problem *settle_limit(const char *field, int64_t *value, int64_t fallback, int64_t most) {
+    if (!*value)
+        *value = fallback;
+    if (*value <= most)
+        return NULL;
+    return problem_in_field("invalid_value", field,
+                            "%s is %" G_GINT64_FORMAT ", but this server allows at most %" G_GINT64_FORMAT,
+                            field, *value, most);
+}
+
+Problem *compile_settle(const Compiler *compiler, Task *task, Patience patience) {
+    Request *request = task->request;
+    const Settings *limits = task->owner.limits;
+    if (request->fresh_worker)
+        request->cache = CACHE_BYPASS;
+    Problem *problem = request_check(request);
+    if (!problem)
+        problem = settle_limit("timeout_ms", &request->timeout_ms, limits->default_timeout_ms,
+                               limits->max_timeout_ms);
+    if (!problem)
+        problem =
+            settle_limit("memory_mb", &request->memory_mb, limits->default_memory_mb, limits->max_memory_mb);
+    if (!problem)
+        problem = libraries_select(compiler->libraries, request, &task->libraries);
+    if (!problem && !task->worker)
+        task->worker = (patience == MAY_WAIT ? toolchains_acquire : toolchains_peek)(compiler->toolchains,
+                                                                                     request->llvm, &problem);
+    return problem;
+}
+
+void compile_key(Task *task, const char *space, const Digest *input) {
+    Digest key = key_of(input, task->request, &task->libraries, task->worker);
+    task->id = entry_id(space, &key);
+}
+
+static Entry *find(Cache *cache, const EntryId *id, Patience patience, Claim *claim) {
+    return patience == MAY_WAIT ? cache_get(cache, id, claim) : cache_peek(cache, id);
+}
+
+/* One build may be offered under two names, and the reply gives the one that was asked for. */
+static Entry *as_named_by(Entry *entry, const Task *task) {
+    return g_str_equal(entry->llvm, worker_name(task->worker)) ? entry_ref(entry)
+                                                               : task_entry(task, entry->result);
+}
+
+Entry *compile_look_up(const Compiler *compiler, Task *task, Patience patience, Claim *claim) {
+    g_autoptr(Entry) stored =
+        task->request->cache == CACHE_USE ? find(compiler->cache, &task->id, patience, claim) : NULL;
+    if (stored && json_array_size(json_object_get(stored->result->details, "trace"))) {
+        EntryId id = trace_id_of(&task->id);
+        g_autoptr(Entry) trace = find(compiler->cache, &id, patience, NULL);
+        /* Its texts have been evicted, unless the database still has them. */
+        if (!trace && patience == MAY_WAIT)
+            task->request->cache = CACHE_REFRESH;
+        if (!trace)
+            return NULL;
+    }
+    return stored ? as_named_by(stored, task) : NULL;
+}
+
+Problem *compile_gather(G_GNUC_UNUSED const Compiler *compiler, Task *task) {
+    if (!task->module)
+        return problem_with_hint(problem_new(404, "not_cached", "no stored result answers this request"),
+                                 g_strdup("send the module itself"));
+    return NULL;
+}
+
+static void add_queue_time(Result *result, int64_t queued_us) {
+    json_t *timings = json_pack("{sf}", "queue", (double)queued_us / 1000);
+    json_object_update_missing(timings, json_object_get(result->details, "timings_ms"));
+    json_object_set_new(result->details, "timings_ms", timings);
+}
+
+static void name_crash(Result *result, const char *node) {
+    g_autofree char *random = g_uuid_string_random();
+    json_object_set_new(json_object_get(result->details, "crash"), "id", json_sprintf("%s.%s", node, random));
+}
+
+static void move_output_to_heap(Result *result) {
+    g_autoptr(Blob) output = result->output;
+    result->output = output ? blob_copy(blob_bytes(output), blob_size(output)) : blob_copy("", 0);
+}
+
+Result *compile_run(const Task *task, int64_t queued_us, int cancel_fd, Problem **problem) {
+    const Settings *limits = task->owner.limits;
+    JobOrder order = {.request = task->request,
+                      .module = task->module,
+                      .libraries = &task->libraries,
+                      .output_limit = (size_t)limits->max_output_size,
+                      .cancel_fd = cancel_fd};
+    Result *result = worker_run(task->worker, &order, problem);
+    if (!result)
+        return NULL;
+    add_queue_time(result, queued_us);
+    if (status_is_failure(result->status))
+        name_crash(result, limits->node);
+    if (result->status == STATUS_OK &&
+        (!result->output || blob_size(result->output) <= LARGEST_COPIED_OUTPUT))
+        move_output_to_heap(result);
+    return result;
+}
+
+Entry *compile_store(const Compiler *compiler, const Task *task, Result *result) {
+    bool uses_cache = task->request->cache != CACHE_BYPASS;
+    g_autoptr(Blob) trace = g_steal_pointer(&result->trace);
+    if (trace && uses_cache)
+        traces_put(compiler->cache, &task->id, trace);
+    Entry *entry = task_entry(task, result);
+    if (status_is_failure(result->status))
+        crash_store_add(compiler->crashes, entry, task->request, task->module, CRASH_OCCURRED);
+    else if (uses_cache)
+        cache_put(compiler->cache, entry);
+    return entry;
+}
