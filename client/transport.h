@@ -1,6 +1,7 @@
 /* Single HTTP exchanges with one server, over a connection that is kept. */
 #pragma once
 
+#include "client/answer.h"
 #include "client/credentials.h"
 
 typedef struct Transport Transport;
@@ -15,25 +16,6 @@ typedef struct {
     Blob *
         *bare; /* if set, gets the output of a result that comes without JSON, having nothing else to tell */
 } Call;
-
-typedef struct {
-    unsigned status;
-    int64_t retry_after_s; /* 0 if the reply names none */
-    Blob *body;
-
-    /* The rest of a result whose body is its bare output. For any other, `sha256` is empty. */
-    Digest sha256;
-    bool cached;
-    char llvm_version[64];
-} Answer;
-
-typedef enum {
-    DELIVERY_ANSWERED,
-    DELIVERY_UNREACHABLE, /* nothing listens there */
-    DELIVERY_BROKEN,      /* the connection ended early, so another try may work */
-    DELIVERY_LATE,
-    DELIVERY_FAILED,
-} Delivery;
 
 /* `server` is a URL, HOST:PORT or unix:PATH. `credentials` outlives the transport. Nothing is sent yet. */
 Problem *transport_open(const char *server, const Credentials *credentials,

@@ -1,7 +1,7 @@
 /* One HTTP exchange as it goes over a connection, and the two ways to make it. Only transport.c uses them. */
 #pragma once
 
-#include "client/transport.h"
+#include "client/answer.h"
 
 enum { CONNECT_MS = 10 * 1000 };
 

@@ -1,32 +1,15 @@
-/* How a store reads and writes the database. Any thread may do either; a read never waits for a write. */
+/* One connection to the database, and the queries that a store runs on it. */
 #pragma once
 
 #include "server/common/error.h"
-#include "server/storage/database.h"
+#include "server/storage/database_work.h"
 #include "support/blob.h"
 
 #include <sqlite3.h>
 #include <stdint.h>
 
-typedef struct Connection Connection;
-
-/* Runs on a connection that it has to itself. Returns false, with `error`, on failure. */
-typedef bool DatabaseWork(Connection *connection, void *data, GError **error);
-
-/* Each statement of `work` sees what was committed before it began. */
-bool database_read(Database *database, DatabaseWork *work, void *data, GError **error);
-
-/* One transaction, rolled back if `work` fails. Writers take turns. */
-bool database_write(Database *database, DatabaseWork *work, void *data, GError **error);
-
-/* The same, and on the disk when it returns: for what a client is told is kept. */
-bool database_write_durably(Database *database, DatabaseWork *work, void *data, GError **error);
-
 /* The blobs of one row, within SQLite's 1,000,000,000 bytes for all of its columns. */
 enum { LARGEST_ROW_BLOBS = 990 * 1000 * 1000 };
-
-/* Gives a bounded number of free pages back to the file system. True if there are more. */
-bool database_shrink(Database *database);
 
 /* A use of a prepared statement. Hold it in a g_auto(Query), since one left open keeps the WAL growing.
  * A failure at any point is remembered, and query_finish reports it. */

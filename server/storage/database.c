@@ -1,3 +1,5 @@
+#include "server/storage/database.h"
+
 #include "server/common/lock.h"
 #include "server/common/log.h"
 #include "server/storage/migrations.h"

@@ -1,8 +1,8 @@
-/* The daemon's one SQLite file, which all stores share. Stores reach it through connection.h. */
+/* The daemon's one SQLite file, which all stores share. Any thread may read or write it, and a read never
+ * waits for a write. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "server/storage/database_work.h"
 
 typedef struct Database Database;
 
@@ -17,6 +17,18 @@ bool database_is_open(const Database *database);
 
 /* False from a failed write until one that stores something. */
 bool database_is_writable(const Database *database);
+
+/* Each statement of `work` sees what was committed before it began. */
+bool database_read(Database *database, DatabaseWork *work, void *data, GError **error);
+
+/* One transaction, rolled back if `work` fails. Writers take turns. */
+bool database_write(Database *database, DatabaseWork *work, void *data, GError **error);
+
+/* The same, and on the disk when it returns: for what a client is told is kept. */
+bool database_write_durably(Database *database, DatabaseWork *work, void *data, GError **error);
+
+/* Gives a bounded number of free pages back to the file system. True if there are more. */
+bool database_shrink(Database *database);
 
 /* No connection may be in use. */
 void database_close(Database *database);
