@@ -13,6 +13,7 @@ struct Batch {
     _Atomic bool gave_up;
 
     GMutex terminal; /* guards it, and the counts */
+    GCond reported;
     size_t done, cached, failed;
     Outcome worst;
 };
@@ -32,8 +33,10 @@ static void draw_bar(const Batch *batch) {
             batch->cached, batch->failed);
 }
 
-void batch_begin_report(Batch *batch, bool was_cached) {
+void batch_begin_report(Batch *batch, size_t item, bool was_cached) {
     g_mutex_lock(&batch->terminal);
+    while (batch->plan->keeps_order && batch->done < item)
+        g_cond_wait(&batch->reported, &batch->terminal);
     batch->cached += was_cached;
     erase_bar(batch);
 }
@@ -46,6 +49,7 @@ static void end_report(Batch *batch, Outcome outcome) {
         batch->gave_up = true;
     fflush(stdout);
     draw_bar(batch);
+    g_cond_broadcast(&batch->reported);
     g_mutex_unlock(&batch->terminal);
 }
 
@@ -80,6 +84,7 @@ Outcome batch_run(const BatchPlan *plan, Connection *connection) {
                    .has_bar =
                        plan->summarizes && isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0};
     g_mutex_init(&batch.terminal);
+    g_cond_init(&batch.reported);
     draw_bar(&batch);
     g_autoptr(GPtrArray) threads = g_ptr_array_new();
     while (threads->len + 1 < MIN(plan->threads, plan->items))
@@ -88,6 +93,7 @@ Outcome batch_run(const BatchPlan *plan, Connection *connection) {
     for (guint i = 0; i < threads->len; i++)
         g_thread_join(threads->pdata[i]);
     g_mutex_clear(&batch.terminal);
+    g_cond_clear(&batch.reported);
     if (plan->summarizes)
         summarize(&batch, began);
     return batch.worst;

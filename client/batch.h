@@ -11,12 +11,13 @@ typedef struct Batch Batch;
 typedef Outcome BatchWork(Batch *batch, Connection *connection, size_t item, void *data);
 
 /* Makes the terminal this item's own until its work returns. */
-void batch_begin_report(Batch *batch, bool was_cached);
+void batch_begin_report(Batch *batch, size_t item, bool was_cached);
 
 typedef struct {
     size_t items;
     unsigned threads;
-    bool summarizes; /* with a progress bar on a terminal, and a last line */
+    bool summarizes;  /* with a progress bar on a terminal, and a last line */
+    bool keeps_order; /* an item reports only after those before it */
     BatchWork *work;
     void *data;
 } BatchPlan;

@@ -17,6 +17,18 @@ bool files_is_standard(const char *path) {
     return strcmp(path, "-") == 0;
 }
 
+size_t files_stem_length(const char *path) {
+    const char *dot = strrchr(path, '.');
+    bool has_suffix = dot && g_strv_contains((const char *[]){".ll", ".bc", ".mir", NULL}, dot);
+    return has_suffix ? (size_t)(dot - path) : strlen(path);
+}
+
+Problem *files_make_folder(const char *path) {
+    if (g_mkdir_with_parents(path, 0777) == 0)
+        return NULL;
+    return problem_new(0, "unwritable", "cannot create '%s': %s", path, g_strerror(errno));
+}
+
 bool files_are_same(const char *a, const char *b) {
     struct stat first, second;
     return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&

@@ -89,10 +89,24 @@ static Problem *upload_missing(Connection *connection, const Digest *route, cons
     return problem;
 }
 
+/* The server cannot know that its caller is this program. */
+static Problem *with_flags_to_send(Problem *refusal) {
+    GString *hint = g_string_new("add");
+    for (char **name = refusal->missing; *name; name++) {
+        g_autofree char *quoted = g_shell_quote(*name);
+        g_string_append_printf(hint, " --file %s", quoted);
+    }
+    g_free(refusal->hint);
+    refusal->hint = g_string_free(hint, false);
+    return refusal;
+}
+
 static Problem *call_with_files(Connection *connection, const Call *call, const FileSet *files,
                                 json_t **reply) {
     for (int round = 0;; round++) {
         Problem *problem = connection_call(connection, call, reply);
+        if (problem && problem->missing && g_str_equal(problem->code, "file_not_sent"))
+            return with_flags_to_send(problem);
         if (!problem || !files || !problem->missing || !g_str_equal(problem->code, "missing_files"))
             return problem;
         if (round == MOST_UPLOAD_ROUNDS) {

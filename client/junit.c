@@ -53,3 +53,17 @@ Blob *junit_document(const char *suite, const json_t *cases) {
     g_string_append(xml, "  </testsuite>\n</testsuites>\n");
     return blob_copy(xml->str, xml->len);
 }
+
+void junit_set_failure(json_t *test, const char *type, const Result *result) {
+    const char *member = status_is_failure(result->status) ? "crash" : "diagnostics";
+    g_autofree char *details = json_dumps(json_object_get(result->details, member), JSON_INDENT(2));
+    json_set_text(test, "element", "failure");
+    json_set_text(test, "type", type);
+    json_set_text(test, "details", details);
+}
+
+void junit_set_error(json_t *test, const Problem *problem) {
+    json_set_text(test, "element", "error");
+    json_set_text(test, "type", problem->code);
+    json_set_text(test, "message", problem->message);
+}

@@ -1,8 +1,12 @@
 /* Test results as the JUnit XML that CI systems show. */
 #pragma once
 
-#include "support/json.h"
+#include "schema/result.h"
 
 /* Each case is an object with a "name", "seconds" and a "message". One that did not pass has "element", which
  * is failure or error, and a "type" and "details". */
 Blob *junit_document(const char *suite, const json_t *cases);
+
+/* These make `test` a case that did not pass. */
+void junit_set_failure(json_t *test, const char *type, const Result *result);
+void junit_set_error(json_t *test, const Problem *problem);

@@ -19,9 +19,9 @@ static void print_message(const char *place, const char *severity, const char *m
     terminal_print(stderr, "%s\n", message);
 }
 
-static void print_hint(const char *place, const char *hint) {
-    if (hint)
-        print_message(place, "note", hint);
+void report_note(const char *place, const char *note) {
+    if (note)
+        print_message(place, "note", note);
 }
 
 static Outcome outcome_of(const Problem *problem) {
@@ -32,7 +32,7 @@ static Outcome outcome_of(const Problem *problem) {
 
 Outcome report_problem(Problem *problem) {
     print_message("irmill", "error", problem->message);
-    print_hint("irmill", problem->hint);
+    report_note("irmill", problem->hint);
     Outcome outcome = outcome_of(problem);
     problem_free(problem);
     return outcome;
@@ -85,7 +85,7 @@ static void print_diagnostic(const json_t *diagnostic, const char *name, const B
     /* Later stages take their places from debug information, which speaks of other files. */
     if (module && column && g_strcmp0(json_get_text(diagnostic, "stage"), "parse") == 0)
         print_snippet(module, line, column);
-    print_hint(place, json_get_text(diagnostic, "hint"));
+    report_note(place, json_get_text(diagnostic, "hint"));
 }
 
 void report_crash_facts(FILE *stream, const json_t *crash) {
@@ -109,8 +109,8 @@ static void print_next_steps(const json_t *crash, const char *name) {
         g_strdup_printf("for a reproducer and a bug report: irmill crashes %s --bundle crash.tar.gz", id);
     g_autofree char *reduce =
         g_strdup_printf("to shrink the input first: irmill reduce --crash %s -o reduced.ll", id);
-    print_hint(name, bundle);
-    print_hint(name, reduce);
+    report_note(name, bundle);
+    report_note(name, reduce);
 }
 
 static void print_crash(const Result *result, const char *name) {
@@ -123,7 +123,7 @@ static void print_crash(const Result *result, const char *name) {
     print_message(name, "error", headlines[result->status]);
     report_crash_facts(stderr, crash);
     const char *hint = json_get_text(crash, "hint");
-    print_hint(name, hint ? hint : hints[result->status]);
+    report_note(name, hint ? hint : hints[result->status]);
     print_next_steps(crash, name);
 }
 

@@ -10,6 +10,9 @@
  */
 Outcome report_problem(Problem *problem);
 
+/* Prints nothing if `note` is NULL. */
+void report_note(const char *place, const char *note);
+
 /* The job's stderr, diagnostics and crash. `name` is the module's name in the request. `module` may be NULL.
  */
 Outcome report_result(const Result *result, const char *name, const Blob *module);

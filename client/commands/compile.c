@@ -1,159 +1,99 @@
 /* irmill compile: modules in, outputs and diagnostics out. */
+#include "client/artifacts.h"
 #include "client/batch.h"
 #include "client/files.h"
 #include "client/job.h"
+#include "client/junit.h"
 #include "client/key_text.h"
 #include "client/options.h"
+#include "client/outputs.h"
+#include "client/pass_reports.h"
 #include "client/report.h"
 #include "client/terminal.h"
 #include "client/trace.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 enum { MOST_THREADS = 256 };
 
-/* Each input is compiled for each CPU: item i is input i / cpu_count, for CPU i % cpu_count. */
 typedef struct {
     Options options;
     Request *request;
-    char *output, *out_dir;
+    Outputs outputs;
+    char *junit;
     int threads;
     gboolean explain_key;
-    GStrv cpus; /* NULL unless there are several */
-    size_t cpu_count, items;
     Blob *standard_input; /* which can be read only once */
+    json_t *tests;        /* with --junit, a case for each item */
 } Compile;
 
 static void compile_clear(Compile *compile) {
     options_clear(&compile->options);
     request_free(compile->request);
-    g_free(compile->output);
-    g_free(compile->out_dir);
-    g_strfreev(compile->cpus);
+    outputs_clear(&compile->outputs);
+    g_free(compile->junit);
     blob_unref(compile->standard_input);
+    json_decref(compile->tests);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Compile, compile_clear)
 
-static const char *input_of(const Compile *compile, size_t item) {
-    return compile->options.operands[item / compile->cpu_count];
+/* One input, for one CPU. */
+typedef struct {
+    size_t index;
+    const char *input;
+    char *label;
+    Request *request;
+    Blob *module;
+    Result *result;
+    json_t *explanation;
+} Item;
+
+static void item_clear(Item *item) {
+    g_free(item->label);
+    request_free(item->request);
+    blob_unref(item->module);
+    result_unref(item->result);
+    json_decref(item->explanation);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Item, item_clear)
+
+static char *label_of(const Outputs *outputs, size_t index) {
+    const char *cpu = outputs_cpu(outputs, index);
+    return g_strconcat(outputs_input(outputs, index)->path, cpu ? ", for " : NULL, cpu, NULL);
 }
 
-static const char *cpu_of(const Compile *compile, size_t item) {
-    return compile->cpus ? compile->cpus[item % compile->cpu_count] : NULL;
-}
-
-static const char *extension_of(Emit emit) {
-    static const char *const short_forms[] = {
-        [EMIT_IR] = "ll", [EMIT_BITCODE] = "bc", [EMIT_ASM] = "s", [EMIT_OBJ] = "o"};
-    return emit < G_N_ELEMENTS(short_forms) ? short_forms[emit] : emit_names[emit];
-}
-
-/* k.hsaco becomes k.gfx90a.hsaco. */
-static char *with_cpu(const char *path, const char *cpu) {
-    const char *name = strrchr(path, '/'), *dot = strrchr(name ? name : path, '.');
-    int stem = (int)(dot ? (size_t)(dot - path) : strlen(path));
-    return cpu ? g_strdup_printf("%.*s.%s%s", stem, path, cpu, path + stem) : g_strdup(path);
-}
-
-/* Where an item's output goes. NULL for nowhere. */
-static char *destination_of(const Compile *compile, size_t item) {
-    if (compile->request->emit == EMIT_NONE || compile->explain_key)
-        return NULL;
-    if (!compile->out_dir) {
-        if (compile->output && !files_is_standard(compile->output) &&
-            strcmp(compile->output, "/dev/stdout") != 0)
-            return with_cpu(compile->output, cpu_of(compile, item));
-        return compile->options.json ? NULL : g_strdup("-");
+/* A case is an error until its item has run, so a run that ends early does not look clean. */
+static json_t *untried_tests(const Outputs *outputs) {
+    g_autoptr(Problem) untried = problem_new(0, "no_answer", "not tried, because the server gave no answer");
+    json_t *tests = json_array();
+    for (size_t i = 0; i < outputs->items; i++) {
+        g_autofree char *label = label_of(outputs, i);
+        json_t *test = json_pack("{so}", "name", json_text(label));
+        junit_set_error(test, untried);
+        json_array_append_new(tests, test);
     }
-    const char *input = input_of(compile, item);
-    g_autofree char *stem = g_path_get_basename(files_is_standard(input) ? "stdin" : input);
-    if (g_str_has_suffix(stem, ".ll") || g_str_has_suffix(stem, ".bc"))
-        *strrchr(stem, '.') = '\0';
-    g_autofree char *name = g_strconcat(stem, ".", extension_of(compile->request->emit), NULL);
-    g_autofree char *path = g_build_filename(compile->out_dir, name, NULL);
-    return with_cpu(path, cpu_of(compile, item));
-}
-
-static Problem *usage(const char *message, const char *hint) {
-    return problem_with_hint(problem_new(0, "usage", "%s", message), g_strdup(hint));
-}
-
-/* Nothing may be lost to a name that the client chose. */
-static Problem *prepare_out_dir(const Compile *compile) {
-    g_autoptr(GHashTable) inputs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (size_t item = 0; item < compile->items; item++) {
-        g_autofree char *path = destination_of(compile, item);
-        if (!path)
-            return NULL;
-        const char *input = input_of(compile, item), *other = g_hash_table_lookup(inputs, path);
-        if (other)
-            return problem_new(0, "usage", "'%s' and '%s' would both be written to '%s'", other, input, path);
-        if (files_are_same(input, path))
-            return problem_new(0, "usage", "'%s' would be overwritten by its own output", input);
-        g_hash_table_insert(inputs, g_steal_pointer(&path), (char *)input);
-    }
-    if (g_mkdir_with_parents(compile->out_dir, 0777) != 0)
-        return problem_new(0, "unwritable", "cannot create '%s': %s", compile->out_dir, g_strerror(errno));
-    return NULL;
-}
-
-/* People expect -o a.o to make an object, as it does for a compiler. */
-static void warn_of_misleading_name(const char *path) {
-    const char *dot = strrchr(path, '.');
-    for (Emit emit = EMIT_BITCODE; dot && emit < EMIT_NONE; emit++)
-        if (g_str_equal(dot + 1, extension_of(emit)))
-            terminal_print(stderr, "irmill: warning: '%s' gets IR as text; did you mean --emit %s?\n", path,
-                           emit_names[emit]);
-}
-
-static Problem *prepare_outputs(Compile *compile) {
-    if (compile->out_dir)
-        return compile->output ? usage("-o and --out-dir exclude each other", NULL)
-                               : prepare_out_dir(compile);
-    compile->threads = 1; /* what goes to standard output stays in order */
-    g_autofree char *path = destination_of(compile, 0);
-    if (!path)
-        return NULL;
-    bool is_binary = !emit_is_text(compile->request->emit), is_standard = files_is_standard(path);
-    if (is_standard ? is_binary && compile->items > 1 : compile->options.operands[1] != NULL)
-        return usage("several inputs need several output files", "name a folder with --out-dir");
-    if (is_binary && is_standard && isatty(STDOUT_FILENO))
-        return usage("the output is binary, and would garble the terminal",
-                     "name a file with -o, or use a pipe");
-    const char *input = input_of(compile, 0);
-    if (!is_standard && emit_runs_codegen(compile->request->emit) &&
-        g_file_test(path, G_FILE_TEST_IS_REGULAR) && files_are_same(input, path))
-        return problem_new(0, "usage", "'%s' would be overwritten by its own output", input);
-    if (compile->request->emit == EMIT_IR)
-        warn_of_misleading_name(path);
-    return NULL;
-}
-
-static Problem *prepare_cpus(Compile *compile) {
-    const char *cpu = compile->request->cpu;
-    compile->cpus = cpu && strchr(cpu, ',') ? g_strsplit(cpu, ",", -1) : NULL;
-    compile->cpu_count = compile->cpus ? g_strv_length(compile->cpus) : 1;
-    for (char **each = compile->cpus; each && *each; each++)
-        if (!*g_strstrip(*each) || strchr(*each, '/'))
-            return usage("--cpu takes names between commas, such as gfx90a,gfx942", NULL);
-    return NULL;
+    return tests;
 }
 
 static Problem *prepare(Compile *compile) {
     Options *options = &compile->options;
     if (compile->request->trace && compile->request->cache == CACHE_BYPASS && !options->json)
-        return usage("--trace reads its diffs from the server's cache",
-                     "use --cache refresh instead of bypass");
+        return problem_with_hint(problem_new(0, "usage", "--trace reads its diffs from the server's cache"),
+                                 g_strdup("use --cache refresh instead of bypass"));
     if (compile->threads < 1 || compile->threads > MOST_THREADS)
         return problem_new(0, "usage", "-j must be from 1 to %d", MOST_THREADS);
+    if (compile->junit && compile->explain_key)
+        return problem_new(0, "usage", "--explain-key compiles nothing, so --junit would have no results");
     if (!options->operands && isatty(STDIN_FILENO))
-        return usage("no input files", "name a file, or - to read standard input");
+        return problem_with_hint(problem_new(0, "usage", "no input files"),
+                                 g_strdup("name a file, or - to read standard input"));
     if (!options->operands)
         options->operands = g_strdupv((char *[]){"-", NULL});
-    Problem *problem = prepare_cpus(compile);
-    compile->items = g_strv_length(options->operands) * compile->cpu_count;
-    problem = problem ? problem : prepare_outputs(compile);
+    compile->outputs.emit = compile->explain_key ? EMIT_NONE : compile->request->emit;
+    compile->outputs.is_in_json = options->json;
+    Problem *problem = outputs_prepare(&compile->outputs, options->operands, compile->request->cpu);
+    if (!problem && compile->junit)
+        compile->tests = untried_tests(&compile->outputs);
     if (!problem && g_strv_contains((const char *const *)options->operands, "-"))
         problem = files_read("-", &compile->standard_input);
     return problem;
@@ -175,75 +115,129 @@ static Problem *name_after_file(Request *request, const char *input) {
     return request_set_from_text(request, "name", name);
 }
 
-static Problem *read_item(const Compile *compile, size_t item, Request *request, Blob **module) {
-    const char *input = input_of(compile, item), *cpu = cpu_of(compile, item);
-    Problem *problem = cpu ? request_set_from_text(request, "cpu", cpu) : NULL;
-    if (files_is_standard(input))
-        *module = blob_ref(compile->standard_input);
+static Problem *run_item(const Compile *compile, Connection *connection, Item *item) {
+    const char *cpu = outputs_cpu(&compile->outputs, item->index);
+    Problem *problem = cpu ? request_set_from_text(item->request, "cpu", cpu) : NULL;
+    if (files_is_standard(item->input))
+        item->module = blob_ref(compile->standard_input);
     else
-        problem = problem ? problem : files_read(input, module);
-    return problem ? problem : name_after_file(request, input);
+        problem = problem ? problem : files_read(item->input, &item->module);
+    problem = problem ? problem : name_after_file(item->request, item->input);
+    if (problem)
+        return problem;
+    if (compile->explain_key)
+        return job_explain_key(connection, item->request, item->module, &item->explanation);
+    return (compile->options.json ? job_run_in_full : job_run)(connection, item->request, item->module,
+                                                               &item->result);
 }
 
-static Outcome deliver(const Compile *compile, Connection *connection, size_t item, const Request *request,
-                       const Blob *module, const Result *result) {
-    const Options *options = &compile->options;
-    g_autofree char *destination = destination_of(compile, item);
-    Problem *problem = request->trace && !options->json ? trace_print(connection, result, stderr) : NULL;
+static Problem *write_files(const Compile *compile, const Item *item) {
+    const Outputs *outputs = &compile->outputs;
+    const Result *result = item->result;
+    if (!outputs->artifacts && !compile->options.json)
+        artifacts_mention(&result->artifacts, item->label);
+    Problem *problem =
+        outputs->artifacts ? outputs_save_artifacts(outputs, item->index, &result->artifacts) : NULL;
+    return problem || !result->output ? problem : outputs_write(outputs, item->index, result->output);
+}
+
+static Outcome tell_result(const Compile *compile, Connection *connection, const Item *item) {
+    bool is_json = compile->options.json;
+    g_autofree char *path = outputs_path(&compile->outputs, item->index);
+    bool stdout_is_taken = is_json || (path && files_is_standard(path));
+    Problem *problem =
+        item->request->trace && !is_json ? trace_print(connection, item->result, stderr) : NULL;
     Outcome of_trace = problem ? report_problem(problem) : OUTCOME_OK;
-    Outcome outcome = report_result(result, request_module_name(request), module);
-    print_job_stdout(result, options->json || (destination && files_is_standard(destination)));
-    problem = result->output && destination ? files_write(destination, result->output) : NULL;
-    if (problem)
-        return options_fail(options, problem);
-    if (options->json)
-        options_print_json(result->details);
+    Outcome outcome = report_result(item->result, request_module_name(item->request), item->module);
+    print_job_stdout(item->result, stdout_is_taken);
+    if (!is_json)
+        pass_reports_print(stdout_is_taken ? stderr : stdout,
+                           compile->outputs.items > 1 ? item->label : request_module_name(item->request),
+                           json_object_get(item->result->details, "reports"));
     return outcome == OUTCOME_OK ? of_trace : outcome;
 }
 
 /* Diagnostics name their file; a refusal, a CPU and a table of kernels need a heading. */
-static void print_heading(const Compile *compile, size_t item, const Problem *problem, const Result *result) {
-    const json_t *details = result ? result->details : NULL;
-    bool has_table = json_array_size(json_object_get(json_object_get(details, "reports"), "kernels"));
+static void print_heading(const Outputs *outputs, const Item *item, const Problem *problem) {
+    const json_t *details = item->result ? item->result->details : NULL;
+    const json_t *kernel = json_array_get(json_object_get(json_object_get(details, "reports"), "kernels"), 0);
     bool has_diagnostics =
         json_array_size(json_object_get(details, "diagnostics")) || json_object_get(details, "crash");
-    const char *cpu = cpu_of(compile, item);
-    if (compile->items > 1 && ((problem && problem->http_status) || has_table || (cpu && has_diagnostics)))
-        terminal_print(stderr, "In %s%s%s:\n", input_of(compile, item), cpu ? ", for " : "", cpu ? cpu : "");
+    if (outputs->items > 1 && ((problem && problem->http_status) || json_object_get(kernel, "resources") ||
+                               (outputs->cpus && has_diagnostics)))
+        terminal_print(stderr, "In %s:\n", item->label);
 }
 
-static Outcome compile_item(Batch *batch, Connection *connection, size_t item, void *data) {
+static void print_json_line(const Item *item, const Problem *problem) {
+    g_autoptr(json_t) line =
+        json_pack("{so ss?}", "input", json_text(item->input), "cpu", item->request->cpu);
+    json_object_update_new(line, problem        ? problem_to_json(problem)
+                                 : item->result ? json_incref(item->result->details)
+                                                : json_incref(item->explanation));
+    options_print_json(line);
+}
+
+static json_t *test_of(const Item *item, const Problem *problem, gint64 microseconds) {
+    json_t *test = json_pack("{so sf}", "name", json_text(item->label), "seconds",
+                             (double)microseconds / G_USEC_PER_SEC);
+    if (problem) {
+        junit_set_error(test, problem);
+        return test;
+    }
+    const Result *result = item->result;
+    const char *message =
+        status_is_failure(result->status) ? result_crash(result).message : result_first_error(result).message;
+    json_set_text(test, "message", message ? message : status_names[result->status]);
+    if (result->status != STATUS_OK)
+        junit_set_failure(test, status_names[result->status], result);
+    return test;
+}
+
+static Outcome compile_item(Batch *batch, Connection *connection, size_t index, void *data) {
     const Compile *compile = data;
-    g_autoptr(Request) request = request_copy(compile->request);
-    g_autoptr(Blob) module = NULL;
-    g_autoptr(Result) result = NULL;
-    g_autoptr(json_t) explanation = NULL;
-    Problem *problem = read_item(compile, item, request, &module);
-    if (!problem && compile->explain_key)
-        problem = job_explain_key(connection, request, module, &explanation);
-    else if (!problem)
-        problem = (compile->options.json ? job_run_in_full : job_run)(connection, request, module, &result);
-    batch_begin_report(batch, result && json_is_true(json_object_get(result->details, "cached")));
-    print_heading(compile, item, problem, result);
-    if (problem)
-        return options_fail(&compile->options, problem);
-    if (result)
-        return deliver(compile, connection, item, request, module, result);
+    g_auto(Item) item = {.index = index,
+                         .input = outputs_input(&compile->outputs, index)->path,
+                         .label = label_of(&compile->outputs, index),
+                         .request = request_copy(compile->request)};
+    gint64 began = g_get_monotonic_time();
+    Problem *problem = run_item(compile, connection, &item);
+    gint64 taken = g_get_monotonic_time() - began;
+    batch_begin_report(batch, index,
+                       item.result && json_is_true(json_object_get(item.result->details, "cached")));
+    print_heading(&compile->outputs, &item, problem);
+    Outcome outcome = OUTCOME_OK;
+    if (item.result) {
+        outcome = tell_result(compile, connection, &item);
+        problem = write_files(compile, &item);
+    }
+    if (compile->tests)
+        json_array_set_new(compile->tests, index, test_of(&item, problem, taken));
     if (compile->options.json)
-        options_print_json(explanation);
-    else
-        key_text_print(stdout, explanation);
-    return OUTCOME_OK;
+        print_json_line(&item, problem);
+    else if (item.explanation)
+        key_text_print(stdout, item.explanation);
+    return problem ? report_problem(problem) : outcome;
+}
+
+static Outcome write_junit(const Compile *compile) {
+    g_autoptr(Blob) xml = junit_document("irmill compile", compile->tests);
+    Problem *problem = files_write(compile->junit, xml);
+    return problem ? options_fail(&compile->options, problem) : OUTCOME_OK;
 }
 
 static Outcome run(char **arguments) {
     g_auto(Compile) compile = {.request = request_new(), .threads = 1};
+    Outputs *outputs = &compile.outputs;
     const GOptionEntry flags[] = {
-        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &compile.output,
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &outputs->file,
          "Write the output here, not to standard output", "FILE"},
-        {"out-dir", 0, 0, G_OPTION_ARG_FILENAME, &compile.out_dir,
+        {"out-dir", 0, 0, G_OPTION_ARG_FILENAME, &outputs->folder,
          "Write each output into this folder, named after its input", "DIR"},
-        {"jobs", 'j', 0, G_OPTION_ARG_INT, &compile.threads, "With --out-dir, compile so many at once", "N"},
+        {"artifacts", 0, 0, G_OPTION_ARG_FILENAME, &outputs->artifacts,
+         "Save the files that the job writes, such as remarks, in this folder", "DIR"},
+        {"jobs", 'j', 0, G_OPTION_ARG_INT, &compile.threads, "Compile so many at once", "N"},
+        {"junit", 0, 0, G_OPTION_ARG_FILENAME, &compile.junit, "Write each input's result here, as JUnit XML",
+         "FILE"},
         {"explain-key", 0, 0, G_OPTION_ARG_NONE, &compile.explain_key,
          "Show what goes into the cache key, and compile nothing", NULL},
         {0}};
@@ -253,19 +247,26 @@ static Outcome run(char **arguments) {
     Problem *problem = prepare(&compile);
     if (problem)
         return options_fail(&compile.options, problem);
-    BatchPlan plan = {compile.items, (unsigned)compile.threads, compile.out_dir && compile.items > 1,
-                      compile_item, &compile};
-    return batch_run(&plan, compile.options.connection);
+    BatchPlan plan = {.items = outputs->items,
+                      .threads = (unsigned)compile.threads,
+                      .summarizes = outputs->folder && outputs->items > 1,
+                      .keeps_order = !outputs->folder,
+                      .work = compile_item,
+                      .data = &compile};
+    outcome = batch_run(&plan, compile.options.connection);
+    Outcome of_junit = compile.junit ? write_junit(&compile) : OUTCOME_OK;
+    return MAX(outcome, of_junit);
 }
 
 const Command compile_command = {
     .name = "compile",
-    .operands = "[FILE]...",
-    .summary = "Run passes and code generation on LLVM IR, from files or standard input",
+    .operands = "[FILE|FOLDER]...",
+    .summary = "Run passes and code generation on LLVM IR, from files, folders or standard input",
     .examples = "  irmill compile --passes 'default<O2>' a.ll\n"
                 "  irmill compile --emit ptx --cpu sm_90 kernel.bc -o kernel.ptx\n"
                 "  irmill compile --emit hsaco --cpu gfx90a,gfx942 kernel.ll -o kernel.hsaco\n"
-                "  irmill compile -j 8 --emit obj --out-dir objects *.ll\n"
+                "  irmill compile -j 8 --emit obj --out-dir objects modules/\n"
+                "  irmill compile --passes dot-cfg --emit none --artifacts graphs a.ll\n"
                 "  clang -S -emit-llvm -o - a.c | irmill compile --emit asm\n",
     .run = run,
 };

@@ -122,19 +122,12 @@ static char *summary_of(const Tally *tally) {
     return g_string_free(text, false);
 }
 
-static json_t *details_of(const Result *result) {
-    const char *member = status_is_failure(result->status) ? "crash" : "diagnostics";
-    g_autofree char *text = json_dumps(json_object_get(result->details, member), JSON_INDENT(2));
-    return json_text(text ? text : "");
-}
-
 static Outcome tell_verdict(const Replay *replay, const char *source, const Tally *tally, json_t *test) {
     Outcome outcome = outcome_of(tally);
     g_autofree char *summary = summary_of(tally);
     json_set_text(test, "message", summary);
     if (outcome != OUTCOME_OK)
-        json_object_update_new(test, json_pack("{ss ss so}", "element", "failure", "type",
-                                               verdict_of(outcome), "details", details_of(tally->telling)));
+        junit_set_failure(test, verdict_of(outcome), tally->telling);
     if (tally->other && !tally->same)
         report_result(tally->telling, source, NULL);
     if (!replay->options.json) {
@@ -152,8 +145,7 @@ static Outcome tell_verdict(const Replay *replay, const char *source, const Tall
 }
 
 static Outcome tell_problem(const Replay *replay, const char *source, Problem *problem, json_t *test) {
-    json_object_update_new(test, json_pack("{ss so so}", "element", "error", "type", json_text(problem->code),
-                                           "message", json_text(problem->message)));
+    junit_set_error(test, problem);
     if (!strstr(problem->message, source))
         terminal_print(stderr, "In %s:\n", source);
     return options_fail(&replay->options, problem);

@@ -21,6 +21,10 @@ def result(text, **members):
     return {"status": "ok", "output": {"text": text, "sha256": hashlib.sha256(text.encode()).hexdigest()}, **members}
 
 
+def with_artifacts(*names):
+    return 200, result("", artifacts=[{"name": name, **result(name)["output"]} for name in names])
+
+
 class Handler(http.server.BaseHTTPRequestHandler):
     def do_POST(self):
         self.server.seen = (self.path, self.headers, self.rfile.read(int(self.headers["Content-Length"])))
@@ -81,7 +85,7 @@ class BehaviourTest(unittest.TestCase):
         sections = zip(parts[::2], parts[1::2])
         flags = {title: set(re.findall(r"(?m)^\| `(?:-\w, )?(--[\w-]+)", text)) for title, text in sections}
         fields = re.findall(r"\{FIELD\((\w+),", (ROOT / "schema/request_fields.c").read_text())
-        flags["irmill reduce"] |= {f"--{field.replace('_', '-')}" for field in fields}
+        flags["irmill reduce"] |= {f"--{field.replace('_', '-')}" for field in fields} - {"--files"} | {"--file"}
         commands = re.findall(r"(?m)^  (\w+)  ", self.expect(0, "--help").stdout.decode())
         self.assertEqual(commands, re.findall(r"irmill (\w+)", " ".join(flags)))
         for name in set(commands) - {"cc", "opt", "llc"}:  # whose arguments are those of other tools
@@ -90,6 +94,7 @@ class BehaviourTest(unittest.TestCase):
 
     def test_mistakes_are_named_before_anything_is_sent(self):
         (self.folder / "a.ll").write_text("precious")
+        (self.folder / "empty").mkdir()
         for status, arguments, message in (
             (2, "", "Usage:"),
             (2, "complie", "did you mean 'compile'?"),
@@ -107,11 +112,14 @@ class BehaviourTest(unittest.TestCase):
             (2, "compile -j2 --jobs 3", "--jobs can be given once"),
             (2, "compile --server unix:", "not a server's address"),
             (2, "compile a.ll b.ll -o out", "--out-dir"),
-            (2, "compile a.ll b/a.bc --out-dir out", "would both be written to 'out/a.ll'"),
+            (2, "compile a.ll a.bc --out-dir out", "would both be written to 'out/a.ll'"),
             (2, "compile a.ll --out-dir .", "overwritten by its own output"),
             (2, "stats now", "takes only options"),
             (1, "compile missing.ll", "cannot read 'missing.ll': No such file"),
-            (1, "compile .", "Is a directory"),
+            (2, "compile a.ll b/a.ll --out-dir b", "'b/a.ll' would be overwritten by the output of 'a.ll'"),
+            (1, "compile empty", "'empty' holds no .ll, .bc or .mir file"),
+            (1, "compile a.ll --file missing.prof", "cannot read 'missing.prof'"),
+            (2, "compile a.ll --artifacts a.ll/x", "cannot create 'a.ll/x'"),
         ):
             self.assertIn(message, self.expect(status, *arguments.split()).stderr.decode())
         self.assertFalse(hasattr(self.server, "seen"))
@@ -131,6 +139,20 @@ class BehaviourTest(unittest.TestCase):
     def test_saying_the_same_twice_is_no_mistake(self):
         self.expect(0, "compile", *["--cpu=znver4", "-j1", "--verify-each", "--server", self.url] * 2)
         self.assertEqual(self.server.seen[0], "/v1/compile?cpu=znver4&verify_each=true")
+
+    def test_an_artifacts_name_never_leads_outside_its_folder(self):
+        self.server.reply = with_artifacts("../up", f"{self.folder}/whole", "a/../../../b/c", "-")
+        self.expect(0, "compile", "--artifacts", "in/side")
+        saved = {str(path.relative_to(self.folder / "in/side")) for path in self.folder.rglob("*") if path.is_file()}
+        self.assertEqual(saved, {"up", f"{self.folder}/whole"[1:], "b/c", "-"})
+
+        (self.folder / "in/side/folder").symlink_to(self.folder)
+        (self.folder / "in/side/file").symlink_to(self.folder / "outside")
+        for status, names, message in ((2, ["folder/outside"], "symbolic link"), (2, ["file"], "symbolic link"),
+                                       (2, ["../x", "/x"], "both be saved"), (4, [".."], "that of a folder")):
+            self.server.reply = with_artifacts(*names)
+            self.assertIn(message, self.expect(status, "compile", "--artifacts", "in/side").stderr.decode())
+        self.assertEqual(os.listdir(self.folder), ["in"])
 
     def test_bad_replies_are_no_answer_and_write_nothing(self):
         for reply, message in (
