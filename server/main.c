@@ -64,9 +64,10 @@ static bool start_service(Service *service, GError **error) {
     service->crashes = crash_store_open(service->database, settings);
     service->link_rate = rate_limit_new(settings->links_per_minute);
     service->reply_budget = reply_budget_new(settings->reply_budget);
+    service->file_budget = reply_budget_new(settings->body_budget);
     service->scheduler = scheduler_start(settings, error);
-    service->compiler = (Compiler){settings,       service->libraries, service->toolchains,
-                                   service->cache, service->crashes,   service->scheduler};
+    service->compiler = (Compiler){settings,         service->libraries, service->toolchains, service->cache,
+                                   service->crashes, service->scheduler, service->file_budget};
     service->reductions = reductions_new(&service->compiler);
     return service->scheduler != NULL;
 }
@@ -77,6 +78,7 @@ static void stop_service(Service *service) {
     g_clear_pointer(&service->crashes, crash_store_close);
     g_clear_pointer(&service->link_rate, rate_limit_free);
     g_clear_pointer(&service->reply_budget, reply_budget_free);
+    g_clear_pointer(&service->file_budget, reply_budget_free);
     g_clear_pointer(&service->cache, cache_close);
     g_clear_pointer(&service->toolchains, toolchains_stop);
     g_clear_pointer(&service->libraries, libraries_free);

@@ -14,7 +14,8 @@ enum { LARGEST_HEAP_BLOB = 1 << 20 };
 struct Blob {
     char *bytes;
     size_t size;
-    int fd; /* -1 when `bytes` is on the heap; else they are a mapping of it */
+    int fd;      /* -1 when `bytes` is on the heap; else they are a mapping of it */
+    Blob *whole; /* the one that owns the bytes, if this is a slice */
     gsize hashed;
     Digest digest;
 };
@@ -54,6 +55,12 @@ Blob *blob_copy(const void *bytes, size_t size) {
     return blob_take(g_memdup2(bytes, size), size, NULL);
 }
 
+Blob *blob_slice(Blob *whole, size_t start, size_t size, const Digest *digest) {
+    Blob *slice = blob_take(size ? whole->bytes + start : NULL, size, digest);
+    slice->whole = blob_ref(whole);
+    return slice;
+}
+
 static bool map_sealed(int fd, size_t limit, void **bytes, size_t *size) {
     struct stat status;
     if (!seal(fd) || fstat(fd, &status) != 0)
@@ -91,7 +98,9 @@ Blob *blob_ref(Blob *blob) {
 
 static void clear_blob(void *box) {
     Blob *blob = box;
-    if (blob->fd < 0)
+    if (blob->whole)
+        blob_unref(blob->whole);
+    else if (blob->fd < 0)
         g_free(blob->bytes);
     else
         munmap(blob->bytes, blob->size);

@@ -14,6 +14,9 @@ typedef struct Blob Blob;
 Blob *blob_take(void *bytes, size_t size, const Digest *digest);
 Blob *blob_copy(const void *bytes, size_t size);
 
+/* Some of the bytes of `whole`, which it keeps alive. `digest` may be NULL. */
+Blob *blob_slice(Blob *whole, size_t start, size_t size, const Digest *digest);
+
 /* A copy of any size, which lies where a blob of that size belongs. NULL, with errno, on failure. */
 Blob *blob_copy_any(const void *bytes, size_t size);
 

@@ -1,5 +1,6 @@
 """Starts the real daemon on loopback and drives it with curl and the client."""
 import atexit
+import hashlib
 import json
 import os
 import re
@@ -137,6 +138,10 @@ class Daemon:
         """POST /v1/compile in its raw form."""
         body = module.encode() if isinstance(module, str) else module
         return self.request(f"/v1/compile?{urllib.parse.urlencode(fields, doseq=True)}", *options, body=body)
+
+    def put_file(self, content, *options, query=""):
+        path = f"/v1/files/{hashlib.sha256(content).hexdigest()}{query}"
+        return self.request(path, "-X", "PUT", *options, body=content)
 
     def compile(self, module, **fields):
         """The reply's JSON, be it a result or a refusal."""

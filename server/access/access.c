@@ -30,6 +30,7 @@ static Settings public_limits_of(const Settings *settings) {
     lower(&limits.max_json_size, settings->public_body_size);
     lower(&limits.max_link_size, settings->public_body_size);
     lower(&limits.max_output_size, settings->public_body_size * PUBLIC_OUTPUT_FACTOR);
+    lower(&limits.max_files_size, settings->public_body_size * PUBLIC_OUTPUT_FACTOR);
     lower(&limits.default_timeout_ms, settings->public_timeout_ms);
     lower(&limits.max_timeout_ms, settings->public_timeout_ms);
     lower(&limits.default_memory_mb, settings->public_memory_mb);
@@ -112,7 +113,8 @@ static Caller caller_without_token(const Access *access, const Address *client) 
                      .shares_space = true};
     if (settings->public) {
         caller.role = ROLE_ANONYMOUS;
-        caller.owner = (Owner){.jobs = settings->public_jobs, .limits = &access->public_limits};
+        caller.owner =
+            (Owner){.jobs = settings->public_jobs, .limits = &access->public_limits, .is_public = true};
         g_strlcpy(caller.space, ANONYMOUS_NAME, sizeof caller.space);
     } else if (settings->tokens) {
         caller.role = ROLE_STRANGER;

@@ -19,6 +19,7 @@ typedef struct {
     char name[LONGEST_NAMESPACE + 1]; /* a token's, or '@' and a network */
     int64_t jobs;                     /* that may run at once */
     const Settings *limits;           /* the server's settings, as they apply to this owner */
+    bool is_public;                   /* anonymous, on a public server */
 } Owner;
 
 typedef struct {

@@ -1,7 +1,9 @@
 /* Counts the memory that replies hold until they are read: in all, for each caller, and for all public
  * callers together. What several replies hold counts once. Any thread may call these functions.
  *
- * A count that stands at nothing takes one reply of any size, so that none is refused for ever. */
+ * A count that stands at nothing takes one reply of any size, so that none is refused for ever.
+ *
+ * The files that jobs hold are counted in the same way, in a budget of their own. */
 #pragma once
 
 #include "schema/problem.h"

@@ -91,7 +91,7 @@ static const Setting table[] = {
     {SETTING(queue_size, NUMBER, "N"), .fallback = "1024", .most = 1000000,
      .help = "Jobs that may wait for their turn"},
     {SETTING(cache_size, SIZE, "SIZE"), .fallback = "10G", .most = 64 * TIB,
-     .help = "Compressed results to keep in the database; 0 turns the cache off"},
+     .help = "Compressed results and files to keep in the database; 0 turns the cache off"},
     {SETTING(hot_cache_size, SIZE, "SIZE"), .fallback = "128M", .most = TIB,
      .help = "Memory for results that were lately used"},
     {SETTING(crash_records, NUMBER, "N"), .fallback = "10000", .most = 10000000,
@@ -107,13 +107,15 @@ static const Setting table[] = {
     {SETTING(links_per_minute, NUMBER, "N"), .fallback = "30", .least = 1, .most = 1000000,
      .help = "Share links that one client may make"},
     {SETTING(max_body_size, SIZE, "SIZE"), .fallback = "256M", .least = KIB, .most = 2047 * MIB,
-     .help = "The largest module in the raw form"},
+     .help = "The largest module in the raw form, and the largest file"},
     {SETTING(max_json_size, SIZE, "SIZE"), .fallback = "64M", .least = KIB, .most = 1024 * MIB,
      .help = "The largest JSON request"},
+    {SETTING(max_files_size, SIZE, "SIZE"), .fallback = "512M", .least = KIB, .most = TIB,
+     .help = "All the files of one request; at most a quarter of --body-budget"},
     {SETTING(max_output_size, SIZE, "SIZE"), .fallback = "512M", .least = KIB, .most = 1024 * MIB,
-     .help = "The largest output of a job"},
+     .help = "The largest output of a job, with its artifacts"},
     {SETTING(body_budget, SIZE, "SIZE"), .fallback = "2G", .least = KIB, .most = TIB,
-     .help = "Memory for the bodies of all requests in progress"},
+     .help = "Memory for the bodies of all requests in progress, and as much again for their files"},
     {SETTING(reply_budget, SIZE, "SIZE"), .fallback = "1G", .least = KIB, .most = TIB,
      .help = "Memory for all replies that are not yet read; one caller may hold half"},
     {SETTING(default_timeout_ms, NUMBER, "MS"), .fallback = "60000", .least = 1, .most = ONE_DAY_MS,
@@ -323,6 +325,7 @@ Settings *settings_read(char **arguments, GError **error) {
     settings->default_memory_mb = MIN(settings->default_memory_mb, settings->max_memory_mb);
     settings->max_body_size = MIN(settings->max_body_size, settings->body_budget);
     settings->max_json_size = MIN(settings->max_json_size, settings->body_budget);
+    settings->max_files_size = MIN(settings->max_files_size, settings->body_budget / 4);
     return g_steal_pointer(&settings);
 }
 

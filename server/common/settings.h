@@ -15,7 +15,7 @@ typedef struct {
     int64_t cache_size, hot_cache_size;
     int64_t crash_records, crash_size, crash_days;
     int64_t max_link_size, link_storage_size, links_per_minute;
-    int64_t max_body_size, max_json_size, max_output_size, body_budget, reply_budget;
+    int64_t max_body_size, max_json_size, max_files_size, max_output_size, body_budget, reply_budget;
     int64_t default_timeout_ms, max_timeout_ms, default_memory_mb, max_memory_mb;
     int64_t max_reductions, max_reduction_ms;
     int64_t max_connections, client_timeout_ms, idle_timeout_ms, idle_exit_ms, drain_ms;

@@ -13,4 +13,5 @@ typedef struct {
     Cache *cache;
     CrashStore *crashes;
     Scheduler *scheduler;
+    ReplyBudget *file_budget; /* of the stored files that jobs hold */
 } Compiler;

@@ -81,7 +81,8 @@ Problem *plan_ask(Plan *plan, const Request *request, Blob *module) {
     Task task = {.request = request_copy(request),
                  .module = blob_ref(module),
                  .worker = worker_ref(whole->worker),
-                 .owner = whole->owner};
+                 .owner = whole->owner,
+                 .held_files = held_files_ref(whole->held_files)};
     task.request->cache = whole->request->cache;
     Problem *problem = compile_settle(plan->compiler, &task, MAY_WAIT);
     if (problem) {

@@ -66,11 +66,12 @@ Entry *compile_look_up(const Compiler *compiler, Task *task, Patience patience, 
     return stored ? as_named_by(stored, task) : NULL;
 }
 
-Problem *compile_gather(G_GNUC_UNUSED const Compiler *compiler, Task *task) {
+Problem *compile_gather(const Compiler *compiler, Task *task) {
     if (!task->module)
         return problem_with_hint(problem_new(404, "not_cached", "no stored result answers this request"),
                                  g_strdup("send the module itself"));
-    return NULL;
+    return held_files_gather(compiler, &task->owner, task->id.space, &task->request->files,
+                             &task->held_files);
 }
 
 static void add_queue_time(Result *result, int64_t queued_us) {

@@ -20,7 +20,8 @@ void compile_key(Task *task, const char *space, const Digest *input);
  * becomes one that refreshes both. */
 Entry *compile_look_up(const Compiler *compiler, Task *task, Patience patience, Claim *claim);
 
-/* Makes sure that the task holds all that a job reads. NULL, or a 404 that says what to send. */
+/* Makes sure that the task holds all that a job reads: its module, and the bytes of its files. It may wait
+ * for the database. NULL, or the refusal, such as a 404 that says what to send. */
 Problem *compile_gather(const Compiler *compiler, Task *task);
 
 /* Blocks until the job has ended; see worker_run. `queued_us` is how long the task waited. */

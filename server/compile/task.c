@@ -6,12 +6,14 @@ Task task_copy(const Task *task) {
                   task->module ? blob_ref(task->module) : NULL,
                   file_set_copy(&task->libraries),
                   worker_ref(task->worker),
-                  task->owner};
+                  task->owner,
+                  held_files_ref(task->held_files)};
 }
 
 void task_clear(Task *task) {
     g_clear_pointer(&task->request, request_free);
     g_clear_pointer(&task->module, blob_unref);
+    g_clear_pointer(&task->held_files, held_files_unref);
     file_set_clear(&task->libraries);
     g_clear_pointer(&task->worker, worker_unref);
 }

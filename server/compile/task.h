@@ -2,6 +2,7 @@
 #pragma once
 
 #include "server/access/caller.h"
+#include "server/compile/held_files.h"
 #include "server/jobs/worker.h"
 #include "server/storage/entry.h"
 
@@ -13,6 +14,7 @@ typedef struct {
     FileSet libraries;
     Worker *worker; /* the one that the key was taken from */
     Owner owner;
+    HeldFiles *held_files; /* may be NULL */
 } Task;
 
 Task task_copy(const Task *task);

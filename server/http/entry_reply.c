@@ -22,9 +22,27 @@ static void append_output(Rope *json, const Result *result) {
     rope_append_text(json, "\"}");
 }
 
+/* Their bytes come along, as the output's do, since the cache may not hold the result. */
+static void append_artifacts(Rope *json, const FileSet *artifacts, const char *result_url) {
+    FOR_EACH_FILE (artifact, artifacts) {
+        size_t size = blob_size(artifact->bytes);
+        g_autoptr(json_t) members = json_pack(
+            "{ss sI ss so}", "name", artifact->name, "size", (json_int_t)size, "sha256", artifact->digest.hex,
+            "url", json_sprintf("%s/artifacts/%s", result_url, artifact->digest.hex));
+        g_autofree char *object = json_to_text(members);
+        object[strlen(object) - strlen("}")] = '\0';
+        g_autofree char *front = g_strconcat(artifact == artifacts->items ? ",\"artifacts\":[" : "\"},",
+                                             object, ",\"base64\":\"", NULL);
+        rope_append_text(json, front);
+        rope_append(json, artifact->bytes, 0, size, CODING_BASE64);
+    }
+    if (artifacts->count)
+        rope_append_text(json, "\"}]");
+}
+
 static Rope *encode_hit(const Exchange *exchange, const Entry *entry) {
-    static const char *const own_members[] = {"status", "cached",       "key",   "url",
-                                              "llvm",   "llvm_version", "output"};
+    static const char *const own_members[] = {"status", "cached",       "key",    "url",
+                                              "llvm",   "llvm_version", "output", "artifacts"};
     const Result *result = entry->result;
     g_autofree char *start = start_json(entry, true), *url = url_of(exchange, entry);
     g_autoptr(json_t) names =
@@ -38,6 +56,7 @@ static Rope *encode_hit(const Exchange *exchange, const Entry *entry) {
     rope_append_members(json, names);
     if (result->output)
         append_output(json, result);
+    append_artifacts(json, &result->artifacts, url);
     rope_append_members(json, details);
     rope_append_text(json, "}\n");
     /* Escapes can make a text several times as long, which the entry's weight does not allow for. */
@@ -92,13 +111,18 @@ void reply_with_output(Exchange *exchange, Entry *entry, bool cached) {
         reply_with_json(exchange, entry, cached);
         return;
     }
-    if (blob_size(result->output) > LARGEST_FREE_REPLY && !exchange_hold_entry(exchange, entry))
+    /* An output from the database keeps the bytes of the artifacts alive. */
+    if (blob_size(result->output) + file_set_size(&result->artifacts) > LARGEST_FREE_REPLY &&
+        !exchange_hold_entry(exchange, entry))
         return;
     g_autofree char *url = url_of(exchange, entry);
     g_autofree char *count =
         g_strdup_printf("%zu", json_array_size(json_object_get(result->details, "diagnostics")));
     add_cache_headers(exchange, entry, cached);
     exchange_add_header(exchange, "Irmill-Diagnostics", count);
+    g_autofree char *artifacts = g_strdup_printf("%zu", result->artifacts.count);
+    if (result->artifacts.count)
+        exchange_add_header(exchange, "Irmill-Artifacts", artifacts);
     exchange_add_header(exchange, "Content-Location", url);
     exchange_reply(exchange, 200, "application/octet-stream", result->output);
 }
@@ -113,7 +137,7 @@ static bool output_says_all(const Result *result) {
         if (!is_empty && !g_str_equal(name, "timings_ms"))
             return false;
     }
-    return result->status == STATUS_OK;
+    return result->status == STATUS_OK && !result->artifacts.count;
 }
 
 void reply_with_entry(Exchange *exchange, Entry *entry, bool cached) {

@@ -16,6 +16,11 @@ static Problem *too_large(const Exchange *exchange) {
         return problem_new(413, "body_too_large",
                            "the body is larger than the limit of %zu bytes without a token",
                            exchange->body_limit);
+    if (exchange->match.route->handler == handle_put_file)
+        return problem_with_hint(
+            problem_new(413, "body_too_large", "the file is larger than the limit of %zu bytes",
+                        exchange->body_limit),
+            g_strdup("the server's operator can raise --max-body-size and --max-files-size"));
     bool is_json = exchange_header_names_type(exchange, "Content-Type", "application/json");
     return problem_with_hint(
         problem_new(413, "body_too_large", "the body is larger than the limit of %zu bytes",

@@ -52,6 +52,27 @@ void handle_get_output(Exchange *exchange) {
     answer(exchange, reply_with_output, read_output);
 }
 
+static void reply_with_artifact(Exchange *exchange, Entry *entry, G_GNUC_UNUSED bool cached) {
+    const char *wanted = exchange_parameter(exchange, "sha256");
+    FOR_EACH_FILE (artifact, &entry->result->artifacts) {
+        if (g_ascii_strcasecmp(artifact->digest.hex, wanted) != 0)
+            continue;
+        if (entry->size <= LARGEST_FREE_REPLY || exchange_hold_entry(exchange, entry))
+            exchange_reply(exchange, 200, "application/octet-stream", artifact->bytes);
+        return;
+    }
+    exchange_refuse(exchange,
+                    problem_new(404, "not_found", "the result has no artifact with the SHA-256 %s", wanted));
+}
+
+static void read_artifact(Exchange *exchange) {
+    answer(exchange, reply_with_artifact, NULL);
+}
+
+void handle_get_artifact(Exchange *exchange) {
+    answer(exchange, reply_with_artifact, read_artifact);
+}
+
 static void read_trace_step(Exchange *exchange) {
     EntryId id;
     guint64 number = 0;

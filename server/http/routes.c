@@ -8,6 +8,10 @@ static const Route routes[] = {
     {"DELETE", "/v1/results/{key}", ROLE_COMPILE, .handler = handle_delete_result},
     {"GET", "/v1/results/{key}/output", ROLE_ANONYMOUS, .handler = handle_get_output},
     {"GET", "/v1/results/{key}/trace/{step}", ROLE_ANONYMOUS, .handler = handle_get_trace_step},
+    {"GET", "/v1/results/{key}/artifacts/{sha256}", ROLE_ANONYMOUS, .handler = handle_get_artifact},
+    {"PUT", "/v1/files/{sha256}", ROLE_ANONYMOUS, .handler = handle_put_file, .body_limit = file_body_limit},
+    {"GET", "/v1/files/{sha256}", ROLE_ANONYMOUS, .handler = handle_get_file},
+    {"DELETE", "/v1/files/{sha256}", ROLE_COMPILE, .handler = handle_delete_file},
     {"GET", "/v1/crashes", ROLE_COMPILE, .handler = handle_list_crashes},
     {"GET", "/v1/crashes/{id}", ROLE_ANONYMOUS, .handler = handle_get_crash},
     {"DELETE", "/v1/crashes/{id}", ROLE_COMPILE, .handler = handle_delete_crash},
@@ -63,11 +67,18 @@ static bool path_matches(const char *pattern, char *const *segments) {
     return !*pattern && !*segments;
 }
 
+Problem *route_check_node(const char *node, const char *named) {
+    return g_str_equal(named, node)
+               ? NULL
+               : problem_new(404, "unknown_node", "this is the node '%s', not '%s'", node, named);
+}
+
 static Problem *remove_node_prefix(const char *node, GStrv segments) {
     if (g_strcmp0(segments[0], "nodes") != 0 || !segments[1])
         return NULL;
-    if (!g_str_equal(segments[1], node))
-        return problem_new(404, "unknown_node", "this is the node '%s', not '%s'", node, segments[1]);
+    Problem *problem = route_check_node(node, segments[1]);
+    if (problem)
+        return problem;
     g_free(segments[0]);
     g_free(segments[1]);
     memmove(segments, segments + 2, (g_strv_length(segments + 2) + 1) * sizeof *segments);

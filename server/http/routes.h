@@ -22,12 +22,19 @@ Problem *route_find(const char *node, const char *method, const char *target, Ro
 const char *route_match_parameter(const RouteMatch *match, const char *name);
 void route_match_clear(RouteMatch *match);
 
+/* NULL if the node that a request has named is this one. */
+Problem *route_check_node(const char *node, const char *named);
+
 /* compile_routes.c */
 Handler handle_compile, handle_explain_key;
 size_t compile_body_limit(const Exchange *exchange);
 
 /* crash_routes.c */
 Handler handle_list_crashes, handle_get_crash, handle_delete_crash, handle_get_crash_input, handle_get_bundle;
+
+/* file_routes.c */
+Handler handle_put_file, handle_get_file, handle_delete_file;
+size_t file_body_limit(const Exchange *exchange);
 
 /* link_routes.c */
 Handler handle_create_link, handle_get_link, handle_delete_link;
@@ -40,7 +47,8 @@ Handler handle_page, handle_asset;
 Handler handle_start_reduction, handle_get_reduction, handle_cancel_reduction;
 
 /* result_routes.c */
-Handler handle_get_result, handle_get_output, handle_get_trace_step, handle_delete_result;
+Handler handle_get_result, handle_get_output, handle_get_artifact, handle_get_trace_step,
+    handle_delete_result;
 
 /* status_routes.c */
 Handler handle_info, handle_nodes, handle_stats, handle_health, handle_metrics, handle_openapi;

@@ -18,7 +18,7 @@ typedef struct {
     Cache *cache;
     CrashStore *crashes;
     RateLimit *link_rate;
-    ReplyBudget *reply_budget;
+    ReplyBudget *reply_budget, *file_budget;
     Scheduler *scheduler;
     Compiler compiler; /* made of the parts above */
     Reductions *reductions;

@@ -19,6 +19,8 @@ static json_t *limits_to_json(const Owner *owner) {
         {"queue_size", settings->queue_size},
         {"max_body_bytes", settings->max_body_size},
         {"max_json_bytes", settings->max_json_size},
+        {"max_files", MOST_FILES},
+        {"max_files_bytes", settings->max_files_size},
         {"max_output_bytes", settings->max_output_size},
         {"max_link_bytes", settings->max_link_size},
         {"cache_bytes", settings->cache_size},

@@ -327,20 +327,38 @@ bool cache_has(Cache *cache, const EntryId *id) {
     return entry || packed;
 }
 
+/* The lock is held. */
+static bool add_to_backlog(Cache *cache, Entry *entry) {
+    if (cache->backlog_weight > MOST_UNWRITTEN_BYTES) {
+        cache->stats.write_failures++;
+        return false;
+    }
+    cache->backlog_weight += entry->weight;
+    g_queue_push_tail(&cache->backlog, entry_ref(entry));
+    g_hash_table_replace(cache->unwritten, &entry->id, entry);
+    g_cond_signal(&cache->work_arrived);
+    return true;
+}
+
 void cache_put(Cache *cache, Entry *entry) {
     if (!cache->limit)
         return;
     LOCK_UNTIL_RETURN(&cache->lock);
     drop_from_memory(cache, &entry->id);
     keep_in_memory(cache, entry);
-    if (cache->backlog_weight > MOST_UNWRITTEN_BYTES) {
-        cache->stats.write_failures++;
-        return;
-    }
-    cache->backlog_weight += entry->weight;
-    g_queue_push_tail(&cache->backlog, entry_ref(entry));
-    g_hash_table_replace(cache->unwritten, &entry->id, entry);
-    g_cond_signal(&cache->work_arrived);
+    add_to_backlog(cache, entry);
+}
+
+Keeping cache_keep(Cache *cache, Entry *entry) {
+    bool fits = entry_largest_packed_size(entry) <= MIN(cache->limit, LARGEST_ROW_BLOBS);
+    LOCK_UNTIL_RETURN(&cache->lock);
+    if (!fits && !hot_set_takes(cache->hot, entry))
+        return KEEPING_TOO_LARGE;
+    if (fits && !add_to_backlog(cache, entry))
+        return KEEPING_TOO_BUSY;
+    drop_from_memory(cache, &entry->id);
+    keep_in_memory(cache, entry);
+    return KEEPING_DONE;
 }
 
 static bool delete_row(Connection *connection, void *data, GError **error) {

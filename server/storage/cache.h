@@ -35,6 +35,12 @@ bool cache_has(Cache *cache, const EntryId *id);
 /* Replaces the entry of the same id. */
 void cache_put(Cache *cache, Entry *entry);
 
+typedef enum { KEEPING_DONE, KEEPING_TOO_LARGE, KEEPING_TOO_BUSY } Keeping;
+
+/* The same for an entry that a later request counts on. One that the database has no room for, as when the
+ * cache is off, is kept in memory if it can be. */
+Keeping cache_keep(Cache *cache, Entry *entry);
+
 /* Waits for the database. Sets *found if there was such an entry. */
 bool cache_delete(Cache *cache, const EntryId *id, bool *found, GError **error);
 

@@ -5,10 +5,19 @@
 /* An output may be held both bare and escaped; jansson's tree takes several times its text. */
 enum { FIXED_WEIGHT = 2048, OUTPUT_WEIGHT_PERCENT = 240, DETAILS_WEIGHT = 10 };
 
+/* About what is said of an artifact besides its name. */
+enum { ARTIFACT_DETAILS_SIZE = 100 };
+
 EntryId entry_id(const char *space, const Digest *key) {
     EntryId id = {.key = *key};
     g_strlcpy(id.space, space, sizeof id.space);
     return id;
+}
+
+EntryId entry_id_of_kind(const char *space, const char *kind, const Digest *subject) {
+    g_autofree char *name = g_strconcat(kind, " of ", subject->hex, NULL);
+    Digest key = digest_of(name, strlen(name));
+    return entry_id(space, &key);
 }
 
 guint entry_id_hash(const void *id) {
@@ -29,6 +38,10 @@ size_t entry_weight_of(size_t details_size, size_t output_size) {
 Entry *entry_new(const EntryId *id, const char *llvm, const char *llvm_version, Result *result) {
     size_t details_size = json_dumpb(result->details, NULL, 0, JSON_COMPACT);
     size_t output_size = result->output ? blob_size(result->output) : 0;
+    FOR_EACH_FILE (artifact, &result->artifacts) {
+        details_size += strlen(artifact->name) + ARTIFACT_DETAILS_SIZE;
+        output_size += blob_size(artifact->bytes);
+    }
     Entry *entry = g_new0(Entry, 1);
     entry->id = *id;
     entry->llvm = g_strdup(llvm);

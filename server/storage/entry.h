@@ -13,6 +13,9 @@ typedef struct {
 
 EntryId entry_id(const char *space, const Digest *key);
 
+/* For what is no result, such as the "trace" of a key. No request has such an id. */
+EntryId entry_id_of_kind(const char *space, const char *kind, const Digest *subject);
+
 /* For a GHashTable. */
 guint entry_id_hash(const void *id);
 gboolean entry_id_equal(const void *a, const void *b);
@@ -27,7 +30,7 @@ struct Entry {
     EntryId id;
     char *llvm, *llvm_version;
     Result *result;
-    size_t size;         /* of its output and the text of its details */
+    size_t size;         /* of its output, its artifacts and the text of its details */
     size_t weight;       /* about the memory that it takes, `reply` included */
     Rope *_Atomic reply; /* NULL until entry_keep_reply */
     _Atomic int references;

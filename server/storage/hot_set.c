@@ -57,9 +57,13 @@ bool hot_set_remove(HotSet *set, const EntryId *id) {
     return member != NULL;
 }
 
+bool hot_set_takes(const HotSet *set, const Entry *entry) {
+    return entry->weight <= set->limit / 2;
+}
+
 void hot_set_add(HotSet *set, Entry *entry) {
     hot_set_remove(set, &entry->id);
-    if (entry->weight > set->limit / 2)
+    if (!hot_set_takes(set, entry))
         return;
     while (set->weight + entry->weight > set->limit)
         drop(set, g_queue_peek_tail(&set->by_use));

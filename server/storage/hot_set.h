@@ -13,7 +13,10 @@ size_t hot_set_weight(const HotSet *set);
 /* Borrowed, or NULL. Counts as a use. */
 Entry *hot_set_find(HotSet *set, const EntryId *id);
 
-/* Replaces the entry of the same id. One that would push out most others is not kept. */
+/* False for an entry that would push out most others. */
+bool hot_set_takes(const HotSet *set, const Entry *entry);
+
+/* Replaces the entry of the same id, also with one that it does not take. */
 void hot_set_add(HotSet *set, Entry *entry);
 
 /* Whether it was there. */

@@ -3,7 +3,9 @@
 #include "server/common/reply_budget.h"
 #include "support/compression.h"
 
-enum { ROW_OVERHEAD = 256 };
+#include <zstd.h>
+
+enum { ROW_OVERHEAD = 256, SUMMARY_OVERHEAD = 512 };
 
 /* Over the id too, so that a damaged index cannot lead to another entry's sound bytes. */
 static Digest checksum_of(const PackedEntry *packed) {
@@ -16,19 +18,46 @@ static Digest checksum_of(const PackedEntry *packed) {
     return digest_finish(&hash);
 }
 
+/* NULL if there are none. */
+static json_t *list_artifacts(const FileSet *artifacts) {
+    json_t *list = artifacts->count ? json_array() : NULL;
+    FOR_EACH_FILE (artifact, artifacts)
+        json_array_append_new(list, json_pack("{ss sI ss}", "name", artifact->name, "size",
+                                              (json_int_t)blob_size(artifact->bytes), "sha256",
+                                              artifact->digest.hex));
+    return list;
+}
+
+/* The artifacts and then the output lie in one row, so that none is ever evicted without the others. */
+static Blob *pack_bytes(const Result *result) {
+    const char *output = result->output ? blob_bytes(result->output) : "";
+    size_t output_size = result->output ? blob_size(result->output) : 0, at = 0;
+    if (!result->artifacts.count)
+        return compression_pack(output, output_size);
+    g_autofree char *all = g_try_malloc(file_set_size(&result->artifacts) + output_size + 1);
+    if (!all)
+        return NULL;
+    FOR_EACH_FILE (artifact, &result->artifacts) {
+        memcpy(all + at, blob_bytes(artifact->bytes), blob_size(artifact->bytes));
+        at += blob_size(artifact->bytes);
+    }
+    memcpy(all + at, output, output_size);
+    return compression_pack(all, at + output_size);
+}
+
 PackedEntry *entry_pack(const Entry *entry) {
     const Result *result = entry->result;
     Blob *output = result->output;
     g_autoptr(json_t) summary =
-        json_pack("{ss ss ss ss ss* sO}", "status", status_names[result->status], "kind",
+        json_pack("{ss ss ss ss ss* so* sO}", "status", status_names[result->status], "kind",
                   emit_names[result->kind], "llvm", entry->llvm, "llvm_version", entry->llvm_version,
-                  "output_sha256", output ? blob_digest(output)->hex : NULL, "details", result->details);
+                  "output_sha256", output ? blob_digest(output)->hex : NULL, "artifacts",
+                  list_artifacts(&result->artifacts), "details", result->details);
     g_autofree char *text = json_to_text(summary);
     g_autoptr(PackedEntry) packed = g_new0(PackedEntry, 1);
     packed->id = entry->id;
     packed->summary = compression_pack(text, strlen(text));
-    packed->output =
-        output ? compression_pack(blob_bytes(output), blob_size(output)) : compression_pack("", 0);
+    packed->output = pack_bytes(result);
     if (!packed->summary || !packed->output)
         return NULL;
     packed->checksum = checksum_of(packed);
@@ -53,8 +82,29 @@ size_t packed_entry_weight(const PackedEntry *packed) {
     return summary + output > LARGEST_FREE_REPLY ? entry_weight_of(summary, output) : 0;
 }
 
-Entry *entry_unpack(const PackedEntry *packed) {
+static bool unpack_bytes(const Blob *packed, const json_t *artifacts, const char *output_sha256,
+                         Result *result) {
+    g_autoptr(Blob) all = compression_unpack(packed, NULL);
     Digest digest;
+    size_t at = 0;
+    for (size_t i = 0; all && i < json_array_size(artifacts); i++) {
+        const json_t *artifact = json_array_get(artifacts, i);
+        size_t size = (size_t)json_integer_value(json_object_get(artifact, "size"));
+        if (size > blob_size(all) - at || !digest_parse(json_text_or_empty(artifact, "sha256"), &digest))
+            return false;
+        g_autoptr(Blob) bytes = blob_slice(all, at, size, &digest);
+        g_autoptr(Problem) fault =
+            file_set_add(&result->artifacts, json_text_or_empty(artifact, "name"), bytes, NULL);
+        if (fault)
+            return false;
+        at += size;
+    }
+    if (all && result->status == STATUS_OK && digest_parse(output_sha256, &digest))
+        result->output = blob_slice(all, at, blob_size(all) - at, &digest);
+    return all && (result->output || result->status != STATUS_OK);
+}
+
+Entry *entry_unpack(const PackedEntry *packed) {
     g_autoptr(Blob) text = compression_unpack(packed->summary, NULL);
     g_autoptr(json_t) summary =
         text ? json_loadb(blob_bytes(text), blob_size(text), JSON_ALLOW_NUL, NULL) : NULL;
@@ -65,19 +115,18 @@ Entry *entry_unpack(const PackedEntry *packed) {
                     "llvm_version", &llvm_version, "output_sha256", &output_sha256, "details",
                     &details) != 0 ||
         !status_from_name(status, &result->status) || !emit_from_name(kind, &result->kind) ||
-        json_object_update(result->details, details) != 0)
+        json_object_update(result->details, details) != 0 ||
+        !unpack_bytes(packed->output, json_object_get(summary, "artifacts"), output_sha256, result))
         return NULL;
-    if (result->status == STATUS_OK) {
-        result->output =
-            digest_parse(output_sha256, &digest) ? compression_unpack(packed->output, &digest) : NULL;
-        if (!result->output)
-            return NULL;
-    }
     return entry_new(&packed->id, llvm, llvm_version, result);
 }
 
 int64_t packed_entry_size(const PackedEntry *packed) {
     return (int64_t)(blob_size(packed->summary) + blob_size(packed->output)) + ROW_OVERHEAD;
+}
+
+int64_t entry_largest_packed_size(const Entry *entry) {
+    return (int64_t)(ZSTD_compressBound(entry->size) + SUMMARY_OVERHEAD) + ROW_OVERHEAD;
 }
 
 void packed_entry_free(PackedEntry *packed) {

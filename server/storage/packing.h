@@ -27,3 +27,6 @@ int64_t packed_entry_size(const PackedEntry *packed);
 
 void packed_entry_free(PackedEntry *packed);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PackedEntry, packed_entry_free)
+
+/* What packed_entry_size gives at most, for bytes that do not compress. */
+int64_t entry_largest_packed_size(const Entry *entry);

@@ -5,9 +5,7 @@
 #include <zstd.h>
 
 EntryId trace_id_of(const EntryId *result) {
-    g_autofree char *name = g_strconcat("trace of ", result->key.hex, NULL);
-    Digest key = digest_of(name, strlen(name));
-    return entry_id(result->space, &key);
+    return entry_id_of_kind(result->space, "trace", &result->key);
 }
 
 void traces_put(Cache *cache, const EntryId *result, Blob *trace) {

@@ -1,4 +1,5 @@
 """Every route, tried by everybody, on things that belong to Alice."""
+import base64
 import hashlib
 import json
 import tempfile
@@ -19,6 +20,10 @@ TABLE = {
     "GET /v1/results/{key}":              (401, 401, 404, 404, 404, 200, 200),
     "GET /v1/results/{key}/output":       (401, 401, 404, 404, 404, 200, 200),
     "GET /v1/results/{key}/trace/{step}": (401, 401, 404, 404, 404, 200, 200),
+    "GET /v1/results/{key}/artifacts/{sha256}": (401, 401, 404, 404, 404, 200, 200),
+    "GET /v1/files/{sha256}":             (401, 401, 404, 404, 404, 200, 200),
+    "DELETE /v1/files/{sha256}":          (401, 401, 401, 404, 404, 204, 204),
+    "PUT /v1/files/{sha256}":             (401, 401, 201, 201, 201, 201, 201),
     "DELETE /v1/results/{key}":           (401, 401, 401, 404, 404, 204, 204),
     "GET /v1/crashes":                    (401, 401, 401, 200, 200, 200, 200),
     "GET /v1/crashes/{id}":               (401, 401, 404, 404, 404, 200, 200),
@@ -49,16 +54,21 @@ class AlicesThings:
 
     def __init__(self, daemon):
         self.daemon, self.module = daemon, new_module()
-        self.key = daemon.compile_as("alice", self.module, passes="verify", trace=1)["key"]
+        result = daemon.compile_as("alice", self.module, passes="dot-cfg", trace=1)
+        self.key, self.digest = result["key"], result["artifacts"][0]["sha256"]
+        self.file = base64.b64decode(result["artifacts"][0]["base64"])
+        daemon.ask("alice", f"PUT /v1/files/{self.digest}", self.file)
         self.crash = daemon.crash_as("alice")
         self.link = daemon.ask("alice", "POST /v1/links", {"ir": self.module.decode()}).json["id"]
         self.reduction = daemon.ask("alice", "POST /v1/reductions", self.module).json["id"]
 
     def ask(self, name, route, headers):
         body = {"POST /v1/reductions": {"crash": self.crash, "budget_ms": 1}, "POST /v1/links": {"ir": ""},
-                "POST /v1/compile": self.module, "POST /v1/keys": self.module}.get(route)
+                "POST /v1/compile": self.module, "POST /v1/keys": self.module,
+                "PUT /v1/files/{sha256}": self.file}.get(route)
         own_id = self.crash if "crashes" in route else self.link if "links" in route else self.reduction
-        return self.daemon.ask(name, route.format(key=self.key, step=0, name="a.js", id=own_id), body, headers)
+        target = route.format(key=self.key, step=0, name="a.js", id=own_id, sha256=self.digest)
+        return self.daemon.ask(name, target, body, headers)
 
 
 class Routes(unittest.TestCase):
@@ -103,6 +113,19 @@ class Routes(unittest.TestCase):
         self.assertEqual(self.closed.compile_as("bob", b"", input_sha256=digest)["error"]["code"], "not_cached")
         self.assertFalse(self.closed.ask("bob", "POST /v1/keys", module).json["cached"])
         self.assertFalse(self.closed.compile_as("bob", module)["cached"])
+
+    def test_a_job_gets_only_the_files_of_its_namespace(self):
+        digest = hashlib.sha256(b"ours").hexdigest()
+        self.assertEqual(self.closed.ask("ann", f"PUT /v1/files/{digest}", b"ours").status, 201)
+        self.assertEqual(self.closed.compile_as("ben", new_module(), file=f"a:{digest}")["status"], "ok")
+        self.assertEqual(self.closed.compile_as("bob", new_module(), file=f"a:{digest}")["error"]["missing"], [digest])
+        self.assertEqual(refusal(self.closed.ask("ann", f"DELETE /v1/files/{digest}")), (403, "forbidden"))
+
+    def test_a_file_without_a_token_has_the_public_limit(self):
+        content = bytes((1 << 20) + 1)
+        route = f"PUT /v1/files/{hashlib.sha256(content).hexdigest()}"
+        self.assertEqual(refusal(self.public.ask(None, route, content)), (413, "body_too_large"))
+        self.assertEqual(self.public.ask("bob", route, content).status, 201)
 
     def test_crashes_are_listed_within_a_namespace(self):
         self.closed.crash_as("ann")

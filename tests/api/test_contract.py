@@ -1,4 +1,5 @@
 """The code, schema/openapi.json and the manual say the same."""
+import base64
 import json
 import re
 
@@ -36,7 +37,7 @@ class Contract(DaemonTest):
     def assert_conforms(self, route, reply):
         method, path = route.split()
         responses = SCHEMA["paths"][path][method.lower()]["responses"]
-        response = responses[str(reply.status)] if reply.status in (200, 422) else responses["default"]
+        response = responses[str(reply.status)] if reply.status in (200, 201, 422) else responses["default"]
         if "$ref" in response:
             response = SCHEMA["components"]["responses"][response["$ref"].split("/")[-1]]
         media_type = reply.headers["content-type"].split(";")[0]
@@ -55,13 +56,14 @@ class Contract(DaemonTest):
         self.assertEqual(in_code, set(FIELDS))
         self.assertEqual(in_code, names_under("api.md", "Request fields"))
         parameters = SCHEMA["paths"]["/v1/compile"]["post"]["parameters"]
-        self.assertEqual(in_code - {"ir", "bitcode"}, {parameter["name"] for parameter in parameters})
+        self.assertEqual(in_code - {"ir", "bitcode", "files"} | {"file"}, {parameter["name"] for parameter in parameters})
 
     def test_field_types_and_choices(self):
-        words = {"string": "a string", "boolean": "true or false", "integer": "a whole number", "array": "a list"}
+        words = {"string": "a string", "boolean": "true or false", "integer": "a whole number", "array": "a list",
+                 "object": "an object"}
         for name in FIELDS.keys() - {"ir", "bitcode", "input_sha256"}:
             with self.subTest(name):
-                error = self.daemon.post_json("/v1/compile", {"ir": "", name: {}}).json["error"]
+                error = self.daemon.post_json("/v1/compile", {"ir": "", name: 0.5}).json["error"]
                 self.assertIn(f"{name} must be {words[FIELDS[name]['type']]}", error["message"])
                 if "enum" in FIELDS[name]:
                     choices = self.daemon.compile(b"", **{name: "?"})["error"]["message"].split("one of: ")[1]
@@ -69,7 +71,7 @@ class Contract(DaemonTest):
 
     def test_result_members_and_refusal_codes(self):
         self.assertEqual(set(TYPES["Result"]["properties"]), names_under("api.md", "Results"))
-        codes = in_source(r'problem_(?:new\(\s*\d+,|in_field\()\s*"(\w+)"', "server/[ahs]*/*.c")
+        codes = in_source(r'problem_(?:new\(\s*\d+,|in_field\()\s*"(\w+)"', "server/[achs]*/*.c")
         self.assertLessEqual(codes, names_under("api.md", "Refusals", column=1))
 
     def test_results_conform(self):
@@ -80,7 +82,9 @@ class Contract(DaemonTest):
             ("error", read_input("opt-verifier-use-before-def.ll"), {}),
             ("crash", new_module(), {"passes": "trigger-crash-module"}),
             ("timeout", read_input("x86-aggregate-slow.ll"), {"emit": "asm", "timeout_ms": 200}),
+            ("ok", new_module(), {"passes": "dot-cfg"}),
             (None, b"", {"emit": "exe"}),
+            (None, b"", {"file": "a:" + "0" * 64}),
         ):
             with self.subTest(fields):
                 reply = self.daemon.upload(module, **fields)
@@ -94,7 +98,10 @@ class Contract(DaemonTest):
             self.assert_conforms("POST /v1/compile", reply)
 
     def test_other_replies_conform(self):
-        key = self.daemon.compile(new_module(), passes="verify", trace=1)["key"]
+        result = self.daemon.compile(new_module(), passes="dot-cfg", trace=1)
+        key, (artifact,) = result["key"], result["artifacts"]
+        stored = self.daemon.put_file(base64.b64decode(artifact["base64"]))
+        self.assert_conforms("PUT /v1/files/{sha256}", stored)
         crash = self.daemon.compile(new_module(), passes="trigger-crash-module")["crash"]["id"]
         reduction = self.daemon.post_json("/v1/reductions", {"crash": crash}).json
         wait_until(lambda: "result" in self.daemon.request(reduction["url"]).json, "the reduction has a result")
@@ -103,6 +110,7 @@ class Contract(DaemonTest):
             with self.subTest(path):
                 filled = path.replace("{key}", key).replace("crashes/{id}", f"crashes/{crash}").replace("{step}", "0")
                 filled = filled.replace("reductions/{id}", f"reductions/{reduction['id']}")
+                filled = filled.replace("{sha256}", artifact["sha256"])
                 reply = self.daemon.request("/nodes/local" + filled.replace("links/{id}", f"links/{link}"))
                 self.assertEqual(reply.status, 200)
                 self.assert_conforms(f"GET {path}", reply)

@@ -14,6 +14,8 @@ MODULE = read_input("loop.ll")
 VALUES = {
     "llvm": [VERSIONS[0]],
     "link": [["rocm"], ["libclc"], ["rocm", "libclc"]],
+    "files": [{"a": {"text": "1"}}, {"a": {"text": "2"}}, {"b": {"text": "1"}}, {"a": {"text": "1"}, "b": {"text": ""}}],
+    "with": [["x"], ["y"], ["x", "y"], ["y", "x"]],
     "llvm_args": [["-a"], ["-a", "-b"], ["-b", "-a"], ["-a -b"], ["-a-b"]],
     "timeout_ms": [50000, 120000],
     "memory_mb": [512, 2048],
@@ -39,11 +41,14 @@ class Key(DaemonTest):
         self.assertEqual(set(IN_KEY), set(SCHEMA) - {"ir", "bitcode", "input_sha256"})
 
     def test_each_value_of_each_field_has_a_key_of_its_own(self):
-        owners = {self.key(): "the default", self.key(ir=MODULE.decode() + " "): "another module"}
+        files = {"x": {"text": ""}, "y": {"text": ""}}
+        owners = {self.key(): "the default", self.key(files=files): "files for with",
+                  self.key(ir=MODULE.decode() + " "): "another module"}
         for field in filter(IN_KEY.get, IN_KEY):
             for value in other_values(field):
                 owner = f"{field}={value}"
-                self.assertEqual(owners.setdefault(self.key(**{field: value}), owner), owner)
+                needed = {"files": files} if field == "with" else {}
+                self.assertEqual(owners.setdefault(self.key(**needed, **{field: value}), owner), owner)
 
     def test_a_toolchain_counts_by_its_build(self):
         keys = [self.key(llvm=version) for version in VERSIONS]

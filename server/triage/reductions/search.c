@@ -113,9 +113,13 @@ Problem *search_confirm(Search *search) {
 
 /* It borrows all that it points to. */
 static Task task_for(const Search *search, Worker *worker, Request *request, Blob *module) {
-    return (Task){search->best.id, request,
-                  module,          request->link ? search->best.libraries : (FileSet){0},
-                  worker,          search->best.owner};
+    return (Task){search->best.id,
+                  request,
+                  module,
+                  request->link ? search->best.libraries : (FileSet){0},
+                  worker,
+                  search->best.owner,
+                  held_files_ref(search->best.held_files)};
 }
 
 Entry *search_run(Search *search, const Trial *trial, Problem **refusal) {
