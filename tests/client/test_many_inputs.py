@@ -59,7 +59,7 @@ class ManyInputs(DaemonTest):
             self.assertEqual(self.listing(out), expected)
 
     def test_json_and_junit_name_each_input_and_cpu(self):
-        self.save("good.ll", text=KERNEL)
+        self.save("good.ll", text=KERNEL.replace("call void @note()", ""))
         self.save("bad.ll", text=BROKEN)
         done = self.compile(1, "-j6", "--json", "--junit=r.xml", "--emit=ptx", "--cpu=sm_80,sm_90",
                             "good.ll", "bad.ll", "gone.ll")
