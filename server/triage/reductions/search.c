@@ -119,7 +119,7 @@ static Task task_for(const Search *search, Worker *worker, Request *request, Blo
                   request->link ? search->best.libraries : (FileSet){0},
                   worker,
                   search->best.owner,
-                  held_files_ref(search->best.held_files)};
+                  search->best.held_files};
 }
 
 Entry *search_run(Search *search, const Trial *trial, Problem **refusal) {
