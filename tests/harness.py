@@ -47,6 +47,12 @@ def clean_environment(**extra):
     return {**inherited, "IRMILL_AUTOSTART": "0", **folders, **extra}
 
 
+def with_defaults(flags, **defaults):
+    """The daemon refuses two values for one flag, so a default is added only where `flags` has none."""
+    given = {str(flag).split("=")[0] for flag in flags}
+    return [*(f"--{name}={value}" for name, value in defaults.items() if f"--{name}" not in given), *flags]
+
+
 def stock(*command: str | Path, stdin: bytes = b"") -> bytes:
     """What one of LLVM's own tools prints. It must succeed."""
     return subprocess.run(command, input=stdin, capture_output=True, timeout=120, check=True).stdout
@@ -90,7 +96,7 @@ class Daemon:
     def start(self):
         """Also starts a stopped daemon again, on the same port and database."""
         with self.log.open("wb") as log:
-            command = [self.program, "--listen", self.address, "--db", self.db, *self.flags]
+            command = [self.program, *with_defaults(self.flags, listen=self.address, db=self.db)]
             environment = clean_environment(**self.environment)
             self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment)
         self.url = wait_until(self._announced_url, "the daemon listens")[1]

@@ -183,11 +183,20 @@ static char *flag_name(const Setting *setting) {
     return g_strdelimit(g_strdup(setting->member), "_", '-');
 }
 
+/* Saying the same twice loses nothing. */
+static bool check_one_value(const char *name, char *const *values, GError **error) {
+    for (char *const *value = values; value && *value; value++)
+        if (!g_str_equal(*value, *values))
+            return fail(error, "--%s can be given once, but is both '%s' and '%s'", name, *values, *value);
+    return true;
+}
+
 static bool parse_flags(char **arguments, Given *given, char **backup, GError **error) {
     g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
+    g_auto(GStrv) backups = NULL;
     gboolean version = false;
     GOptionEntry entries[SETTING_COUNT + 3] = {
-        [SETTING_COUNT] = {"backup", 0, 0, G_OPTION_ARG_FILENAME, backup,
+        [SETTING_COUNT] = {"backup", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &backups,
                            "Copy the database, which may be in use, to this new file and exit", "FILE"},
         {"version", 0, 0, G_OPTION_ARG_NONE, &version, "Print the version", NULL}};
     for (size_t i = 0; i < SETTING_COUNT; i++) {
@@ -216,7 +225,10 @@ static bool parse_flags(char **arguments, Given *given, char **backup, GError **
         puts("irmilld " IRMILL_VERSION);
         exit(EXIT_SUCCESS);
     }
-    return !rest[0] || !rest[1] || fail(error, "unexpected argument '%s'", rest[1]);
+    if (rest[0] && rest[1])
+        return fail(error, "unexpected argument '%s'", rest[1]);
+    *backup = backups ? g_strdup(*backups) : NULL;
+    return check_one_value("backup", backups, error);
 }
 
 static bool parse_number(const Setting *setting, const char *text, int64_t *number) {
@@ -262,7 +274,7 @@ static char *text_of_flag(const Setting *setting, const Given *given) {
         return g_strdup(given->present ? "1" : NULL);
     if (setting->type == SETTING_LIST)
         return g_strjoinv(",", given->values);
-    return g_strdup(given->values[g_strv_length(given->values) - 1]);
+    return g_strdup(given->values[0]);
 }
 
 static bool settle(Settings *settings, const Setting *setting, const Given *given, GHashTable *file,
@@ -270,6 +282,8 @@ static bool settle(Settings *settings, const Setting *setting, const Given *give
     g_autofree char *name = flag_name(setting), *capitals = g_ascii_strup(setting->member, -1);
     g_autofree char *flag = g_strconcat("--", name, NULL),
                     *variable = g_strconcat("IRMILLD_", capitals, NULL);
+    if (setting->type != SETTING_LIST && !check_one_value(name, given->values, error))
+        return false;
     g_autofree char *text = text_of_flag(setting, given);
     const char *inherited = g_getenv(variable);
     if (!text && inherited && *inherited)

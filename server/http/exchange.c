@@ -27,6 +27,13 @@ static void drop_headers_from(Exchange *exchange, guint first) {
     g_ptr_array_set_size(exchange->headers, (gint)first);
 }
 
+/* The claim goes last, or the budget would let another reply in while this one still takes its memory. */
+static void drop_reply(Exchange *exchange) {
+    g_clear_pointer(&exchange->reply, rope_unref);
+    g_clear_pointer(&exchange->entry, entry_unref);
+    claim_release(&exchange->claim);
+}
+
 static void clear_exchange(void *box) {
     Exchange *exchange = box;
     exchange_set_state(exchange, NULL, NULL);
@@ -39,9 +46,7 @@ static void clear_exchange(void *box) {
     exchange->server->last_active = g_get_monotonic_time();
     exchange->server->exchanges--;
     blob_unref(exchange->body);
-    rope_unref(exchange->reply);
-    entry_unref(exchange->entry);
-    claim_release(&exchange->claim);
+    drop_reply(exchange);
     g_free(exchange->method);
     g_free(exchange->target);
 }
@@ -87,8 +92,28 @@ bool exchange_header_names_type(const Exchange *exchange, const char *name, cons
 typedef struct {
     QueryVisitor *visit;
     void *data;
+    bool (*is_list)(const char *name); /* may be NULL */
+    GPtrArray *seen;                   /* names and values in turn, of those that are no lists */
     Problem *problem;
 } QueryWalk;
+
+/* Saying the same twice loses nothing. */
+static Problem *check_one_value(QueryWalk *walk, const char *name, const char *value) {
+    if (walk->is_list && walk->is_list(name))
+        return NULL;
+    for (guint i = 0; i < walk->seen->len; i += 2) {
+        const char *earlier = walk->seen->pdata[i + 1];
+        if (g_str_equal(walk->seen->pdata[i], name))
+            return g_str_equal(earlier, value)
+                       ? NULL
+                       : problem_in_field("invalid_value", name,
+                                          "%s can be given once, but is both '%.200s' and '%.200s'", name,
+                                          earlier, value);
+    }
+    g_ptr_array_add(walk->seen, (char *)name);
+    g_ptr_array_add(walk->seen, (char *)value);
+    return NULL;
+}
 
 static enum MHD_Result visit_parameter(void *data, G_GNUC_UNUSED enum MHD_ValueKind kind, const char *name,
                                        size_t name_size, const char *value, size_t value_size) {
@@ -97,11 +122,19 @@ static enum MHD_Result visit_parameter(void *data, G_GNUC_UNUSED enum MHD_ValueK
         walk->problem = problem_in_field("invalid_value", name, "%s holds a NUL character", name);
     else if (*name || value)
         walk->problem = walk->visit(walk->data, name, value);
+    if (!walk->problem)
+        walk->problem = check_one_value(walk, name, value ? value : "");
     return walk->problem ? MHD_NO : MHD_YES;
 }
 
 Problem *exchange_visit_query(const Exchange *exchange, QueryVisitor *visit, void *data) {
-    QueryWalk walk = {.visit = visit, .data = data};
+    return exchange_visit_query_with_lists(exchange, NULL, visit, data);
+}
+
+Problem *exchange_visit_query_with_lists(const Exchange *exchange, bool (*is_list)(const char *name),
+                                         QueryVisitor *visit, void *data) {
+    g_autoptr(GPtrArray) seen = g_ptr_array_new();
+    QueryWalk walk = {.visit = visit, .data = data, .is_list = is_list, .seen = seen};
     MHD_get_connection_values_n(exchange->connection, MHD_GET_ARGUMENT_KIND, visit_parameter, &walk);
     return walk.problem;
 }
@@ -278,7 +311,7 @@ void exchange_refuse_for(Exchange *exchange, unsigned retry_after_s, Problem *pr
         problem_free(exchange->refusal);
     exchange->refusal = problem;
     exchange_note(exchange, problem->code);
-    claim_release(&exchange->claim);
+    drop_reply(exchange);
     exchange_reply_uncounted(exchange, problem->http_status, "application/json",
                              line_of(problem_to_json(problem)));
 }

@@ -31,9 +31,12 @@ const char *exchange_header(const Exchange *exchange, const char *name);
 /* Whether the header, such as Accept or Content-Type, names that media type. */
 bool exchange_header_names_type(const Exchange *exchange, const char *name, const char *type);
 
-/* Visits the query's parameters in order, until one is refused. `value` is NULL where there is no '='. */
+/* Visits the query's parameters in order, until one is refused. `value` is NULL where there is no '='. Two
+ * different values for one name are refused, unless `is_list` holds for it. */
 typedef Problem *QueryVisitor(void *data, const char *name, const char *value);
 Problem *exchange_visit_query(const Exchange *exchange, QueryVisitor *visit, void *data);
+Problem *exchange_visit_query_with_lists(const Exchange *exchange, bool (*is_list)(const char *name),
+                                         QueryVisitor *visit, void *data);
 
 /* Borrowed. NULL only for a route that takes no body. */
 Blob *exchange_body(const Exchange *exchange);

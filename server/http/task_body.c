@@ -33,11 +33,16 @@ static Problem *read_parameter(void *data, const char *name, const char *value) 
     return request_set_from_text(reading->task->request, name, value);
 }
 
+static bool is_list(const char *name) {
+    const RequestField *field = request_field_named(g_str_equal(name, "file") ? "files" : name);
+    return field && (field->type == FIELD_LIST || field->type == FIELD_FILES);
+}
+
 static Problem *read_raw(const Exchange *exchange, Reading *reading) {
     if (exchange_header_names_type(exchange, "Content-Type", "multipart/form-data"))
         return problem_with_hint(problem_new(415, "unsupported_encoding", "the body is a form, not a module"),
                                  g_strdup("with curl, use --data-binary @FILE instead of -F"));
-    Problem *problem = exchange_visit_query(exchange, read_parameter, reading);
+    Problem *problem = exchange_visit_query_with_lists(exchange, is_list, read_parameter, reading);
     Blob *body = exchange_body(exchange);
     if (!*reading->digest.hex)
         reading->task->module = blob_ref(body);

@@ -11,7 +11,7 @@ import urllib.parse
 from pathlib import Path
 from typing import Any
 
-from harness import BUILD, Daemon, Reply, clean_environment, wait_until
+from harness import BUILD, Daemon, Reply, clean_environment, wait_until, with_defaults
 
 TOKENS = {"alice": "compile 4", "bob": "compile 4", "root": "admin 4", "farm": "compile 1",
           "ann": "compile 4 team", "ben": "compile 4 team"}
@@ -74,7 +74,7 @@ class Guarded(Daemon):
 
 def complaint(folder: Path, *flags: str) -> str:
     """What a daemon that must not start says."""
-    command = [str(BUILD / "irmilld"), "--listen", "127.0.0.1:0", "--db", str(folder / "db"), *flags]
+    command = [str(BUILD / "irmilld"), *with_defaults(flags, listen="127.0.0.1:0", db=folder / "db")]
     done = subprocess.run(command, capture_output=True, text=True, timeout=30, env=clean_environment(), check=False)
     assert done.returncode in (1, 2), done.stderr
     return done.stderr

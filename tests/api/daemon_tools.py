@@ -1,9 +1,12 @@
 """What the tests of the daemon share: small modules, and requests that stay open."""
+# mypy: allow-untyped-calls
 import http.client
 import itertools
 import subprocess
 import urllib.parse
 from pathlib import Path
+
+from harness import with_defaults
 
 _numbers = itertools.count()
 
@@ -23,6 +26,6 @@ def send_compile(address: str, module: bytes, **fields: object) -> http.client.H
 
 def refusal_at_start(program: Path, db: Path, *flags: str) -> tuple[int, str]:
     """The exit status and message of a daemon that must not start."""
-    command = [str(program), "--listen", "127.0.0.1:0", "--db", str(db), *flags]
+    command = [str(program), *with_defaults(flags, listen="127.0.0.1:0", db=db)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=30, check=False)
     return done.returncode, done.stderr

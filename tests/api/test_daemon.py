@@ -37,6 +37,16 @@ class Starting(DaemonTest):
                      "--db=", "--wrokers=1", "stray"):
             self.assert_does_not_start(2, flag.split("=")[0], flag)
 
+    def test_two_values_for_one_flag_are_refused(self):
+        for flag, values in ("--workers", "23"), ("--node", "ab"), ("--backup", "ab"):
+            message = f"{flag} can be given once, but is both '{values[0]}' and '{values[1]}'"
+            self.assert_does_not_start(2, message, flag, values[0], f"{flag}={values[1]}")
+        config = self.scratch() / "settings"
+        config.write_text("workers = 3\n")
+        with Daemon("--config", config, "--workers=1", "--workers=1", "--allow-host=a", "--allow-host=b") as daemon:
+            for host in "ab":
+                self.assertEqual(daemon.request("/v1/info", "-H", f"Host: {host}").json["limits"]["workers"], 1)
+
     def test_wrong_addresses_are_named(self):
         self.assert_does_not_start(1, "--allow-remote", "--listen", "0.0.0.0:0")
         self.assert_does_not_start(1, "in use", "--listen", self.daemon.address)
