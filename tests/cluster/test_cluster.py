@@ -36,6 +36,7 @@ class Cluster:
     """Takes the calls that tests make of a Daemon."""
 
     request, post_json, upload, client = Daemon.request, Daemon.post_json, Daemon.upload, Daemon.client
+    put_file = Daemon.put_file
 
     def __init__(self, stack, *flags):
         self.stack, self.flags, self.nodes = stack, flags, {}
@@ -160,6 +161,29 @@ class OneAddress(ClusterTest):
             ):
                 self.assertEqual((reply.status, node_of(reply.json)), (202, name))
                 self.assertEqual(self.cluster.request(f"/v1/reductions/{reply.json['id']}", "-X", "DELETE").status, 200)
+
+    def test_files_reach_the_node_that_asks_and_artifacts_come_from_it(self):
+        nodes = set()
+        for i in range(40):
+            module, content = new_module(), f"define void @linked{i}() {{\n  ret void\n}}\n".encode()
+            fields = {"file": f"lib.ll:{sha256(content).hexdigest()}", "with": "lib.ll", "passes": "dot-cfg"}
+            node = self.cluster.upload(module, **fields).json["error"]["node"]
+            self.assertEqual(node_of(self.cluster.put_file(content, query=f"?node={node}").json), node)
+            result = self.cluster.upload(module, **fields).json
+            self.assertIn(f"@linked{i}", result["output"]["text"])
+            self.assertIn(f"linked{i}".encode(), self.cluster.request(result["artifacts"][1]["url"]).body)
+            nodes.add(node)
+            if len(nodes) == 3:
+                break
+        self.assertEqual(nodes, set("abc"))
+        self.assert_refused(self.cluster.put_file(b"", query="?node=z"), 404, "unknown_node", "has no node z")
+
+    def test_the_client_uploads_a_file_larger_than_the_front_buffers(self):
+        library = self.scratch() / "lib.ll"
+        library.write_text(LONG_START + "define void @linked() {\n  ret void\n}\n")
+        for _ in range(6):
+            done = self.succeed(self.cluster, "compile", "--with", library, stdin=new_module())
+            self.assertIn(b"@linked", done.stdout)
 
     def test_replay_reduce_and_trace(self):
         crashes = [self.crash_on(name)["crash"]["id"] for name in "abc"]
