@@ -1,10 +1,11 @@
 #include "server/http/json_body.h"
 
+#include "schema/file_set.h"
 #include "server/common/bounded_json.h"
 #include "support/text.h"
 
-/* The largest real request makes a few thousand. */
-enum { MOST_ALLOCATIONS = 50000 };
+/* A file makes eight, and the rest of the largest real request a few thousand. */
+enum { MOST_ALLOCATIONS = 8 * MOST_FILES + 20000 };
 
 json_t *json_body_parse(const Blob *body, Problem **problem) {
     size_t skipped = text_mark_size(blob_bytes(body), blob_size(body));
