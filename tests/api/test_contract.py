@@ -56,7 +56,8 @@ class Contract(DaemonTest):
         self.assertEqual(in_code, set(FIELDS))
         self.assertEqual(in_code, names_under("api.md", "Request fields"))
         parameters = SCHEMA["paths"]["/v1/compile"]["post"]["parameters"]
-        self.assertEqual(in_code - {"ir", "bitcode", "files"} | {"file"}, {parameter["name"] for parameter in parameters})
+        in_query = in_code - {"ir", "bitcode", "files"} | {"file"}
+        self.assertEqual(in_query, {parameter["name"] for parameter in parameters})
 
     def test_field_types_and_choices(self):
         words = {"string": "a string", "boolean": "true or false", "integer": "a whole number", "array": "a list",

@@ -14,7 +14,8 @@ MODULE = read_input("loop.ll")
 VALUES = {
     "llvm": [VERSIONS[0]],
     "link": [["rocm"], ["libclc"], ["rocm", "libclc"]],
-    "files": [{"a": {"text": "1"}}, {"a": {"text": "2"}}, {"b": {"text": "1"}}, {"a": {"text": "1"}, "b": {"text": ""}}],
+    "files": [{"a": {"text": "1"}}, {"a": {"text": "2"}}, {"b": {"text": "1"}},
+              {"a": {"text": "1"}, "b": {"text": ""}}],
     "with": [["x"], ["y"], ["x", "y"], ["y", "x"]],
     "llvm_args": [["-a"], ["-a", "-b"], ["-b", "-a"], ["-a -b"], ["-a-b"]],
     "timeout_ms": [50000, 120000],
