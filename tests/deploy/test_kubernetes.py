@@ -75,7 +75,8 @@ class KubernetesTest(unittest.TestCase):
         self.assertCountEqual([variable["name"] for variable in container["env"]], values)
         flags = [re.sub(r"\$\((\w+)\)", lambda found: values[found[1]], flag) for flag in container["args"]]
         environment = dict(re.findall(r"(IRMILLD_\w+)=(\S+)", CONTAINERFILE))
-        with Daemon(*flags, f"--tokens={tokens}", "--drain-ms=0", environment=environment) as daemon:
+        ours = {"--tokens": f"--tokens={tokens}", "--drain-ms": "--drain-ms=0"}
+        with Daemon(*(ours.get(flag.split("=")[0], flag) for flag in flags), environment=environment) as daemon:
             self.assertEqual(daemon.request(container["readinessProbe"]["httpGet"]["path"]).status, 200)
             self.assertEqual(daemon.upload("").status, 401)
             reply = daemon.upload("", "-H", f"Authorization: Bearer {SECRET}", "-H", "Host: irmill:7417")
