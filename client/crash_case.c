@@ -1,25 +1,13 @@
 #include "client/crash_case.h"
 
-#include "client/files.h"
-#include "support/io.h"
+#include "client/crash_case_bundle.h"
+#include "schema/crash_bundle.h"
 #include "support/text.h"
-
-#include <errno.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#define RECORD_FILE "crash.json"
-
-enum { LARGEST_MEMBER = G_MAXINT };
 
 void crash_case_clear(CrashCase *crash_case) {
     json_decref(crash_case->record);
     request_free(crash_case->request);
     blob_unref(crash_case->module);
-}
-
-Crash crash_of_record(const json_t *record) {
-    return crash_from_json(json_object_get(json_object_get(record, "result"), "crash"));
 }
 
 char *crash_path(const char *id, const char *suffix) {
@@ -37,12 +25,8 @@ static bool is_named_like_bundle(const char *name) {
            g_str_has_suffix(name, ".tar");
 }
 
-static int compare_paths(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 Problem *crash_case_find(const char *operand, GPtrArray *sources) {
-    if (!g_file_test(operand, G_FILE_TEST_IS_DIR) || holds(operand, RECORD_FILE)) {
+    if (!g_file_test(operand, G_FILE_TEST_IS_DIR) || holds(operand, BUNDLE_RECORD)) {
         g_ptr_array_add(sources, g_strdup(operand));
         return NULL;
     }
@@ -53,75 +37,83 @@ Problem *crash_case_find(const char *operand, GPtrArray *sources) {
     guint before = sources->len;
     for (const char *name; (name = g_dir_read_name(listing));) {
         g_autofree char *path = g_build_filename(operand, name, NULL);
-        if (*name != '.' && (is_named_like_bundle(name) || holds(path, RECORD_FILE)))
+        if (*name != '.' && (is_named_like_bundle(name) || holds(path, BUNDLE_RECORD)))
             g_ptr_array_add(sources, g_steal_pointer(&path));
     }
     if (sources->len == before)
         return problem_new(0, "unreadable", "there are no bundles (*.tar.gz) in '%s'", operand);
-    qsort(sources->pdata + before, sources->len - before, sizeof(char *), compare_paths);
+    qsort(sources->pdata + before, sources->len - before, sizeof(char *), text_compare_items);
     return NULL;
 }
 
-static Problem *not_a_bundle(const char *path, const char *name) {
-    return problem_new(0, "unreadable", "'%s' is not a bundle, or is damaged: cannot read its %s", path,
-                       name);
-}
-
-/* Through tar, since loading libarchive would slow the start of every command. Nothing reaches the disk. */
-static Problem *read_packed(const char *path, const char *name, Blob **contents) {
-    int output = -1, status = -1;
-    if (access(path, R_OK) != 0)
-        return problem_new(0, "unreadable", "cannot read '%s': %s", path, g_strerror(errno));
-    /* tar tells the compression of a named file, which a browser may have undone. */
-    g_autofree char *local = g_strconcat(g_path_is_absolute(path) ? "" : "./", path, NULL);
-    const char *arguments[] = {"tar", "-xOf", local, "--wildcards", "--no-anchored", name, NULL};
-    GSpawnFlags flags = G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDERR_TO_DEV_NULL;
-    GPid tar = 0;
-    g_autoptr(GError) error = NULL;
-    bool started = g_spawn_async_with_pipes_and_fds(NULL, arguments, NULL, flags, NULL, NULL, -1, -1, -1,
-                                                    NULL, NULL, 0, &tar, NULL, &output, NULL, &error);
-    if (!started)
-        return problem_new(0, "unreadable", "cannot unpack '%s': %s", path, error->message);
-    *contents = blob_read(output, LARGEST_MEMBER);
-    io_close(&output);
-    TEMP_FAILURE_RETRY(waitpid(tar, &status, 0));
-    return *contents && status == 0 ? NULL : not_a_bundle(path, name);
-}
-
-static Problem *read_unpacked(const char *folder, const char *name, Blob **contents) {
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    return files_read(path, contents);
-}
-
-static Problem *load_bundle(const char *path, CrashCase *crash_case) {
-    bool is_packed = !g_file_test(path, G_FILE_TEST_IS_DIR);
-    Problem *(*read_member)(const char *, const char *, Blob **) = is_packed ? read_packed : read_unpacked;
+static Problem *read_json(const Bundle *bundle, const char *name, json_t **json) {
     g_autoptr(Blob) text = NULL;
-    Problem *problem = read_member(path, RECORD_FILE, &text);
+    Problem *problem = bundle_read(bundle, name, &text);
     if (problem)
         return problem;
     size_t skipped = text_mark_size(blob_bytes(text), blob_size(text));
-    crash_case->record =
-        json_loadb(blob_bytes(text) + skipped, blob_size(text) - skipped, JSON_ALLOW_NUL, NULL);
+    *json = json_loadb(blob_bytes(text) + skipped, blob_size(text) - skipped, JSON_ALLOW_NUL, NULL);
+    return json_is_object(*json) ? NULL : bundle_damaged(bundle, name);
+}
+
+/* As with the module, a file counts as it lies there, so that one can try a change. */
+static Problem *read_files(const Bundle *bundle, FileSet *files) {
+    g_autoptr(json_t) places = NULL;
+    Problem *problem = files->count ? read_json(bundle, BUNDLE_FILE_LIST, &places) : NULL;
+    for (size_t i = 0; i < files->count && !problem; i++) {
+        NamedFile *file = &files->items[i];
+        /* Anyone can write a bundle, and what it names is uploaded. */
+        g_autofree char *place = file_name_normal(json_text_or_empty(places, file->name));
+        problem = g_str_has_prefix(place, BUNDLE_FILES "/") ? bundle_read(bundle, place, &file->bytes)
+                                                            : bundle_damaged(bundle, BUNDLE_FILE_LIST);
+        if (!problem)
+            file->digest = *blob_digest(file->bytes);
+    }
+    return problem;
+}
+
+static Problem *read_request(CrashCase *crash_case) {
+    return request_set_from_json(crash_case->request, json_object_get(crash_case->record, "request"));
+}
+
+static Problem *load_bundle(const char *path, CrashCase *crash_case) {
+    g_auto(Bundle) bundle = {0};
+    Problem *problem = bundle_open(path, &bundle);
+    problem = problem ? problem : read_json(&bundle, BUNDLE_RECORD, &crash_case->record);
+    if (problem)
+        return problem;
     if (!crash_of_record(crash_case->record).signature)
-        return not_a_bundle(path, RECORD_FILE);
-    const char *input = is_packed ? "input.[lb][lc]" : holds(path, "input.bc") ? "input.bc" : "input.ll";
-    return read_member(path, input, &crash_case->module);
+        return bundle_damaged(&bundle, BUNDLE_RECORD);
+    const char *input = bundle_holds(&bundle, "input.bc")    ? "input.bc"
+                        : bundle_holds(&bundle, "input.mir") ? "input.mir"
+                                                             : "input.ll";
+    problem = bundle_read(&bundle, input, &crash_case->module);
+    problem = problem ? problem : read_request(crash_case);
+    return problem ? problem : read_files(&bundle, &crash_case->request->files);
+}
+
+static Problem *download_file(Connection *connection, const char *id, NamedFile *file) {
+    g_autofree char *suffix = g_strconcat("/files/", file->digest.hex, NULL), *path = crash_path(id, suffix);
+    Problem *problem = connection_download(connection, path, &file->bytes);
+    if (problem || g_str_equal(blob_digest(file->bytes)->hex, file->digest.hex))
+        return problem;
+    return problem_new(0, "no_answer", "'%s' was damaged on its way: it does not match its digest",
+                       file->name);
 }
 
 static Problem *load_record(Connection *connection, const char *id, CrashCase *crash_case) {
     g_autofree char *record = crash_path(id, ""), *input = crash_path(id, "/input");
     Problem *problem = connection_get(connection, record, &crash_case->record);
-    return problem ? problem : connection_download(connection, input, &crash_case->module);
+    problem = problem ? problem : connection_download(connection, input, &crash_case->module);
+    problem = problem ? problem : read_request(crash_case);
+    FOR_EACH_FILE (file, &crash_case->request->files)
+        problem = problem ? problem : download_file(connection, id, file);
+    return problem;
 }
 
 Problem *crash_case_load(Connection *connection, const char *source, CrashCase *crash_case) {
     bool is_file =
         g_file_test(source, G_FILE_TEST_EXISTS) || strchr(source, '/') || is_named_like_bundle(source);
-    Problem *problem =
-        is_file ? load_bundle(source, crash_case) : load_record(connection, source, crash_case);
     crash_case->request = request_new();
-    return problem
-               ? problem
-               : request_set_from_json(crash_case->request, json_object_get(crash_case->record, "request"));
+    return is_file ? load_bundle(source, crash_case) : load_record(connection, source, crash_case);
 }

@@ -6,16 +6,13 @@
 
 /* Owns what it points to. */
 typedef struct {
-    json_t *record; /* as GET /v1/crashes/ID gives it */
-    Request *request;
+    json_t *record;   /* as GET /v1/crashes/ID gives it */
+    Request *request; /* with the bytes of its files */
     Blob *module;
 } CrashCase;
 
 void crash_case_clear(CrashCase *crash_case);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CrashCase, crash_case_clear)
-
-/* It borrows from the record. */
-Crash crash_of_record(const json_t *record);
 
 /* The route of a crash, followed by `suffix`. For g_free. */
 char *crash_path(const char *id, const char *suffix);

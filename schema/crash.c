@@ -56,3 +56,7 @@ bool crashes_are_same(const Crash *a, const Crash *b) {
         return false;
     return crash_met_a_limit(a) ? a->stage == b->stage : g_str_equal(a->signature, b->signature);
 }
+
+Crash crash_of_record(const json_t *record) {
+    return crash_from_json(json_object_get(json_object_get(record, "result"), "crash"));
+}

@@ -33,3 +33,6 @@ bool crash_met_a_limit(const Crash *crash);
 /* Whether both tell of one failure. A job meets a limit wherever it happens to be, so for time and memory the
  * stage is enough. */
 bool crashes_are_same(const Crash *a, const Crash *b);
+
+/* Of a record, as GET /v1/crashes/ID gives it. */
+Crash crash_of_record(const json_t *record);

@@ -307,6 +307,16 @@ bool request_links_from_server(const Request *request, const char *item) {
     return !file_set_find(&request->files, item);
 }
 
+static bool names_file(const Request *request, char *const *names, const NamedFile *file) {
+    while (names && *names && file_set_find(&request->files, *names) != file)
+        names++;
+    return names && *names;
+}
+
+bool request_links_file(const Request *request, const NamedFile *file) {
+    return names_file(request, request->with, file) || names_file(request, request->link, file);
+}
+
 const char *request_module_name(const Request *request) {
     return request->name ? request->name : REQUEST_DEFAULT_NAME;
 }

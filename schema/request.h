@@ -102,6 +102,9 @@ Problem *request_check(const Request *request);
 /* Whether this item of `link` is one of the server's device libraries, rather than one of `files`. */
 bool request_links_from_server(const Request *request, const char *item);
 
+/* Whether `with` or `link` names this one of `files`. */
+bool request_links_file(const Request *request, const NamedFile *file);
+
 const char *request_module_name(const Request *request);
 const char *heap_name(Heap heap);
 bool emit_runs_codegen(Emit emit);

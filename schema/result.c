@@ -73,8 +73,3 @@ Diagnostic result_first_error(const Result *result) {
 void result_set_first_error(Result *result, const Diagnostic *error) {
     json_array_set_new(diagnostics_of(result), first_error_index(result), diagnostic_to_json(error));
 }
-
-bool crash_is_same(const json_t *a, const json_t *b) {
-    const Crash first = crash_from_json(a), second = crash_from_json(b);
-    return crashes_are_same(&first, &second);
-}

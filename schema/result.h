@@ -46,6 +46,3 @@ size_t result_diagnostic_count(const Result *result);
 /* For the sole holder. They end the life of what was borrowed from the one that they replace. */
 void result_set_crash(Result *result, const Crash *crash);
 void result_set_first_error(Result *result, const Diagnostic *error);
-
-/* The same as crashes_are_same, for two "crash" members. Either may be NULL. */
-bool crash_is_same(const json_t *a, const json_t *b);

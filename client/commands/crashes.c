@@ -136,6 +136,11 @@ static Problem *show_record(const Options *options, const char *id) {
     print_time("time", json_text_or_empty(record, "time"));
     printf("  %-10s %lld bytes\n", "input",
            json_integer_value(json_object_get(json_object_get(record, "input"), "size")));
+    const json_t *files = json_object_get(record, "files");
+    for (size_t i = 0; i < json_array_size(files); i++)
+        terminal_print(stdout, "  %-10s %s, %lld bytes\n", "file",
+                       json_text_or_empty(json_array_get(files, i), "name"),
+                       json_integer_value(json_object_get(json_array_get(files, i), "size")));
     print_fact("request", request ? request : "");
     report_crash_facts(stdout, json_object_get(result, "crash"));
     return NULL;

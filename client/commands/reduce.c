@@ -81,17 +81,32 @@ static void append_flag(GString *flags, const char *name, const json_t *value) {
         g_string_append_printf(flags, " %s", quoted);
 }
 
+/* --with and --link send their files themselves. */
+static void append_files(GString *flags, const json_t *fields) {
+    g_autoptr(Request) request = request_new();
+    problem_free(request_set_from_json(request, fields));
+    FOR_EACH_FILE (file, &request->files) {
+        g_autoptr(json_t) name = json_text(file->name);
+        if (!request_links_file(request, file))
+            append_flag(flags, "file", name);
+    }
+}
+
 static void print_request(json_t *request) {
     g_autoptr(GString) command = g_string_new("irmill compile");
     const char *name;
     json_t *value;
     json_object_foreach (request, name, value) {
-        if (!json_is_array(value))
+        if (json_is_object(value))
+            append_files(command, request);
+        else if (!json_is_array(value))
             append_flag(command, name, value);
         for (size_t i = 0; i < json_array_size(value); i++)
             append_flag(command, name, json_array_get(value, i));
     }
     print_fact("request", command->str);
+    if (json_object_get(request, "files"))
+        print_fact("files", "the case still needs those above, unchanged; its bundle holds them");
 }
 
 static char *verdict_of(const json_t *version) {
@@ -213,7 +228,7 @@ static Outcome run(char **arguments) {
 const Command reduce_command = {
     .name = "reduce",
     .operands = "FILE | --crash ID",
-    .summary = "Shrink a compiler crash to a few lines of IR and the fewest passes",
+    .summary = "Shrink a compiler crash to a few lines of IR or MIR and the fewest passes",
     .examples = "  irmill reduce --passes 'default<O2>' --cpu sm_90 --emit ptx kernel.ll -o small.ll\n"
                 "  irmill reduce --crash ID -o small.ll --bundle small.tar.gz\n",
     .run = run,

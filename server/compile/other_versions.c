@@ -2,16 +2,6 @@
 
 enum { LONGEST_TRY_MS = 10000 };
 
-static json_t *parse_error_of(const Result *result) {
-    const json_t *diagnostics = json_object_get(result->details, "diagnostics");
-    for (size_t i = 0; result->status == STATUS_ERROR && i < json_array_size(diagnostics); i++) {
-        json_t *diagnostic = json_array_get(diagnostics, i);
-        if (g_strcmp0(json_get_text(diagnostic, "severity"), "error") == 0)
-            return g_strcmp0(json_get_text(diagnostic, "stage"), "parse") == 0 ? diagnostic : NULL;
-    }
-    return NULL;
-}
-
 static bool reads(Worker *worker, const Task *task, int cancel_fd) {
     const Request request = {.emit = EMIT_NONE,
                              .triple = task->request->triple,
@@ -25,18 +15,21 @@ static bool reads(Worker *worker, const Task *task, int cancel_fd) {
 }
 
 void other_versions_add_hint(Toolchains *toolchains, const Task *task, int cancel_fd, Result *result) {
-    json_t *error = parse_error_of(result);
-    for (const char *const *name = toolchains_names(toolchains); error && *name; name++) {
+    Diagnostic error = result_first_error(result);
+    if (result->status != STATUS_ERROR || error.stage != STAGE_PARSE)
+        return;
+    for (const char *const *name = toolchains_names(toolchains); *name; name++) {
         g_autoptr(Problem) problem = NULL;
         g_autoptr(Worker) worker = toolchains_acquire(toolchains, *name, &problem);
         if (!worker || strcmp(worker_llvm_version(worker), worker_llvm_version(task->worker)) == 0 ||
             !reads(worker, task, cancel_fd))
             continue;
-        const char *own = json_get_text(error, "hint");
+        const char *own = error.hint;
         g_autofree char *hint =
             g_strdup_printf("%s%sLLVM %s on this server reads this module: set llvm to %s", own ? own : "",
                             own ? "; " : "", *name, *name);
-        json_set_text(error, "hint", hint);
+        error.hint = hint;
+        result_set_first_error(result, &error);
         return;
     }
 }

@@ -82,7 +82,10 @@ static void add_queue_time(Result *result, int64_t queued_us) {
 
 static void name_crash(Result *result, const char *node) {
     g_autofree char *random = g_uuid_string_random();
-    json_object_set_new(json_object_get(result->details, "crash"), "id", json_sprintf("%s.%s", node, random));
+    g_autofree char *id = g_strjoin(".", node, random, NULL);
+    Crash crash = result_crash(result);
+    crash.id = id;
+    result_set_crash(result, &crash);
 }
 
 static void move_output_to_heap(Result *result) {
@@ -114,10 +117,10 @@ Entry *compile_store(const Compiler *compiler, const Task *task, Result *result)
     g_autoptr(Blob) trace = g_steal_pointer(&result->trace);
     if (trace && uses_cache)
         traces_put(compiler->cache, &task->id, trace);
-    Entry *entry = task_entry(task, result);
+    g_autoptr(Entry) entry = task_entry(task, result);
     if (status_is_failure(result->status))
-        crash_store_add(compiler->crashes, entry, task->request, task->module, CRASH_OCCURRED);
-    else if (uses_cache)
+        return crash_store_add(compiler->crashes, entry, task->request, task->module, CRASH_OCCURRED);
+    if (uses_cache)
         cache_put(compiler->cache, entry);
-    return entry;
+    return g_steal_pointer(&entry);
 }

@@ -34,7 +34,7 @@ void tally_job(const Result *result, int64_t queued_us, int64_t ran_us) {
     counts.finished[result->status]++;
     histogram_add(&counts.queue_times, queued_us);
     histogram_add(&counts.job_times, ran_us);
-    const char *signature = json_get_text(json_object_get(result->details, "crash"), "signature");
+    const char *signature = result_crash(result).signature;
     if (signature)
         count_crash(signature);
 }

@@ -85,30 +85,65 @@ void handle_delete_crash(Exchange *exchange) {
     exchange_defer_deletion(exchange, delete_crash);
 }
 
-/* `copies` is how often the reply will hold the module. */
-static Problem *load_record(Exchange *exchange, size_t copies, CrashRecord **record) {
+static size_t size_of(const json_t *described) {
+    return (size_t)json_integer_value(json_object_get(described, "size"));
+}
+
+static Problem *reserve(Exchange *exchange, size_t size, size_t copies) {
+    claim_reserve(exchange_claim(exchange), size > LARGEST_FREE_REPLY ? copies * size : 0);
+    return claim_refusal(exchange_claim(exchange));
+}
+
+/* A bundle holds the module and the files once more. */
+static Problem *load_record(Exchange *exchange, CrashRecord **record) {
     const char *space = exchange_namespace(exchange), *id = exchange_parameter(exchange, "id");
     g_autoptr(json_t) summary = NULL;
     Problem *problem = crash_store_load_summary(store_of(exchange), space, id, &summary);
     if (problem)
         return problem;
-    size_t size = (size_t)json_integer_value(json_object_get(json_object_get(summary, "input"), "size"));
-    claim_reserve(exchange_claim(exchange), size > LARGEST_FREE_REPLY ? copies * size : 0);
-    problem = claim_refusal(exchange_claim(exchange));
+    const json_t *files = json_object_get(summary, "files");
+    size_t size = size_of(json_object_get(summary, "input"));
+    for (size_t i = 0; i < json_array_size(files); i++)
+        size += size_of(json_array_get(files, i));
+    problem = reserve(exchange, size, 2);
     return problem ? problem : crash_store_load(store_of(exchange), space, id, record);
 }
 
-static void get_input(Exchange *exchange) {
-    g_autoptr(CrashRecord) record = NULL;
-    Problem *problem = load_record(exchange, 1, &record);
+/* NULL unless the record has a file with this digest. */
+static const json_t *file_of(const json_t *summary, const char *sha256) {
+    const json_t *files = json_object_get(summary, "files");
+    for (size_t i = 0; i < json_array_size(files); i++)
+        if (g_ascii_strcasecmp(json_text_or_empty(json_array_get(files, i), "sha256"), sha256) == 0)
+            return json_array_get(files, i);
+    return NULL;
+}
+
+/* One of the record's files, or without `sha256` its module. */
+static Problem *load_content(Exchange *exchange, const char *sha256, Blob **bytes) {
+    const char *space = exchange_namespace(exchange), *id = exchange_parameter(exchange, "id");
+    g_autoptr(json_t) summary = NULL;
+    Problem *problem = crash_store_load_summary(store_of(exchange), space, id, &summary);
+    if (problem)
+        return problem;
+    const json_t *content = sha256 ? file_of(summary, sha256) : json_object_get(summary, "input");
+    Digest digest;
+    if (!digest_parse(json_text_or_empty(content, "sha256"), &digest))
+        return problem_new(404, "unknown_file", "the crash '%s' has no file with that digest", id);
+    problem = reserve(exchange, size_of(content), 1);
+    return problem ? problem : crash_store_load_content(store_of(exchange), space, id, &digest, bytes);
+}
+
+static void get_content(Exchange *exchange) {
+    g_autoptr(Blob) bytes = NULL;
+    Problem *problem = load_content(exchange, exchange_parameter(exchange, "sha256"), &bytes);
     if (problem)
         exchange_refuse(exchange, problem);
     else
-        exchange_reply(exchange, 200, "application/octet-stream", record->module);
+        exchange_reply(exchange, 200, "application/octet-stream", bytes);
 }
 
-void handle_get_crash_input(Exchange *exchange) {
-    exchange_defer(exchange, get_input);
+void handle_get_crash_content(Exchange *exchange) {
+    exchange_defer(exchange, get_content);
 }
 
 /* Keeps count of the bundles under way. False if there are now too many, in all or for this caller. */
@@ -128,7 +163,7 @@ static Problem *make_bundle(Exchange *exchange, Blob **bundle) {
     g_autoptr(CrashRecord) record = NULL;
     g_auto(Reproducer) reproducer = {0};
     const int *cancel_fd = exchange_state(exchange);
-    Problem *problem = load_record(exchange, 2, &record);
+    Problem *problem = load_record(exchange, &record);
     problem = problem ? problem
                       : reproducer_make(&exchange_service(exchange)->compiler,
                                         &exchange_caller(exchange)->owner, record, *cancel_fd, &reproducer);

@@ -116,8 +116,7 @@ void reply_with_output(Exchange *exchange, Entry *entry, bool cached) {
         !exchange_hold_entry(exchange, entry))
         return;
     g_autofree char *url = url_of(exchange, entry);
-    g_autofree char *count =
-        g_strdup_printf("%zu", json_array_size(json_object_get(result->details, "diagnostics")));
+    g_autofree char *count = g_strdup_printf("%zu", result_diagnostic_count(result));
     add_cache_headers(exchange, entry, cached);
     exchange_add_header(exchange, "Irmill-Diagnostics", count);
     g_autofree char *artifacts = g_strdup_printf("%zu", result->artifacts.count);

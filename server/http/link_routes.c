@@ -1,11 +1,13 @@
 /* /v1/links: the playground's share links. */
+#include "server/compile/held_files.h"
 #include "server/http/json_body.h"
 #include "server/http/routes.h"
+#include "server/storage/kept_files.h"
 #include "server/storage/links.h"
 
 /* A link may name a toolchain or library that this server lacks today, but not a field that no request has.
  */
-static Problem *check_link(const json_t *link) {
+static Problem *check_link(const json_t *link, Request *request) {
     const json_t *view = json_object_get(link, "view"), *bitcode = json_object_get(link, "bitcode");
     if (view && !json_is_object(view))
         return problem_in_field("invalid_value", "view", "view must be an object");
@@ -18,8 +20,8 @@ static Problem *check_link(const json_t *link) {
     json_object_del(fields, "view");
     json_object_del(fields, "ir");
     json_object_del(fields, "bitcode");
-    g_autoptr(Request) request = request_new();
-    return request_set_from_json(request, fields);
+    Problem *problem = request_set_from_json(request, fields);
+    return problem ? problem : request_check(request);
 }
 
 static Problem *storage_failed(const GError *error) {
@@ -30,15 +32,54 @@ static Problem *no_such_link(const Exchange *exchange) {
     return problem_new(404, "unknown_link", "there is no link '%s'", exchange_parameter(exchange, "id"));
 }
 
+static Blob *text_of(const json_t *json) {
+    char *text = json_to_text(json);
+    return blob_take(text, strlen(text), NULL);
+}
+
+/* A link opens with its files' contents in it, so that it compiles as it is, on any node. */
+static Blob *opened(json_t *link, const FileSet *files) {
+    json_t *contents = json_object();
+    FOR_EACH_FILE (file, files) {
+        const char *bytes = blob_bytes(file->bytes);
+        size_t size = blob_size(file->bytes);
+        json_object_set_new(contents, file->name,
+                            g_utf8_validate_len(bytes, size, NULL)
+                                ? json_pack("{so}", "text", json_stringn_nocheck(size ? bytes : "", size))
+                                : json_pack("{so}", "base64", json_base64(bytes, size)));
+    }
+    json_object_set_new(link, "files", contents);
+    return text_of(link);
+}
+
+/* Gives the files their bytes, and leaves only their digests in the link. */
+static Problem *take_files(const Exchange *exchange, json_t *link, FileSet *files) {
+    HeldFiles *held = NULL;
+    Problem *problem = held_files_gather(&exchange_service(exchange)->compiler, &exchange_caller(exchange)->owner,
+                                         exchange_namespace(exchange), files, &held);
+    held_files_unref(held);
+    if (problem)
+        return problem;
+    size_t limit = link_body_limit(exchange);
+    g_autoptr(Blob) whole = file_set_size(files) <= limit ? opened(link, files) : NULL;
+    json_object_set_new(link, "files", file_set_to_json(files));
+    if (whole && blob_size(whole) <= limit)
+        return NULL;
+    return problem_new(413, "body_too_large", "with its files, the link has more than %zu bytes of JSON", limit);
+}
+
 static Problem *save(const Exchange *exchange, char **id) {
     const Service *service = exchange_service(exchange);
     Problem *problem = NULL;
     g_autoptr(json_t) json = json_body_parse(exchange_body(exchange), &problem);
-    if (problem || (problem = check_link(json)))
+    g_autoptr(Request) request = request_new();
+    problem = problem ? problem : check_link(json, request);
+    if (!problem && request->files.count)
+        problem = take_files(exchange, json, &request->files);
+    if (problem)
         return problem;
-    char *text = json_to_text(json);
-    g_autoptr(Blob) body = blob_take(text, strlen(text), NULL);
-    NewLink link = {caller_name(exchange_caller(exchange)), service->settings->node, body,
+    g_autoptr(Blob) body = text_of(json);
+    NewLink link = {caller_name(exchange_caller(exchange)), service->settings->node, body, &request->files,
                     service->settings->link_storage_size};
     g_autoptr(GError) error = NULL;
     if (!links_add(service->database, &link, id, &error))
@@ -75,19 +116,60 @@ size_t link_body_limit(const Exchange *exchange) {
     return (size_t)exchange_limits(exchange)->max_link_size;
 }
 
-static void read_link(Exchange *exchange) {
+static Problem *load_file(const void *exchange, const Digest *digest, Blob **bytes) {
+    const char *id = exchange_parameter(exchange, "id");
+    g_autoptr(GError) error = NULL;
+    if (!links_get_file(exchange_service(exchange)->database, id, digest, bytes, &error))
+        return storage_failed(error);
+    return *bytes
+               ? NULL
+               : problem_new(404, "unknown_file", "there is no link '%s' with the file %s", id, digest->hex);
+}
+
+static Problem *load(const Exchange *exchange, Blob **link) {
     g_autoptr(Blob) body = NULL;
     g_autoptr(GError) error = NULL;
     if (!links_get(exchange_service(exchange)->database, exchange_parameter(exchange, "id"), &body, &error))
-        exchange_refuse(exchange, storage_failed(error));
-    else if (body)
-        exchange_reply(exchange, 200, "application/json", body);
+        return storage_failed(error);
+    if (!body)
+        return no_such_link(exchange);
+    g_autoptr(json_t) json = json_loadb(blob_bytes(body), blob_size(body), JSON_ALLOW_NUL, NULL);
+    g_auto(FileSet) files = {0};
+    Problem *problem = file_set_add_json(&files, json_object_get(json, "files"));
+    problem = problem ? problem : kept_files_read(&files, load_file, exchange);
+    if (!problem)
+        *link = files.count ? opened(json, &files) : blob_ref(body);
+    return problem;
+}
+
+static void read_link(Exchange *exchange) {
+    g_autoptr(Blob) link = NULL;
+    Problem *problem = load(exchange, &link);
+    if (problem)
+        exchange_refuse(exchange, problem);
     else
-        exchange_refuse(exchange, no_such_link(exchange));
+        exchange_reply(exchange, 200, "application/json", link);
 }
 
 void handle_get_link(Exchange *exchange) {
     exchange_defer(exchange, read_link);
+}
+
+static void read_file(Exchange *exchange) {
+    g_autoptr(Blob) bytes = NULL;
+    Digest digest;
+    Problem *problem =
+        digest_parse(exchange_parameter(exchange, "sha256"), &digest)
+            ? load_file(exchange, &digest, &bytes)
+            : problem_new(404, "unknown_file", "a file is named by its SHA-256, in 64 hex digits");
+    if (problem)
+        exchange_refuse(exchange, problem);
+    else
+        exchange_reply(exchange, 200, "application/octet-stream", bytes);
+}
+
+void handle_get_link_file(Exchange *exchange) {
+    exchange_defer(exchange, read_file);
 }
 
 static void delete_link(Exchange *exchange) {

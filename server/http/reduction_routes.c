@@ -1,6 +1,7 @@
 /* /v1/reductions: start, follow and cancel. Every step is deferred, since a module may be large. */
 #include "server/http/routes.h"
 #include "server/http/task_body.h"
+#include "server/triage/reductions/crash_test.h"
 #include "server/triage/reductions/reductions.h"
 
 static Problem *read_budget(const json_t *value, const Settings *settings, int64_t *budget_ms) {
@@ -14,7 +15,7 @@ static Problem *read_budget(const json_t *value, const Settings *settings, int64
                             "budget_ms must be a whole number from 1 to %" G_GINT64_FORMAT, most);
 }
 
-/* The fields that the request gives replace the record's. */
+/* The fields that the request gives replace the record's, and so does each of its files. */
 static Problem *read_crash(const Exchange *exchange, const json_t *id, Task *task) {
     if (!json_is_string(id))
         return problem_in_field("invalid_value", "crash", "crash must be the id of a crash record");
@@ -27,9 +28,16 @@ static Problem *read_crash(const Exchange *exchange, const json_t *id, Task *tas
         return problem;
     g_autoptr(json_t) fields = request_to_json(record->request), given = request_to_json(task->request);
     json_object_update(fields, given);
+    json_object_del(fields, "files");
+    g_autoptr(Request) own = g_steal_pointer(&task->request);
     task_clear(task);
     *task = (Task){.request = request_new(), .module = blob_ref(record->module)};
-    return request_set_from_json(task->request, fields);
+    problem = request_set_from_json(task->request, fields);
+    task->request->files = file_set_copy(&own->files);
+    FOR_EACH_FILE (file, &record->request->files)
+        if (!problem && !file_set_find(&own->files, file->name))
+            problem = file_set_add(&task->request->files, file->name, file->bytes, NULL);
+    return problem;
 }
 
 static Problem *read_order(const Exchange *exchange, Task *task, int64_t *budget_ms) {
@@ -51,8 +59,9 @@ static void start(Exchange *exchange) {
     Task task = {0};
     int64_t budget_ms = 0;
     Problem *problem = read_order(exchange, &task, &budget_ms);
-    json_t *reduction =
-        problem ? NULL : reductions_start(exchange_service(exchange)->reductions, &task, budget_ms, &problem);
+    json_t *reduction = problem ? NULL
+                                : reductions_start(exchange_service(exchange)->reductions, &task, &crash_test,
+                                                   budget_ms, &problem);
     task_clear(&task);
     if (!reduction) {
         exchange_refuse(exchange, problem);

@@ -30,14 +30,15 @@ Handler handle_compile, handle_explain_key;
 size_t compile_body_limit(const Exchange *exchange);
 
 /* crash_routes.c */
-Handler handle_list_crashes, handle_get_crash, handle_delete_crash, handle_get_crash_input, handle_get_bundle;
+Handler handle_list_crashes, handle_get_crash, handle_delete_crash, handle_get_crash_content,
+    handle_get_bundle;
 
 /* file_routes.c */
 Handler handle_put_file, handle_get_file, handle_delete_file;
 size_t file_body_limit(const Exchange *exchange);
 
 /* link_routes.c */
-Handler handle_create_link, handle_get_link, handle_delete_link;
+Handler handle_create_link, handle_get_link, handle_get_link_file, handle_delete_link;
 size_t link_body_limit(const Exchange *exchange);
 
 /* page_routes.c */

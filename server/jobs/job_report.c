@@ -30,7 +30,8 @@ struct JobReport {
     Status status;
     Problem *refusal;
     FailureKind failure_kind; /* FAILURE_KIND_COUNT until there is one */
-    json_t *failure_texts, *stack, *target;
+    char *signal, *message, *pass, *function;
+    json_t *stack, *target;
 };
 
 JobReport *job_report_new(void) {
@@ -42,7 +43,6 @@ JobReport *job_report_new(void) {
                           .artifacts = g_array_new(false, false, sizeof(Announced)),
                           .diagnostics = json_array(),
                           .failure_kind = FAILURE_KIND_COUNT,
-                          .failure_texts = json_object(),
                           .stack = json_array()};
     return report;
 }
@@ -62,57 +62,27 @@ void job_report_free(JobReport *report) {
         g_string_free(report->printed[i], true);
     json_decref(report->diagnostics);
     problem_free(report->refusal);
-    json_decref(report->failure_texts);
+    g_free(report->signal);
+    g_free(report->message);
+    g_free(report->pass);
+    g_free(report->function);
     json_decref(report->stack);
     json_decref(report->target);
     g_free(report);
 }
 
-static json_t *checked_arguments(const json_t *sent) {
-    json_t *arguments = json_array();
-    for (size_t i = 0; i < json_array_size(sent); i++) {
-        const json_t *argument = json_array_get(sent, i);
-        json_array_append_new(arguments, json_pack("{ssss}", "key", json_text_or_empty(argument, "key"),
-                                                   "value", json_text_or_empty(argument, "value")));
-    }
-    return arguments;
-}
-
-/* Copies the members that a diagnostic may have, if they have the right type. NULL if it is none. */
-static json_t *checked_diagnostic(const json_t *sent) {
-    static const char *const members[] = {"severity", "stage", "message",     "file",        "line", "column",
-                                          "function", "pass",  "remark_kind", "remark_name", "hint"};
-    const char *severity = json_get_text(sent, "severity");
-    if (!severity ||
-        !g_strv_contains((const char *[]){"error", "warning", "remark", "note", NULL}, severity) ||
-        !json_get_text(sent, "message"))
-        return NULL;
-    json_t *diagnostic = json_object();
-    for (size_t i = 0; i < G_N_ELEMENTS(members); i++) {
-        json_t *value = json_object_get(sent, members[i]);
-        bool is_position = strcmp(members[i], "line") == 0 || strcmp(members[i], "column") == 0;
-        if (is_position ? json_integer_value(value) > 0 : json_is_string(value))
-            json_object_set_nocheck(diagnostic, members[i], value);
-    }
-    const json_t *arguments = json_object_get(sent, "arguments");
-    if (json_array_size(arguments))
-        json_object_set_new(diagnostic, "arguments", checked_arguments(arguments));
-    return diagnostic;
-}
-
 static bool add_diagnostic(JobReport *report, const char *bytes, size_t size) {
     g_autoptr(json_t) sent = json_loadb(bytes, size, 0, NULL);
-    g_autoptr(json_t) diagnostic = checked_diagnostic(sent);
-    if (!diagnostic)
+    const Diagnostic diagnostic = diagnostic_from_json(sent);
+    if (!diagnostic.message)
         return false;
     /* Errors get room of their own, so that remarks cannot crowd them out. */
-    size_t room =
-        (size_t)MOST_DIAGNOSTIC_BYTES * (strcmp(json_get_text(diagnostic, "severity"), "error") ? 1 : 2);
+    size_t room = (size_t)MOST_DIAGNOSTIC_BYTES * (diagnostic.severity == SEVERITY_ERROR ? 2 : 1);
     if (report->diagnostic_bytes + size > room || json_array_size(report->diagnostics) >= MOST_DIAGNOSTICS) {
         report->diagnostics_dropped++;
     } else {
         report->diagnostic_bytes += size;
-        json_array_append(report->diagnostics, diagnostic);
+        json_array_append_new(report->diagnostics, diagnostic_to_json(&diagnostic));
     }
     return true;
 }
@@ -165,10 +135,10 @@ static void parse_reports(JobReport *report) {
 }
 
 static bool add_text_event(JobReport *report, EventType type, char *text) {
-    static const char *const members[] = {[EVENT_FAILURE_SIGNAL] = "signal",
-                                          [EVENT_FAILURE_MESSAGE] = "message",
-                                          [EVENT_FAILURE_PASS] = "pass",
-                                          [EVENT_FAILURE_FUNCTION] = "function"};
+    char **const texts[] = {[EVENT_FAILURE_SIGNAL] = &report->signal,
+                            [EVENT_FAILURE_MESSAGE] = &report->message,
+                            [EVENT_FAILURE_PASS] = &report->pass,
+                            [EVENT_FAILURE_FUNCTION] = &report->function};
     if (type == EVENT_FAILURE_KIND)
         return set_failure_kind(report, text);
     if (type == EVENT_DONE) {
@@ -179,9 +149,12 @@ static bool add_text_event(JobReport *report, EventType type, char *text) {
     if (type == EVENT_FAILURE_FRAME)
         return json_array_size(report->stack) < MOST_FRAMES &&
                json_array_append_new(report->stack, json_text(text)) == 0;
-    if (type >= G_N_ELEMENTS(members) || !members[type])
+    if (type >= G_N_ELEMENTS(texts) || !texts[type])
         return false;
-    json_set_text(report->failure_texts, members[type], g_strchomp(text));
+    if (*g_strchomp(text)) {
+        g_free(*texts[type]);
+        *texts[type] = g_utf8_make_valid(text, -1);
+    }
     return true;
 }
 
@@ -303,31 +276,28 @@ static char *describe_failure(FailureKind kind, const char *signal, const Reques
     }
 }
 
-static json_t *crash_json(const JobReport *report, FailureKind kind, const Request *request) {
-    const char *abbreviation = json_get_text(report->failure_texts, "signal");
-    g_autofree char *signal = abbreviation ? g_strconcat("SIG", abbreviation, NULL) : NULL;
+static void add_crash(Result *result, const JobReport *report, FailureKind kind, const Request *request) {
+    g_autofree char *signal = report->signal ? g_strconcat("SIG", report->signal, NULL) : NULL;
     g_autofree char *description = describe_failure(kind, signal, request);
-    const char *message = json_get_text(report->failure_texts, "message");
-
-    json_t *crash = json_pack("{ssss}", "signature", "", "kind", failure_kind_names[kind]);
-    json_set_text(crash, "signal", signal);
-    json_set_text(crash, "message", message ? message : description);
-    json_set_text(crash, "stage", report->has_progress ? stage_names[report->progress.stage] : NULL);
-    json_set_text(crash, "pass", json_get_text(report->failure_texts, "pass"));
-    json_set_text(crash, "function", json_get_text(report->failure_texts, "function"));
-    if (json_object_size(report->target))
-        json_object_set(crash, "target", report->target);
-    json_object_set(crash, "stack", report->stack);
-    g_autofree char *signature = signature_of(kind, crash);
-    json_set_text(crash, "signature", signature);
-    return crash;
+    Crash crash = {.kind = kind,
+                   .stage = report->has_progress ? report->progress.stage : STAGE_COUNT,
+                   .signal = signal,
+                   .message = report->message ? report->message : description,
+                   .pass = report->pass,
+                   .function = report->function,
+                   .target = report->target,
+                   .stack = report->stack};
+    g_autofree char *signature = signature_of(&crash);
+    crash.signature = signature;
+    result_set_crash(result, &crash);
 }
 
 static void add_note_of_loss(json_t *diagnostics, size_t dropped, const char *what) {
-    if (dropped)
-        json_array_append_new(diagnostics,
-                              json_pack("{ssssso}", "severity", "note", "stage", "output", "message",
-                                        json_sprintf("%zu more %s were left out", dropped, what)));
+    if (!dropped)
+        return;
+    g_autofree char *message = g_strdup_printf("%zu more %s were left out", dropped, what);
+    const Diagnostic note = {.severity = SEVERITY_NOTE, .stage = STAGE_OUTPUT, .message = message};
+    json_array_append_new(diagnostics, diagnostic_to_json(&note));
 }
 
 static void fill_details(json_t *details, const JobReport *report) {
@@ -368,7 +338,7 @@ Result *job_report_result(JobReport *report, const Request *request, bool timed_
     if (request->trace && report->trace_texts)
         result->trace = blob_writer_finish(g_steal_pointer(&report->trace_texts));
     if (!report->is_done)
-        json_object_set_new(result->details, "crash", crash_json(report, kind, request));
+        add_crash(result, report, kind, request);
     return result;
 }
 

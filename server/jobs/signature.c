@@ -35,10 +35,10 @@ static bool has_any_prefix(const char *name, const char *const *prefixes) {
 }
 
 /* Without template arguments and parameters, which depend on the types that the input happened to use. */
-static char *bare_name(const json_t *frame) {
+static char *bare_name(const char *frame) {
     GString *name = g_string_new(NULL);
     int depth = 0;
-    for (const char *c = json_string_value(frame); c && *c; c++) {
+    for (const char *c = frame; *c; c++) {
         if (*c == '<' || *c == '(')
             depth++;
         else if ((*c == '>' || *c == ')') && depth > 0)
@@ -49,10 +49,10 @@ static char *bare_name(const json_t *frame) {
     return g_string_free(name, false);
 }
 
-static void add_innermost_frames(GString *facts, const json_t *stack) {
+static void add_innermost_frames(GString *facts, const Crash *crash) {
     g_autoptr(GHashTable) used = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (size_t i = 0; i < json_array_size(stack) && g_hash_table_size(used) < FRAMES_USED; i++) {
-        g_autofree char *name = bare_name(json_array_get(stack, i));
+    for (size_t i = 0; crash_frame(crash, i) && g_hash_table_size(used) < FRAMES_USED; i++) {
+        g_autofree char *name = bare_name(crash_frame(crash, i));
         /* How deep a recursion went depends on the input. */
         if (has_any_prefix(name, messengers) || g_strv_contains(allocator, name) ||
             g_hash_table_contains(used, name))
@@ -65,10 +65,10 @@ static void add_innermost_frames(GString *facts, const json_t *stack) {
 }
 
 /* Where in a cycle the stack runs out is chance; the functions of the cycle are not. */
-static void add_recursing_frames(GString *facts, const json_t *stack) {
+static void add_recursing_frames(GString *facts, const Crash *crash) {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    for (size_t i = 0; i < json_array_size(stack); i++)
-        g_ptr_array_add(names, bare_name(json_array_get(stack, i)));
+    for (size_t i = 0; crash_frame(crash, i); i++)
+        g_ptr_array_add(names, bare_name(crash_frame(crash, i)));
     g_ptr_array_sort(names, text_compare_items);
     for (guint i = 0, repeats = 0; i < names->len; i++) {
         repeats = i > 0 && strcmp(names->pdata[i - 1], names->pdata[i]) == 0 ? repeats + 1 : 1;
@@ -106,26 +106,26 @@ static void add_operation(GString *facts, const char *line) {
     }
 }
 
-static void add_message(GString *facts, const json_t *crash) {
-    const char *message = json_get_text(crash, "message");
+static void add_message(GString *facts, const Crash *crash) {
+    const char *message = crash->message;
     g_autofree char *line = message ? g_strndup(message, strcspn(message, "\n")) : g_strdup("");
-    add_leading_words(facts, line, json_get_text(crash, "function"));
+    add_leading_words(facts, line, crash->function);
     add_operation(facts, line);
     g_string_append_c(facts, '\n');
 }
 
-char *signature_of(FailureKind kind, const json_t *crash) {
-    const char *stage = json_get_text(crash, "stage"), *pass = json_get_text(crash, "pass");
-    const json_t *stack = json_object_get(crash, "stack");
+char *signature_of(const Crash *crash) {
+    const char *stage = crash_stage_name(crash), *pass = crash->pass;
+    FailureKind kind = crash->kind;
     g_autoptr(GString) facts = g_string_new(NULL);
     g_string_printf(facts, "%s\n%s\n", stage ? stage : "", pass ? pass : "");
     if (kind == FAILURE_FATAL_ERROR || kind == FAILURE_INVALID_IR)
         add_message(facts, crash);
     /* The stack at the moment when time or memory ran out is only a sample. */
     if (kind == FAILURE_STACK_OVERFLOW)
-        add_recursing_frames(facts, stack);
-    else if (kind != FAILURE_TIMEOUT && kind != FAILURE_MEMORY)
-        add_innermost_frames(facts, stack);
+        add_recursing_frames(facts, crash);
+    else if (!crash_met_a_limit(crash))
+        add_innermost_frames(facts, crash);
     Digest digest = digest_of(facts->str, facts->len);
     return g_strdup_printf("s1:%s:%.*s", failure_kind_names[kind], HASH_DIGITS, digest.hex);
 }

@@ -4,8 +4,7 @@
  * innermost frames. Stored crashes are grouped by it, so any change to these rules needs a new version. */
 #pragma once
 
-#include "schema/job_protocol.h"
-#include "support/json.h"
+#include "schema/crash.h"
 
-/* `crash` is the "crash" of a result. Free the signature with g_free. */
-char *signature_of(FailureKind kind, const json_t *crash);
+/* For g_free. */
+char *signature_of(const Crash *crash);

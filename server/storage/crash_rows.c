@@ -75,47 +75,65 @@ static bool count_in_group(Connection *connection, const NewCrashRow *row, GErro
         "INSERT INTO crash_groups (namespace, signature, kind, stage, pass, count, first_at, last_at) "
         "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?7) ON CONFLICT DO UPDATE SET count = count + 1, "
         "first_at = iif(count, min(first_at, ?7), ?7), last_at = max(last_at, ?7) WHERE ?6",
-        row->space, json_get_text(row->crash, "signature"));
-    query_bind_text(&query, json_get_text(row->crash, "kind"));
-    query_bind_text(&query, json_get_text(row->crash, "stage"));
-    query_bind_text(&query, json_get_text(row->crash, "pass"));
+        row->space, row->crash->signature);
+    query_bind_text(&query, crash_kind_name(row->crash));
+    query_bind_text(&query, crash_stage_name(row->crash));
+    query_bind_text(&query, row->crash->pass);
     query_bind_integer(&query, !row->reduced);
     query_bind_integer(&query, row->created_at);
     return query_finish(&query, error);
 }
 
 /* A copy that is there already is replaced only if it differs, which mends a damaged one. */
-static bool insert_input(Connection *connection, const NewCrashRow *row, GError **error) {
+static bool insert_input(Connection *connection, const char *space, const char *sha256, const Blob *packed,
+                         GError **error) {
     g_auto(Query) query = query_in(connection,
                                    "INSERT INTO crash_inputs VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET "
                                    "module = ?3 WHERE module != ?3",
-                                   row->space, row->input_sha256->hex);
-    query_bind_bytes(&query, blob_bytes(row->module), blob_size(row->module));
+                                   space, sha256);
+    query_bind_bytes(&query, blob_bytes(packed), blob_size(packed));
     return query_finish(&query, error);
+}
+
+static bool insert_files(Connection *connection, const NewCrashRow *row, int64_t serial, GError **error) {
+    FOR_EACH_FILE (file, row->files) {
+        g_auto(Query) query =
+            query_in(connection, "INSERT INTO crash_files VALUES (?3, ?1, ?2)", row->space, file->name);
+        query_bind_integer(&query, serial);
+        if (!query_finish(&query, error) ||
+            !insert_input(connection, row->space, file->name, file->bytes, error))
+            return false;
+    }
+    return true;
 }
 
 static bool insert_record(Connection *connection, const NewCrashRow *row, GError **error) {
     g_auto(Query) query =
         query_in(connection, "INSERT INTO crash_records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                 row->space, json_get_text(row->crash, "id"));
-    query_bind_text(&query, json_get_text(row->crash, "signature"));
+                 row->space, row->crash->id);
+    query_bind_text(&query, row->crash->signature);
     query_bind_integer(&query, row->reduced);
     query_bind_integer(&query, row->created_at);
-    query_bind_integer(&query, (int64_t)(blob_size(row->summary) + blob_size(row->module)));
+    query_bind_integer(
+        &query, (int64_t)(blob_size(row->summary) + blob_size(row->module) + file_set_size(row->files)));
     query_bind_text(&query, row->input_sha256->hex);
-    query_bind_text(&query, json_get_text(row->crash, "message"));
+    query_bind_text(&query, row->crash->message);
     query_bind_text(&query, blob_digest(row->summary)->hex);
     query_bind_bytes(&query, blob_bytes(row->summary), blob_size(row->summary));
-    return query_finish(&query, error) &&
-           trim(connection, &row->limits, sqlite3_last_insert_rowid(query.handle), error);
+    if (!query_finish(&query, error))
+        return false;
+    int64_t serial = sqlite3_last_insert_rowid(query.handle);
+    return insert_files(connection, row, serial, error) && trim(connection, &row->limits, serial, error);
 }
 
 bool crash_rows_insert(Connection *connection, void *data, GError **error) {
     NewCrashRow *row = data;
     if (!count_in_group(connection, row, error))
         return false;
-    return row->summary ? insert_input(connection, row, error) && insert_record(connection, row, error)
-                        : crash_rows_trim(connection, &row->limits, error);
+    if (!row->summary)
+        return crash_rows_trim(connection, &row->limits, error);
+    return insert_input(connection, row->space, row->input_sha256->hex, row->module, error) &&
+           insert_record(connection, row, error);
 }
 
 bool crash_rows_get(Connection *connection, void *data, GError **error) {
@@ -130,8 +148,23 @@ bool crash_rows_get(Connection *connection, void *data, GError **error) {
     if (row->found) {
         query_copy_text(&query, 0, row->checksum.hex, sizeof row->checksum.hex);
         row->summary = query_blob(&query, 1);
-        row->module = query_blob(&query, 2);
+        row->content = query_blob(&query, 2);
     }
+    return query_finish(&query, error);
+}
+
+bool crash_rows_get_content(Connection *connection, void *data, GError **error) {
+    CrashRow *row = data;
+    g_auto(Query) query =
+        query_in(connection,
+                 "SELECT (SELECT module FROM crash_inputs WHERE namespace = ?1 AND sha256 = ?3) "
+                 "FROM crash_records AS r WHERE namespace = ?1 AND id = ?2 AND (input_sha256 = ?3 OR "
+                 "EXISTS (SELECT 1 FROM crash_files WHERE serial = r.serial AND sha256 = ?3))",
+                 row->space, row->id);
+    query_bind_text(&query, row->file->hex);
+    row->found = query_next_row(&query);
+    if (row->found)
+        row->content = query_blob(&query, 0);
     return query_finish(&query, error);
 }
 

@@ -1,8 +1,9 @@
 /* The SQL of crash records, for crash_store.c. Each function is a DatabaseWork. */
 #pragma once
 
+#include "schema/crash.h"
+#include "schema/file_set.h"
 #include "server/storage/connection.h"
-#include "support/json.h"
 
 typedef struct {
     int64_t records, bytes;
@@ -12,20 +13,22 @@ typedef struct {
 /* Borrows what it points to. */
 typedef struct {
     const char *space;
-    const json_t *crash;
+    const Crash *crash;
     bool reduced;
     int64_t created_at;
     const Digest *input_sha256;
     Blob *summary, *module; /* compressed; NULL if the occurrence is only to be counted */
+    const FileSet *files;   /* from kept_files_pack */
     CrashLimits limits;
 } NewCrashRow;
 
 typedef struct {
     const char *space, *id;
+    const Digest *file; /* only for crash_rows_get_content */
     bool wants_module;
     bool found;
     Digest checksum;
-    Blob *summary, *module; /* compressed, and the caller's to free */
+    Blob *summary, *content; /* the latter is the module or the file; compressed, and the caller's to free */
 } CrashRow;
 
 typedef struct {
@@ -44,7 +47,7 @@ DatabaseWork crash_rows_trim;
 DatabaseWork crash_rows_recount;
 
 /* Of a CrashRow. */
-DatabaseWork crash_rows_get, crash_rows_delete;
+DatabaseWork crash_rows_get, crash_rows_get_content, crash_rows_delete;
 
 /* Of a CrashPage. */
 DatabaseWork crash_rows_list;

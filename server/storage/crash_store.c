@@ -2,6 +2,7 @@
 
 #include "server/common/log.h"
 #include "server/storage/crash_rows.h"
+#include "server/storage/kept_files.h"
 #include "support/compression.h"
 
 /* One record may take this part of --crash-size, so that no single input can push out all others. */
@@ -19,10 +20,6 @@ void crash_record_free(CrashRecord *record) {
     request_free(record->request);
     blob_unref(record->module);
     g_free(record);
-}
-
-json_t *crash_record_crash(const CrashRecord *record) {
-    return json_object_get(json_object_get(record->summary, "result"), "crash");
 }
 
 static CrashLimits limits_now(const Settings *settings) {
@@ -52,6 +49,16 @@ void crash_store_close(CrashStore *store) {
     g_free(store);
 }
 
+/* NULL if there are none. */
+static json_t *describe_files(const FileSet *files) {
+    json_t *list = files->count ? json_array() : NULL;
+    FOR_EACH_FILE (file, files)
+        json_array_append_new(list,
+                              json_pack("{ss sI ss}", "name", file->name, "size",
+                                        (json_int_t)blob_size(file->bytes), "sha256", file->digest.hex));
+    return list;
+}
+
 static Blob *pack_summary(const NewCrashRow *row, const Entry *entry, const Request *request, Blob *module) {
     json_t *fields = request_to_json(request);
     json_set_text(fields, "llvm", entry->llvm);
@@ -59,42 +66,53 @@ static Blob *pack_summary(const NewCrashRow *row, const Entry *entry, const Requ
         json_pack("{ss ss so so}", "status", status_names[entry->result->status], "key", entry->id.key.hex,
                   "llvm", json_text(entry->llvm), "llvm_version", json_text(entry->llvm_version));
     json_object_update_missing(result, entry->result->details);
-    g_autoptr(json_t) summary = json_pack(
-        "{ss so sb s{sI ss} so so}", "id", json_get_text(row->crash, "id"), "time",
-        crash_time_to_json(row->created_at), "reduced", row->reduced, "input", "size",
-        (json_int_t)blob_size(module), "sha256", row->input_sha256->hex, "request", fields, "result", result);
+    g_autoptr(json_t) summary =
+        json_pack("{ss so sb s{sI ss} so* so so}", "id", row->crash->id, "time",
+                  crash_time_to_json(row->created_at), "reduced", row->reduced, "input", "size",
+                  (json_int_t)blob_size(module), "sha256", row->input_sha256->hex, "files",
+                  describe_files(&request->files), "request", fields, "result", result);
     g_autofree char *text = json_to_text(summary);
     return compression_pack(text, strlen(text));
 }
 
-bool crash_store_add(CrashStore *store, Entry *entry, const Request *request, Blob *module,
-                     CrashOrigin origin) {
-    json_t *crash = json_object_get(entry->result->details, "crash");
-    const char *id = json_get_text(crash, "id");
+static Entry *with_url(const Entry *entry, const char *node) {
+    Crash crash = result_crash(entry->result);
+    g_autofree char *url = g_strdup_printf("/nodes/%s/v1/crashes/%s", node, crash.id);
+    crash.url = url;
+    g_autoptr(Result) result = result_new(entry->result->status, entry->result->kind);
+    json_object_update(result->details, entry->result->details);
+    result_set_crash(result, &crash);
+    return entry_new(&entry->id, entry->llvm, entry->llvm_version, result);
+}
+
+Entry *crash_store_add(CrashStore *store, Entry *entry, const Request *request, Blob *module,
+                       CrashOrigin origin) {
+    g_autoptr(Entry) recorded = with_url(entry, store->settings->node);
+    const Crash crash = result_crash(recorded->result);
+    g_auto(FileSet) files = {0};
     NewCrashRow row = {.space = entry->id.space,
-                       .crash = crash,
+                       .crash = &crash,
                        .reduced = origin == CRASH_REDUCED,
                        .created_at = g_get_real_time(),
                        .input_sha256 = blob_digest(module),
+                       .files = &files,
                        .limits = limits_now(store->settings)};
-    json_object_set_new(crash, "url", json_sprintf("/nodes/%s/v1/crashes/%s", store->settings->node, id));
-    bool wanted = row.limits.records > 0;
-    g_autoptr(Blob) summary = wanted ? pack_summary(&row, entry, request, module) : NULL;
-    g_autoptr(Blob) packed = wanted ? compression_pack(blob_bytes(module), blob_size(module)) : NULL;
+    bool wanted = row.limits.records > 0, has_files = wanted && kept_files_pack(&request->files, &files);
+    g_autoptr(Blob) summary = has_files ? pack_summary(&row, recorded, request, module) : NULL;
+    g_autoptr(Blob) packed = has_files ? compression_pack(blob_bytes(module), blob_size(module)) : NULL;
     if (summary && packed &&
-        blob_size(summary) + blob_size(packed) <=
+        blob_size(summary) + blob_size(packed) + file_set_size(&files) <=
             (size_t)MIN(row.limits.bytes / LARGEST_SHARE, LARGEST_ROW_BLOBS)) {
         row.summary = summary;
         row.module = packed;
     }
     g_autoptr(GError) error = NULL;
     if (database_write_durably(store->database, crash_rows_insert, &row, &error) && row.summary)
-        return true;
+        return g_steal_pointer(&recorded);
     if (wanted)
-        log_line("cannot record the crash %s: %s", id,
+        log_line("cannot record the crash %s: %s", crash.id,
                  error ? error->message : "it is too large for --crash-size");
-    json_object_del(crash, "url");
-    return false;
+    return entry_ref(entry);
 }
 
 static Problem *storage_failed(const GError *error) {
@@ -105,6 +123,10 @@ static Problem *not_recorded(const char *id) {
     return problem_with_hint(
         problem_new(404, "unknown_crash", "no crash is recorded under the id '%s'", id),
         g_strdup("records are dropped in time; `irmill crashes` gives the latest id of each signature"));
+}
+
+static Problem *damaged(const char *id) {
+    return problem_new(404, "unknown_crash", "the record of the crash '%s' is damaged", id);
 }
 
 /* NULL if it is damaged. */
@@ -123,9 +145,10 @@ static CrashRecord *unpack(const CrashRow *row) {
     if (fault)
         return NULL;
     record->request->fresh_worker = false;
+    record->crash = crash_of_record(record->summary);
     if (!row->wants_module)
         return g_steal_pointer(&record);
-    record->module = compression_unpack(row->module, NULL);
+    record->module = compression_unpack(row->content, NULL);
     const char *digest = json_get_text(json_object_get(record->summary, "input"), "sha256");
     bool is_sound = record->module && g_strcmp0(blob_digest(record->module)->hex, digest) == 0;
     return is_sound ? g_steal_pointer(&record) : NULL;
@@ -136,17 +159,45 @@ static Problem *load(CrashStore *store, CrashRow row, CrashRecord **record) {
     bool was_read = database_read(store->database, crash_rows_get, &row, &error);
     *record = was_read && row.found ? unpack(&row) : NULL;
     blob_unref(row.summary);
-    blob_unref(row.module);
+    blob_unref(row.content);
     if (*record)
         return NULL;
     if (!was_read)
         return storage_failed(error);
-    return row.found ? problem_new(404, "unknown_crash", "the record of the crash '%s' is damaged", row.id)
-                     : not_recorded(row.id);
+    return row.found ? damaged(row.id) : not_recorded(row.id);
+}
+
+Problem *crash_store_load_content(CrashStore *store, const char *space, const char *id, const Digest *digest,
+                                  Blob **bytes) {
+    CrashRow row = {.space = space, .id = id, .file = digest};
+    g_autoptr(GError) error = NULL;
+    bool was_read = database_read(store->database, crash_rows_get_content, &row, &error);
+    g_autoptr(Blob) packed = row.content;
+    if (!was_read)
+        return storage_failed(error);
+    *bytes = kept_file_unpack(packed, digest);
+    if (*bytes)
+        return NULL;
+    return row.found ? damaged(id) : not_recorded(id);
+}
+
+typedef struct {
+    CrashStore *store;
+    const char *space, *id;
+} RecordName;
+
+static Problem *read_file(const void *owner, const Digest *digest, Blob **bytes) {
+    const RecordName *name = owner;
+    return crash_store_load_content(name->store, name->space, name->id, digest, bytes);
 }
 
 Problem *crash_store_load(CrashStore *store, const char *space, const char *id, CrashRecord **record) {
-    return load(store, (CrashRow){.space = space, .id = id, .wants_module = true}, record);
+    Problem *problem = load(store, (CrashRow){.space = space, .id = id, .wants_module = true}, record);
+    if (*record)
+        problem = kept_files_read(&(*record)->request->files, read_file, &(RecordName){store, space, id});
+    if (problem)
+        g_clear_pointer(record, crash_record_free);
+    return problem;
 }
 
 Problem *crash_store_load_summary(CrashStore *store, const char *space, const char *id, json_t **summary) {

@@ -42,7 +42,7 @@ static json_t *receive(const char *bytes, size_t size, size_t piece) {
     g_autoptr(Result) result = job_report_result(report, &(Request){.trace = true}, size % 2);
     if (!result)
         return NULL;
-    const char *signature = json_get_text(json_object_get(result->details, "crash"), "signature");
+    const char *signature = result_crash(result).signature;
     g_assert_true(status_is_failure(result->status) == (signature && *signature));
     return json_incref(result->details);
 }

@@ -1,15 +1,16 @@
 #include "server/triage/bundles/bug_report.h"
 
+#include "schema/crash_bundle.h"
 #include "server/triage/bundles/stock_command.h"
+#include "server/triage/module_form.h"
 
 /* GitHub takes 65,536 characters in an issue. */
 enum { LONGEST_MODULE = 16 * 1024, LONGEST_STACK = 16 * 1024, LONGEST_STDERR = 4096 };
 
-char *bug_report_stack(const json_t *crash) {
-    const json_t *stack = json_object_get(crash, "stack");
+char *bug_report_stack(const Crash *crash) {
     GString *text = g_string_new(NULL);
-    for (size_t i = 0; json_is_string(json_array_get(stack, i)); i++)
-        g_string_append_printf(text, "#%-3zu %s\n", i, json_string_value(json_array_get(stack, i)));
+    for (size_t i = 0; crash_frame(crash, i); i++)
+        g_string_append_printf(text, "#%-3zu %s\n", i, crash_frame(crash, i));
     return g_string_free(text, false);
 }
 
@@ -40,23 +41,23 @@ static void add_section(GString *report, const char *heading, const char *text, 
         g_string_append(report, "\nThe rest is in `crash.json`.\n");
 }
 
-static void add_summary(GString *report, const json_t *result, const json_t *crash) {
+static void add_summary(GString *report, const json_t *result, const Crash *crash) {
     static const char *const titles[] = {
         [STATUS_CRASH] = "Crash", [STATUS_TIMEOUT] = "Timeout", [STATUS_MEMORY] = "Out of memory"};
-    static const char *const facts[][2] = {{"Kind", "kind"},
-                                           {"Signal", "signal"},
-                                           {"Stage", "stage"},
-                                           {"Function", "function"},
-                                           {"irmill's signature", "signature"}};
+    const char *const facts[][2] = {{"Kind", crash_kind_name(crash)},
+                                    {"Signal", crash->signal},
+                                    {"Stage", crash_stage_name(crash)},
+                                    {"Function", crash->function},
+                                    {"irmill's signature", crash->signature}};
     Status status = STATUS_CRASH;
     status_from_name(json_get_text(result, "status"), &status);
-    const char *place = json_get_text(crash, json_get_text(crash, "pass") ? "pass" : "stage");
+    const char *place = crash->pass ? crash->pass : crash_stage_name(crash);
     g_string_append_printf(report, "# %s in ", titles[status]);
     add_code(report, place ? place : "LLVM");
     g_string_append(report, "\n\n- LLVM: ");
     add_code(report, json_get_text(result, "llvm_version"));
     for (size_t i = 0; i < G_N_ELEMENTS(facts); i++) {
-        const char *value = json_get_text(crash, facts[i][1]);
+        const char *value = facts[i][1];
         if (value) {
             g_string_append_printf(report, "\n- %s: ", facts[i][0]);
             add_code(report, value);
@@ -75,13 +76,14 @@ static void add_blame(GString *report, const Reproducer *reproducer) {
 
 static void add_verdict(GString *report, const CrashRecord *record, const Reproducer *reproducer) {
     if (reproducer->verdict == VERDICT_CONFIRMED) {
-        g_string_append(report,
-                        "\nirmill ran this module with these flags in jobs of its own, one for each tool, "
-                        "and saw the same failure. It did not run the tools themselves.\n");
+        g_string_append(
+            report,
+            "\nirmill ran this module with these flags in jobs of its own that stand in for the tools, "
+            "and saw the same failure. It did not run the tools themselves.\n");
         return;
     }
-    g_string_append(
-        report, "\n**Not confirmed.** This module and these flags were not seen to fail in the same way: ");
+    g_string_append(report, "\n**Not confirmed.** This module and these flags were not seen to fail in the "
+                            "same way in jobs that stand in for the tools: ");
     add_code(report, reproducer->detail);
     g_string_append(report, ". Check `reproduce.sh` before you file this.\n");
     if (record->request->trace)
@@ -90,29 +92,45 @@ static void add_verdict(GString *report, const CrashRecord *record, const Reprod
                         "irmill's tracing, or in the time and memory that it takes.\n");
 }
 
-static void add_heap(GString *report, const CrashRecord *record, const Reproducer *reproducer) {
-    if (reproducer->depends_on_heap)
-        g_string_append_printf(
-            report,
-            "\n**This failure depends on the heap.** Jobs with this module and these flags showed it %s "
-            "irmill's "
-            "scribbled heap, which pads every block, and fills new ones with `0xA5` and freed ones with "
-            "`0xDD`. "
-            "The stock tools lay their memory out otherwise, so the command may or may not fail. Valgrind or "
-            "a build with AddressSanitizer can show a misuse of memory.\n",
-            reproducer->verdict == VERDICT_CONFIRMED ? "on the system's heap, but not on" : "only on");
-    else if (record->request->heap == HEAP_SCRIBBLED && reproducer->verdict != VERDICT_CONFIRMED)
-        g_string_append(report,
-                        "\nThe job that failed had irmill's scribbled heap, which the stock tools lack.\n");
+static void add_sights(GString *report, const CrashRecord *record, const Reproducer *reproducer) {
+    static const char *const ways[] = {
+        [WAY_AS_TOOL] = "On the system's heap",
+        [WAY_AS_REQUEST] = "On the system's heap, set up as for an ordinary request",
+        [WAY_NEW_WORKER] = "On the system's heap, in a newly started worker",
+        [WAY_SCRIBBLED] =
+            "On irmill's scribbled heap, which pads every block, and fills new ones with `0xA5` and "
+            "freed ones with `0xDD`"};
+    g_string_append_printf(
+        report,
+        "\n**This failure comes and goes**, as a misuse of memory does. The job that was recorded "
+        "had %s heap. Jobs with this module and these flags gave:\n\n",
+        record->request->heap == HEAP_SYSTEM ? "the system's" : "irmill's scribbled");
+    for (Way way = 0; way < WAY_COUNT; way++)
+        if (reproducer->sights[way] != SIGHT_NOT_TRIED)
+            g_string_append_printf(report, "- %s: %s.\n", ways[way],
+                                   reproducer->sights[way] == SIGHT_SHOWN ? "the same failure"
+                                                                          : "not this failure");
+    g_string_append(report,
+                    "\nThe stock tools lay their memory out otherwise, so the command may or may not fail. "
+                    "Valgrind or a build with AddressSanitizer can show a misuse of memory.\n");
 }
 
 static void add_steps(GString *report, const CrashRecord *record, const Reproducer *reproducer,
                       const char *file) {
-    g_autofree char *command = stock_command(reproducer, crash_record_crash(record), file, SYNTAX_SHELL);
+    bool has_files = reproducer->request->files.count;
+    g_autofree char *input = g_strconcat(has_files ? "../" : "", file, NULL);
+    g_autofree char *tools = stock_command(reproducer, &record->crash, input, SYNTAX_SHELL);
+    g_autofree char *command = g_strconcat(has_files ? "cd " BUNDLE_FILES "\n" : "", tools, NULL);
     g_string_append(report, "\n## To reproduce\n");
     add_block(report, "sh", command, strlen(command));
     add_verdict(report, record, reproducer);
-    add_heap(report, record, reproducer);
+    if (reproducer_is_fickle(reproducer))
+        add_sights(report, record, reproducer);
+    else if (record->request->heap == HEAP_SCRIBBLED && reproducer->verdict != VERDICT_CONFIRMED)
+        g_string_append(report,
+                        "\nThe job that failed had irmill's scribbled heap, which the stock tools lack.\n");
+    if (has_files)
+        g_string_append(report, "\nThe folder `" BUNDLE_FILES "`, with the request's files, is attached.\n");
     if (reproducer->is_prepared)
         g_string_append(report,
                         "\nThe module is the input as it stood after irmill had linked its libraries and "
@@ -123,14 +141,16 @@ static void add_steps(GString *report, const CrashRecord *record, const Reproduc
         return;
     }
     g_string_append_printf(report, "\n`%s`:\n", file);
-    add_block(report, "llvm", blob_bytes(module), blob_size(module));
+    add_block(report, reproducer_tools(reproducer).reads_mir ? "yaml" : "llvm", blob_bytes(module),
+              blob_size(module));
 }
 
 char *bug_report(const CrashRecord *record, const Reproducer *reproducer, const char *file) {
-    const json_t *result = json_object_get(record->summary, "result"), *crash = crash_record_crash(record);
+    const json_t *result = json_object_get(record->summary, "result");
+    const Crash *crash = &record->crash;
     GString *report = g_string_new(NULL);
     add_summary(report, result, crash);
-    add_section(report, "Message", json_get_text(crash, "message"), LONGEST_STDERR);
+    add_section(report, "Message", crash->message, LONGEST_STDERR);
     if (reproducer->verdict == VERDICT_OURS)
         add_blame(report, reproducer);
     else

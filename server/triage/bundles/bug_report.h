@@ -7,4 +7,4 @@
 char *bug_report(const CrashRecord *record, const Reproducer *reproducer, const char *file);
 
 /* The crash's frames, numbered and one to a line. For g_free. */
-char *bug_report_stack(const json_t *crash);
+char *bug_report_stack(const Crash *crash);

@@ -1,7 +1,10 @@
 #include "server/triage/bundles/bundle.h"
 
+#include "schema/crash_bundle.h"
 #include "server/triage/bundles/bug_report.h"
 #include "server/triage/bundles/stock_command.h"
+#include "server/triage/bundles/stock_files.h"
+#include "server/triage/module_form.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -43,66 +46,101 @@ static void add_json(Packing *packing, const char *name, const json_t *json) {
 static const char *claim_of(const Reproducer *reproducer) {
     if (reproducer->verdict != VERDICT_CONFIRMED)
         return "Not confirmed: this may pass although the bug is there. See report.md.";
-    return reproducer->depends_on_heap ? "The bug depends on the heap, so this may pass although it is there."
-                                       : "This should fail until the bug is fixed.";
+    return reproducer_is_fickle(reproducer)
+               ? "The failure comes and goes, so this may pass although it is there."
+               : "This should fail until the bug is fixed.";
 }
 
-static char *script_text(int major, const char *claim, const char *command) {
-    return g_strdup_printf("#!/usr/bin/env bash\n"
-                           "# %s\n"
-                           "# It runs stock LLVM %d. OPT and LLC name other builds of the tools.\n"
-                           "set -o pipefail\n"
-                           "here=$(dirname -- \"$0\")\n"
-                           "OPT=${OPT:-$(command -v opt-%d || echo opt)}\n"
-                           "LLC=${LLC:-$(command -v llc-%d || echo llc)}\n"
-                           "%s\n",
-                           claim, major, major, major, command);
+/* The tools run in a scratch folder, since options and passes may write files there. */
+static char *script_text(int major, const Reproducer *reproducer, const char *command) {
+    static const char *const tools[][2] = {{"OPT", "opt"}, {"LLC", "llc"}, {"LLVM_LINK", "llvm-link"}};
+    GString *text = g_string_new(NULL);
+    g_string_printf(text,
+                    "#!/usr/bin/env bash\n"
+                    "# %s\n"
+                    "# It runs stock LLVM %d. OPT, LLC and LLVM_LINK name other builds of the tools.\n"
+                    "set -o pipefail\n"
+                    "here=$(dirname -- \"$(realpath -- \"$0\")\")\n",
+                    claim_of(reproducer), major);
+    for (size_t i = 0; i < G_N_ELEMENTS(tools); i++) {
+        const char *variable = tools[i][0], *name = tools[i][1];
+        g_string_append_printf(text, "%s=${%s:-$(command -v %s-%d || echo %s)}\n", variable, variable, name,
+                               major, name);
+        g_string_append_printf(text, "[[ $%s == [!/]*/* ]] && %s=$PWD/$%s\n", variable, variable, variable);
+    }
+    g_string_append(text, "work=$(mktemp -d) && cd -- \"$work\" && work=$PWD || exit\n"
+                          "trap 'rm -rf -- \"$work\"' EXIT\n");
+    if (reproducer->request->files.count)
+        g_string_append(text, "cp -R -- \"$here\"/" BUNDLE_FILES "/. . || exit\n");
+    g_string_append_printf(text, "%s\n", command);
+    return g_string_free(text, false);
 }
 
 static char *lit_configuration(int major) {
-    return g_strdup_printf("import os\n\nimport lit.formats\n\n"
-                           "config.name = \"crash\"\n"
-                           "config.test_format = lit.formats.ShTest()\n"
-                           "config.suffixes = [\".ll\"]\n"
-                           "tools = lit_config.params.get(\"tools\", \"/usr/lib/llvm-%d/bin\")\n"
-                           "config.environment[\"PATH\"] = tools + os.pathsep + os.environ[\"PATH\"]\n"
-                           "config.excludes = [\"input.ll\", \"reproducer.ll\"]\n",
-                           major);
+    return g_strdup_printf(
+        "import os\n\nimport lit.formats\n\n"
+        "config.name = \"crash\"\n"
+        "config.test_format = lit.formats.ShTest()\n"
+        "config.suffixes = [\".ll\", \".mir\"]\n"
+        "tools = lit_config.params.get(\"tools\", \"/usr/lib/llvm-%d/bin\")\n"
+        "config.environment[\"PATH\"] = tools + os.pathsep + os.environ[\"PATH\"]\n"
+        "config.excludes = [\"input.ll\", \"input.mir\", \"reproducer.ll\", \"reproducer.mir\", "
+        "\"" BUNDLE_FILES "\"]\n",
+        major);
 }
 
 static void add_stock_files(Packing *packing, const CrashRecord *record, const Reproducer *reproducer,
                             const char *file) {
-    const json_t *crash = crash_record_crash(record);
+    const Crash *crash = &record->crash;
     const char *version = json_get_text(json_object_get(record->summary, "result"), "llvm_version");
     int major = (int)g_ascii_strtoll(version, NULL, 10);
     g_autofree char *beside_script = g_strconcat("\"$here\"/", file, NULL);
     g_autofree char *command = stock_command(reproducer, crash, beside_script, SYNTAX_SCRIPT);
-    add_file(packing, "reproduce.sh", EXECUTABLE, script_text(major, claim_of(reproducer), command), NULL);
+    add_file(packing, "reproduce.sh", EXECUTABLE, script_text(major, reproducer, command), NULL);
 
     /* END keeps lit from obeying any RUN lines that the module came with. */
     bool is_text = !module_is_bitcode(reproducer->module);
     g_autofree char *beside_test = g_strconcat("%S/", file, NULL);
     g_autofree char *run = stock_command(reproducer, crash, is_text ? "%s" : beside_test, SYNTAX_LIT);
-    add_file(packing, "test.ll", PLAIN,
-             g_strdup_printf("; %s\n; RUN: %s\n; END.\n\n", claim_of(reproducer), run),
+    bool is_mir = reproducer_tools(reproducer).reads_mir;
+    char mark = is_mir ? '#' : ';';
+    const char *setup =
+        reproducer->request->files.count ? "rm -rf %t && cp -R %S/" BUNDLE_FILES " %t && cd %t && " : "";
+    add_file(packing, is_mir ? "test.mir" : "test.ll", PLAIN,
+             g_strdup_printf("%c %s\n%c RUN: %s%s\n%c END.\n\n", mark, claim_of(reproducer), mark, setup, run,
+                             mark),
              is_text ? reproducer->module : NULL);
     add_file(packing, "lit.cfg.py", PLAIN, lit_configuration(major), NULL);
 }
 
+static void add_request_files(Packing *packing, const FileSet *files) {
+    g_autoptr(json_t) places = stock_files_places(files), list = json_object();
+    FOR_EACH_FILE (file, files) {
+        g_autofree char *path = g_strconcat(BUNDLE_FILES "/", json_get_text(places, file->name), NULL);
+        json_set_text(list, file->name, path);
+        add_file(packing, path, PLAIN, NULL, file->bytes);
+    }
+    if (files->count)
+        add_json(packing, BUNDLE_FILE_LIST, list);
+}
+
 static void add_files(Packing *packing, const CrashRecord *record, const Reproducer *reproducer) {
-    const char *file = module_is_bitcode(record->module) ? "input.bc" : "input.ll";
-    add_json(packing, "crash.json", record->summary);
+    g_autofree char *file = g_strconcat("input.", module_extension(record->request, record->module), NULL);
+    add_json(packing, BUNDLE_RECORD, record->summary);
     add_json(packing, "request.json", json_object_get(record->summary, "request"));
     add_file(packing, file, PLAIN, NULL, record->module);
-    add_file(packing, "stack.txt", PLAIN, bug_report_stack(crash_record_crash(record)), NULL);
+    add_file(packing, "stack.txt", PLAIN, bug_report_stack(&record->crash), NULL);
     if (reproducer->verdict != VERDICT_OURS) {
         if (reproducer->module != record->module) {
-            file = module_is_bitcode(reproducer->module) ? "reproducer.bc" : "reproducer.ll";
+            g_free(file);
+            file =
+                g_strconcat("reproducer.", module_extension(reproducer->request, reproducer->module), NULL);
             add_file(packing, file, PLAIN, NULL, reproducer->module);
         }
         add_stock_files(packing, record, reproducer, file);
     }
     add_file(packing, "report.md", PLAIN, bug_report(record, reproducer, file), NULL);
+    add_request_files(packing, &record->request->files);
 }
 
 static la_ssize_t gather(G_GNUC_UNUSED struct archive *archive, void *writer, const void *bytes,
@@ -115,7 +153,8 @@ Blob *bundle_pack(const CrashRecord *record, const Reproducer *reproducer) {
     g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(json_get_text(record->summary, "time"), NULL);
     g_autoptr(BlobWriter) writer = blob_writer_new(G_MAXSSIZE);
     Packing packing = {.archive = archive_write_new(), .folder = folder, .time = g_date_time_to_unix(time)};
-    packing.failed = archive_write_set_format_pax_restricted(packing.archive) != ARCHIVE_OK ||
+    /* This format takes names as bytes, whatever the locale. */
+    packing.failed = archive_write_set_format_gnutar(packing.archive) != ARCHIVE_OK ||
                      archive_write_add_filter_gzip(packing.archive) != ARCHIVE_OK ||
                      archive_write_set_options(packing.archive, "gzip:!timestamp") != ARCHIVE_OK ||
                      archive_write_set_bytes_in_last_block(packing.archive, 1) != ARCHIVE_OK ||

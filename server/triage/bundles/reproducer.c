@@ -1,6 +1,9 @@
 #include "server/triage/bundles/reproducer.h"
 
 #include "server/triage/bundles/stand_in.h"
+#include "server/triage/bundles/stock_files.h"
+#include "server/triage/bundles/stock_options.h"
+#include "server/triage/module_form.h"
 #include "server/triage/pipeline_text.h"
 #include "support/text.h"
 
@@ -10,7 +13,7 @@
 typedef struct {
     Runner runner;
     const CrashRecord *record;
-    const json_t *crash;
+    const Crash *crash;
     Reproducer *made;
 } Making;
 
@@ -20,21 +23,9 @@ void reproducer_clear(Reproducer *reproducer) {
     blob_unref(reproducer->module);
 }
 
-static bool starts_with(const Blob *module, const char *magic) {
-    return blob_size(module) >= strlen(magic) && memcmp(blob_bytes(module), magic, strlen(magic)) == 0;
-}
-
-bool module_is_bitcode(const Blob *module) {
-    return starts_with(module, "BC\xc0\xde") || starts_with(module, "\xde\xc0\x17\x0b");
-}
-
 static Blob *without_byte_order_mark(Blob *module) {
     size_t skipped = text_mark_size(blob_bytes(module), blob_size(module));
     return skipped ? blob_copy(blob_bytes(module) + skipped, blob_size(module) - skipped) : blob_ref(module);
-}
-
-static bool crash_says(const Making *making, const char *member, const char *value) {
-    return g_strcmp0(json_get_text(making->crash, member), value) == 0;
 }
 
 static void conclude(Making *making, Verdict verdict, char *detail) {
@@ -48,10 +39,14 @@ static void replace_text(char **field, char *text) {
     *field = text;
 }
 
+static const json_t *known_passes(const Making *making) {
+    return making->runner.worker ? json_object_get(worker_description(making->runner.worker), "passes")
+                                 : NULL;
+}
+
 /* Only irmill's passes have a summary in a toolchain's description. */
 static bool is_own_pass(const Making *making, const char *pass) {
-    const json_t *passes =
-        making->runner.worker ? json_object_get(worker_description(making->runner.worker), "passes") : NULL;
+    const json_t *passes = known_passes(making);
     g_autofree char *name = pass ? g_strndup(pass, strcspn(pass, "<")) : NULL;
     for (size_t i = 0; i < json_array_size(passes); i++)
         if (g_strcmp0(json_get_text(json_array_get(passes, i), "name"), name) == 0)
@@ -63,23 +58,18 @@ static bool stock_lacks(const Making *making, const char *pass) {
     return g_str_has_prefix(pass, CLANG_PASS) || is_own_pass(making, pass);
 }
 
-static bool blames_own_pass(Making *making, const json_t *crash) {
-    const char *pass = json_get_text(crash, "pass");
+static bool blames_own_pass(Making *making, const char *pass) {
     if (!is_own_pass(making, pass))
         return false;
     conclude(making, VERDICT_OURS, g_strconcat("the pass ", pass, NULL));
     return true;
 }
 
-static json_t *crash_of(const Result *result) {
-    return result ? json_object_get(result->details, "crash") : NULL;
-}
-
 /* The record's request, with what its job settled for itself spelt out. */
 static Request *settled_request(const Making *making) {
     g_autoptr(json_t) fields = request_to_json(making->record->request);
     g_autoptr(json_t) options = json_array();
-    json_t *target = json_object_get(making->crash, "target");
+    json_t *target = making->crash->target;
     json_array_extend(options, json_object_get(fields, "llvm_args"));
     json_array_extend(options, json_object_get(target, "llvm_args"));
     json_object_update(fields, target);
@@ -87,26 +77,47 @@ static Request *settled_request(const Making *making) {
     json_object_del(fields, "trace");
     g_autoptr(Request) request = request_new();
     g_autoptr(Problem) fault = request_set_from_json(request, fields);
-    return fault ? request_copy(making->record->request) : g_steal_pointer(&request);
+    if (fault)
+        return request_copy(making->record->request);
+    file_set_clear(&request->files);
+    request->files = file_set_copy(&making->record->request->files);
+    return g_steal_pointer(&request);
+}
+
+static StockTools recorded_tools(const Making *making) {
+    const CrashRecord *record = making->record;
+    return stock_tools_of(record->request, blob_bytes(record->module), blob_size(record->module));
+}
+
+/* llc tells MIR from IR by the module's name. */
+static void name_by_language(Request *request, bool is_mir) {
+    if (g_str_has_suffix(request_module_name(request), ".mir") != is_mir)
+        replace_text(&request->name, g_strdup(is_mir ? "input.mir" : "input.ll"));
+}
+
+/* llvm-link may well fail where the linking of a user's library did, and the jobs will tell. */
+static void link_libraries_whole(Request *request) {
+    for (char **item = request->link; item && *item; item++)
+        problem_free(request_set_from_text(request, "with", *item));
 }
 
 static void make_stock_request(Making *making) {
     Request *request = making->made->request = settled_request(making);
-    bool generates_code = emit_runs_codegen(request->emit);
-    if (!request->passes && request->link && generates_code)
-        request->passes = g_strdup(REQUEST_PASSES_AFTER_LINKING);
-    making->made->runs_opt =
-        request->passes || request->data_layout || request->aa_pipeline || !generates_code;
-    if (making->made->runs_opt && !crash_says(making, "stage", "codegen") && generates_code)
+    const StockTools tools = recorded_tools(making);
+    replace_text(&request->passes, g_strdup(tools.passes));
+    name_by_language(request, tools.reads_mir);
+    if (tools.runs_opt && tools.runs_llc && making->crash->stage != STAGE_CODEGEN)
         request->emit = EMIT_NONE;
-    else if (generates_code)
-        request->emit = emit_is_text(request->emit) ? EMIT_ASM : EMIT_OBJ;
+    else if (tools.runs_llc)
+        request->emit = request->emit == EMIT_OBJ || request->emit == EMIT_HSACO ? EMIT_OBJ : EMIT_ASM;
+    if (making->crash->stage == STAGE_LINK && !tools.links_libraries)
+        link_libraries_whole(request);
     g_clear_pointer(&request->link, g_strfreev);
     g_clear_pointer(&request->ptx_version, g_free);
     request->code_object_version = 0;
     request->gpu_math = GPU_MATH_PRECISE;
     /* A drop-in's job does nothing that the tools do not, but it tells of some fatal errors as plain ones. */
-    request->drop_in |= !crash_says(making, "kind", "fatal_error");
+    request->drop_in |= making->crash->kind != FAILURE_FATAL_ERROR;
 }
 
 /* The number of leaves up to the last of irmill's passes among the first `end`. */
@@ -121,7 +132,7 @@ static Result *run_prefix(Making *making, const PipelineText *pipeline, size_t c
     g_autoptr(Request) request = settled_request(making);
     replace_text(&request->passes, count ? pipeline_text_print_range(pipeline, 0, count) : NULL);
     request->emit = EMIT_BITCODE;
-    request->verify_each |= crash_says(making, "kind", "invalid_ir"); /* so that the pass is named */
+    request->verify_each |= making->crash->kind == FAILURE_INVALID_IR; /* so that the pass is named */
     return runner_run(&making->runner, request, making->record->module);
 }
 
@@ -136,25 +147,37 @@ static void replace_clang_pipelines(Request *request) {
         replace_text(&request->passes, passes);
 }
 
+/* No tool links only what is needed as a job does, and llvm-link reads no byte order mark. */
+static bool links_as_no_tool_can(const Request *request) {
+    for (char **name = request->with; name && *name; name++) {
+        const NamedFile *file = file_set_find(&request->files, *name);
+        if (file && text_mark_size(blob_bytes(file->bytes), blob_size(file->bytes)))
+            return true;
+    }
+    return request->link || request->code_object_version;
+}
+
 /* Takes the module as it stands after the last of irmill's passes that the job got through. */
 static void run_own_part(Making *making) {
     Reproducer *made = making->made;
     const Request *original = making->record->request;
     g_autoptr(PipelineText) pipeline =
         made->request->passes ? pipeline_text_parse(made->request->passes) : NULL;
-    bool began = !crash_says(making, "stage", "parse") && !crash_says(making, "stage", "verify");
+    Stage stage = making->crash->stage;
+    bool began = stage != STAGE_PARSE && stage != STAGE_VERIFY && stage != STAGE_LINK;
     size_t end = pipeline ? pipeline_text_leaf_count(pipeline) : 0;
     size_t cut = through_last_own_pass(making, pipeline, end);
     if (!began && cut)
         replace_text(&made->request->passes, g_strdup("verify"));
-    while (began && (cut || original->link || original->code_object_version)) {
+    while (began && (cut || links_as_no_tool_can(original))) {
         g_autoptr(Result) result = run_prefix(making, pipeline, cut);
-        if (!result || blames_own_pass(making, crash_of(result)))
+        if (!result || blames_own_pass(making, result_crash(result).pass))
             return;
         made->is_prepared = result->output != NULL;
         if (made->is_prepared) {
             blob_unref(made->module);
             made->module = blob_ref(result->output);
+            g_clear_pointer(&made->request->with, g_strfreev);
         }
         if (made->is_prepared || !cut)
             break;
@@ -164,7 +187,11 @@ static void run_own_part(Making *making) {
     }
     if (began && pipeline && (cut || end < pipeline_text_leaf_count(pipeline))) {
         replace_text(&made->request->passes, pipeline_text_print_range(pipeline, cut, end));
-        made->runs_opt = made->request->passes || !emit_runs_codegen(made->request->emit);
+        /* They are in the module by now, and would call for an opt that has nothing to do. */
+        if (!made->request->passes && made->is_prepared) {
+            replace_text(&made->request->data_layout, NULL);
+            replace_text(&made->request->aa_pipeline, NULL);
+        }
     }
 }
 
@@ -189,18 +216,22 @@ static bool still_names_own_pass(Making *making) {
     return pass != NULL;
 }
 
-static bool fails_alike(Making *making, const Reproducer *candidate, Blob *module) {
-    g_autoptr(Result) result = stand_in_run(&making->runner, candidate, module, HEAP_SYSTEM);
-    const char *signature = json_get_text(crash_of(result), "signature");
-    if (crash_is_same(making->crash, crash_of(result)))
+static bool fails_alike(Making *making, const Reproducer *candidate) {
+    g_autoptr(Result) result = stand_in_run(&making->runner, candidate, WAY_AS_TOOL);
+    if (!result)
+        return false;
+    const Crash seen = result_crash(result);
+    bool is_same = crashes_are_same(making->crash, &seen);
+    making->made->sights[WAY_AS_TOOL] = is_same ? SIGHT_SHOWN : SIGHT_ABSENT;
+    if (is_same)
         conclude(making, VERDICT_CONFIRMED, NULL);
-    else if (signature)
+    else if (seen.signature)
         conclude(making, VERDICT_UNCONFIRMED,
-                 g_strconcat("a job failed with the signature ", signature, NULL));
-    else if (result)
+                 g_strconcat("a job failed with the signature ", seen.signature, NULL));
+    else
         conclude(making, VERDICT_UNCONFIRMED,
                  g_strconcat("a job's status was ", status_names[result->status], NULL));
-    return making->made->verdict == VERDICT_CONFIRMED;
+    return is_same;
 }
 
 /* LLVM reads no text when it is told to discard names. */
@@ -225,8 +256,8 @@ static bool take_text_if_alike(Making *making) {
                               .memory_mb = made->request->memory_mb};
     g_autoptr(Result) text = runner_run(&making->runner, &printing, made->module);
     g_autoptr(Request) request = request_for_text(made->request);
-    const Reproducer candidate = {.request = request, .runs_opt = made->runs_opt};
-    if (!text || !text->output || !fails_alike(making, &candidate, text->output))
+    if (!text || !text->output ||
+        !fails_alike(making, &(Reproducer){.request = request, .module = text->output}))
         return false;
     request_free(made->request);
     made->request = g_steal_pointer(&request);
@@ -235,14 +266,28 @@ static bool take_text_if_alike(Making *making) {
     return true;
 }
 
-/* The stock tools have the system's heap, but lay it out in their own way. */
-static void compare_heaps(Making *making) {
+/* Only anonymous owners have limits of their own, and they may not start a worker. */
+static bool is_worth_trying(const Making *making, Way way) {
+    if (way == WAY_SCRIBBLED)
+        return true;
+    if (making->made->verdict == VERDICT_CONFIRMED)
+        return false;
+    return way == WAY_AS_REQUEST ? making->made->request->drop_in && !making->record->request->drop_in
+                                 : making->runner.owner->limits == making->runner.compiler->settings;
+}
+
+/* A misuse of memory shows in one layout and not in the next, and the stock tools have yet another. */
+static void try_other_ways(Making *making) {
     Reproducer *made = making->made;
-    bool is_confirmed = made->verdict == VERDICT_CONFIRMED;
-    if (crash_says(making, "kind", "timeout") || crash_says(making, "kind", "memory"))
-        return;
-    g_autoptr(Result) result = stand_in_run(&making->runner, made, made->module, HEAP_SCRIBBLED);
-    made->depends_on_heap = result && crash_is_same(making->crash, crash_of(result)) != is_confirmed;
+    for (Way way = WAY_AS_TOOL + 1; way < WAY_COUNT && !crash_met_a_limit(making->crash); way++) {
+        g_autoptr(Result) result =
+            is_worth_trying(making, way) ? stand_in_run(&making->runner, made, way) : NULL;
+        const Crash seen = result_crash(result);
+        if (result)
+            made->sights[way] = crashes_are_same(making->crash, &seen) ? SIGHT_SHOWN : SIGHT_ABSENT;
+        if (made->sights[way] == SIGHT_SHOWN && way != WAY_SCRIBBLED)
+            conclude(making, VERDICT_CONFIRMED, NULL);
+    }
 }
 
 /* Even a request that the stock tools could take is tried: the job may have failed in our tracing, by chance,
@@ -250,20 +295,24 @@ static void compare_heaps(Making *making) {
 static void confirm(Making *making) {
     Reproducer *made = making->made;
     replace_clang_pipelines(made->request);
+    g_auto(GStrv) given = made->request->llvm_args;
+    made->request->llvm_args = stock_options_once_each(given, known_passes(making));
+    stock_files_localize(made->request);
     stand_in_fit_limits(making->runner.owner, made);
     if (still_names_own_pass(making))
         return;
     if (!module_is_bitcode(made->module) || !take_text_if_alike(making))
-        fails_alike(making, made, made->module);
-    compare_heaps(making);
+        fails_alike(making, made);
+    try_other_ways(making);
 }
 
 static void investigate(Making *making) {
-    if (crash_says(making, "stage", "link"))
+    const StockTools tools = recorded_tools(making);
+    if (making->crash->stage == STAGE_LINK && tools.links_libraries)
         conclude(making, VERDICT_OURS, g_strdup("the linking of device libraries"));
-    else if (crash_says(making, "stage", "output") && making->record->request->emit == EMIT_HSACO)
+    else if (making->crash->stage == STAGE_OUTPUT && making->record->request->emit == EMIT_HSACO)
         conclude(making, VERDICT_OURS, g_strdup("the linking of the code object"));
-    else if (!blames_own_pass(making, making->crash))
+    else if (!blames_own_pass(making, making->crash->pass) && !tools.reads_mir)
         run_own_part(making);
     if (making->made->verdict != VERDICT_OURS)
         confirm(making);
@@ -274,7 +323,7 @@ Problem *reproducer_make(const Compiler *compiler, const Owner *owner, const Cra
     *reproducer = (Reproducer){.module = without_byte_order_mark(record->module)};
     Making making = {.runner = {.compiler = compiler, .owner = owner, .cancel_fd = cancel_fd},
                      .record = record,
-                     .crash = crash_record_crash(record),
+                     .crash = &record->crash,
                      .made = reproducer};
     g_autoptr(Worker) worker = making.runner.worker =
         toolchains_acquire(compiler->toolchains, record->request->llvm, &making.runner.problem);

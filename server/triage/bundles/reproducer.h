@@ -1,4 +1,4 @@
-/* Turns a crash record into a case for stock opt and llc, which have neither irmill's passes nor its device
+/* Turns a crash record into a case for the stock tools, which have neither irmill's passes nor its device
  * libraries. */
 #pragma once
 
@@ -11,5 +11,3 @@ Problem *reproducer_make(const Compiler *compiler, const Owner *owner, const Cra
                          int cancel_fd, Reproducer *reproducer);
 void reproducer_clear(Reproducer *reproducer);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reproducer, reproducer_clear)
-
-bool module_is_bitcode(const Blob *module);

@@ -34,17 +34,19 @@ void stand_in_fit_limits(const Owner *owner, Reproducer *reproducer) {
     request->memory_mb = MIN(request->memory_mb, most_mb);
 }
 
-static Result *run_tool(Runner *runner, const Reproducer *reproducer, Tool tool, Blob *module, Heap heap) {
+static Result *run_tool(Runner *runner, const Reproducer *reproducer, Tool tool, Blob *module, Way way) {
     g_autoptr(Request) request = stock_request(reproducer, tool);
     request->memory_mb += margin_mb(module);
-    request->heap = heap;
+    request->drop_in &= way != WAY_AS_REQUEST;
+    request->fresh_worker = way == WAY_NEW_WORKER;
+    request->heap = way == WAY_SCRIBBLED ? HEAP_SCRIBBLED : HEAP_SYSTEM;
     return runner_run(runner, request, module);
 }
 
-Result *stand_in_run(Runner *runner, const Reproducer *reproducer, Blob *module, Heap heap) {
+Result *stand_in_run(Runner *runner, const Reproducer *reproducer, Way way) {
+    const StockTools tools = reproducer_tools(reproducer);
     g_autoptr(Result) first =
-        run_tool(runner, reproducer, reproducer->runs_opt ? TOOL_OPT : TOOL_LLC, module, heap);
-    bool goes_on =
-        first && first->output && reproducer->runs_opt && emit_runs_codegen(reproducer->request->emit);
-    return goes_on ? run_tool(runner, reproducer, TOOL_LLC, first->output, heap) : g_steal_pointer(&first);
+        run_tool(runner, reproducer, tools.runs_opt ? TOOL_OPT : TOOL_LLC, reproducer->module, way);
+    bool goes_on = first && first->output && tools.runs_opt && tools.runs_llc;
+    return goes_on ? run_tool(runner, reproducer, TOOL_LLC, first->output, way) : g_steal_pointer(&first);
 }

@@ -1,7 +1,7 @@
-/* A case for stock opt and llc, as reproducer_make finds it. */
+/* A case for the stock tools, as reproducer_make finds it. */
 #pragma once
 
-#include "schema/request.h"
+#include "schema/stock_tools.h"
 
 typedef enum {
     VERDICT_UNCONFIRMED, /* the jobs that stand in for the script did not fail alike, or could not be run */
@@ -9,14 +9,40 @@ typedef enum {
     VERDICT_OURS,        /* there is no stock case, because a part of irmill is guilty */
 } Verdict;
 
+/* The ways in which a job can stand in for a tool. Each lays its memory out differently. */
+typedef enum {
+    WAY_AS_TOOL,    /* on the system's heap, and as a drop-in's job */
+    WAY_AS_REQUEST, /* the same, but as an ordinary job, which may start from a primed worker */
+    WAY_NEW_WORKER,
+    WAY_SCRIBBLED,
+    WAY_COUNT
+} Way;
+
+typedef enum { SIGHT_NOT_TRIED, SIGHT_ABSENT, SIGHT_SHOWN } Sight;
+
 /* Owns what it points to. */
 typedef struct {
-    Verdict verdict;
-    char *detail;     /* what happened instead, or the guilty part */
-    Request *request; /* of fields that opt and llc have, and up to the stage that failed */
-    bool runs_opt;    /* else it is llc's alone */
+    Verdict verdict; /* by the jobs on the system's heap, which the tools have too */
+    char *detail;    /* what happened instead, or the guilty part */
+    Request *
+        request; /* of fields that the tools have, up to the stage that failed, and with the bundle's files */
     Blob *module;
-    bool
-        depends_on_heap; /* one heap gave the crash and the other did not; the verdict is the system heap's */
-    bool is_prepared;    /* the module is as it stood after linking and irmill's passes */
+    Sight sights[WAY_COUNT];
+    bool is_prepared; /* the module is as it stood after linking and irmill's passes */
 } Reproducer;
+
+static inline StockTools reproducer_tools(const Reproducer *reproducer) {
+    return stock_tools_of(reproducer->request, blob_bytes(reproducer->module), blob_size(reproducer->module));
+}
+
+static inline int reproducer_count(const Reproducer *reproducer, Sight sight) {
+    int count = 0;
+    for (Way way = 0; way < WAY_COUNT; way++)
+        count += reproducer->sights[way] == sight;
+    return count;
+}
+
+/* Some ways showed the failure, and some did not. */
+static inline bool reproducer_is_fickle(const Reproducer *reproducer) {
+    return reproducer_count(reproducer, SIGHT_SHOWN) && reproducer_count(reproducer, SIGHT_ABSENT);
+}

@@ -1,10 +1,12 @@
 #include "server/triage/bundles/stock_command.h"
 
+#include "server/triage/bundles/stock_options.h"
+
 typedef struct {
     GString *text;
     CommandSyntax syntax;
     const Request *request; /* of the tool that is being added */
-    const json_t *crash;
+    const Crash *crash;
 } Command;
 
 static void add_word(Command *command, const char *word) {
@@ -30,54 +32,17 @@ static void add_switch(Command *command, const char *word, bool on) {
         add_word(command, word);
 }
 
-static bool names_one_of(const char *argument, const char *const *names) {
-    const char *start = argument + strspn(argument, "-");
-    g_autofree char *name = g_strndup(start, strcspn(start, "="));
-    for (; start != argument && *names; names++)
-        if (g_pattern_match_simple(*names, name))
-            return true;
-    return false;
-}
-
-static GStrv llvm_args_of(Tool tool, char *const *arguments) {
-    static const char *const only_opt[] = {"codegen-opt-level",
-                                           "debug-pass-manager",
-                                           "debugify-each",
-                                           "disable-builtin",
-                                           "enable-debugify",
-                                           "passes-ep-*",
-                                           "disable-debug-info-type-map",
-                                           "disable-loop-unrolling",
-                                           "strip-debug",
-                                           "module-summary",
-                                           "module-hash",
-                                           "preserve-bc-uselistorder",
-                                           "preserve-ll-uselistorder",
-                                           NULL};
-    static const char *const only_llc[] = {"asm-verbose",          "show-mc-encoding",
-                                           "preserve-as-comments", "binutils-version",
-                                           "dwarf-directory",      "M",
-                                           "output-asm-variant",   NULL};
-    g_autoptr(GStrvBuilder) own = g_strv_builder_new();
-    /* A word without a dash is the value of the option before it. */
-    for (bool has_it = true; arguments && *arguments; arguments++) {
-        if (**arguments == '-')
-            has_it = !names_one_of(*arguments, tool == TOOL_OPT ? only_llc : only_opt);
-        if (has_it)
-            g_strv_builder_add(own, *arguments);
-    }
-    g_auto(GStrv) list = g_strv_builder_end(own);
-    return *list ? g_steal_pointer(&list) : NULL;
-}
-
 Request *stock_request(const Reproducer *reproducer, Tool tool) {
     const Request *whole = reproducer->request;
-    g_auto(GStrv) llvm_args = llvm_args_of(tool, whole->llvm_args);
+    const StockTools tools = reproducer_tools(reproducer);
+    g_auto(GStrv) llvm_args = stock_options_for(tool, whole);
     Request part = {.name = whole->name,
                     .triple = whole->triple,
                     .cpu = whole->cpu,
                     .features = whole->features,
                     .emit = whole->emit,
+                    .files = whole->files,
+                    .with = tool == TOOL_OPT || !tools.runs_opt ? whole->with : NULL,
                     .llvm_args = llvm_args,
                     .remarks = whole->remarks,
                     .drop_in = whole->drop_in,
@@ -88,8 +53,9 @@ Request *stock_request(const Reproducer *reproducer, Tool tool) {
         part.data_layout = whole->data_layout;
         part.aa_pipeline = whole->aa_pipeline;
         part.verify_each = whole->verify_each;
-        part.emit = emit_runs_codegen(whole->emit) ? EMIT_BITCODE : whole->emit;
+        part.emit = tools.runs_llc ? EMIT_BITCODE : whole->emit;
     } else {
+        part.passes = tools.reads_mir ? whole->passes : NULL;
         part.codegen_opt_level = whole->codegen_opt_level;
         part.reloc = whole->reloc;
         part.code_model = whole->code_model;
@@ -99,23 +65,23 @@ Request *stock_request(const Reproducer *reproducer, Tool tool) {
     return request_copy(&part);
 }
 
-static void add_llvm_args(Command *command) {
-    /* LLVM 14 refuses an option that is given twice. */
-    const char *cpu = command->request->cpu;
-    for (char **argument = command->request->llvm_args; argument && *argument; argument++) {
-        cpu = names_one_of(*argument, (const char *[]){"mcpu", NULL}) ? NULL : cpu;
-        add_word(command, *argument);
-    }
-    add_option(command, "mcpu", cpu);
+static void add_words(Command *command, char *const *words) {
+    for (; words && *words; words++)
+        add_word(command, *words);
+}
+
+/* For a field that `llvm_args` overrides. Older tools refuse an option that is given twice. */
+static void add_default(Command *command, const char *name, const char *value) {
+    g_auto(GStrv) given = stock_options_named(command->request->llvm_args, name);
+    add_option(command, name, given ? NULL : value);
 }
 
 /* Only a failure that is about a limit gets one, which keeps the other commands portable. */
 static void add_limits(Command *command) {
     const Request *request = command->request;
-    const char *kind = json_get_text(command->crash, "kind");
-    if (g_strcmp0(kind, "stack_overflow") == 0)
+    if (command->crash->kind == FAILURE_STACK_OVERFLOW)
         g_string_append(command->text, " prlimit --stack=8388608");
-    if (g_strcmp0(kind, "timeout") == 0 || g_strcmp0(kind, "memory") == 0)
+    if (crash_met_a_limit(command->crash))
         g_string_append_printf(command->text, " timeout %d.%03d prlimit --data=%" G_GINT64_FORMAT,
                                (int)(request->timeout_ms / 1000), (int)(request->timeout_ms % 1000),
                                (request->memory_mb + TOOL_DATA_MB) << 20);
@@ -128,10 +94,11 @@ static void start_tool(Command *command, Tool tool) {
     g_string_append(command->text, (command->syntax == SYNTAX_SCRIPT ? variables : names)[tool]);
     add_option(command, "mtriple", request->triple);
     add_option(command, "mattr", request->features);
-    add_llvm_args(command);
-    add_option(command, "pass-remarks", request->remarks);
-    add_option(command, "pass-remarks-missed", request->remarks);
-    add_option(command, "pass-remarks-analysis", request->remarks);
+    add_words(command, request->llvm_args);
+    add_default(command, "mcpu", request->cpu);
+    add_default(command, "pass-remarks", request->remarks);
+    add_default(command, "pass-remarks-missed", request->remarks);
+    add_default(command, "pass-remarks-analysis", request->remarks);
 }
 
 static void add_opt(Command *command) {
@@ -149,6 +116,7 @@ static void add_llc(Command *command) {
     start_tool(command, TOOL_LLC);
     const char *level = request_field_named("codegen_opt_level")->choices[request->codegen_opt_level];
     add_option(command, "O", request->codegen_opt_level == CODEGEN_O2 ? NULL : level);
+    add_option(command, "passes", request->passes);
     add_option(command, "relocation-model", request->reloc);
     add_option(command, "code-model", request->code_model);
     add_switch(command, "-function-sections", request->function_sections);
@@ -163,12 +131,31 @@ static void add_tool(Command *command, const Reproducer *reproducer, Tool tool) 
     command->request = NULL;
 }
 
-char *stock_command(const Reproducer *reproducer, const json_t *crash, const char *input,
+static void add_llvm_link(Command *command, const Request *request, const char *input) {
+    command->request = request;
+    add_limits(command);
+    g_string_append(command->text, command->syntax == SYNTAX_SCRIPT ? " \"$LLVM_LINK\"" : " llvm-link");
+    /* The one option that decides whether a module can be read. */
+    g_auto(GStrv) options = stock_options_named(request->llvm_args, "opaque-pointers");
+    add_words(command, options);
+    g_string_append_printf(command->text, " %s", input);
+    for (char **name = request->with; *name; name++) {
+        g_autofree char *path = g_strconcat("./", *name, NULL); /* it may start with - or @ */
+        add_word(command, path);
+    }
+    g_string_append(command->text, " |");
+}
+
+char *stock_command(const Reproducer *reproducer, const Crash *crash, const char *input,
                     CommandSyntax syntax) {
     Command command = {.text = g_string_new(NULL), .syntax = syntax, .crash = crash};
-    add_tool(&command, reproducer, reproducer->runs_opt ? TOOL_OPT : TOOL_LLC);
-    g_string_append_printf(command.text, " %s", input);
-    if (reproducer->runs_opt && emit_runs_codegen(reproducer->request->emit)) {
+    const StockTools tools = reproducer_tools(reproducer);
+    if (tools.runs_llvm_link)
+        add_llvm_link(&command, reproducer->request, input);
+    add_tool(&command, reproducer, tools.runs_opt ? TOOL_OPT : TOOL_LLC);
+    if (!tools.runs_llvm_link)
+        g_string_append_printf(command.text, " %s", input);
+    if (tools.runs_opt && tools.runs_llc) {
         g_string_append(command.text, " |");
         add_tool(&command, reproducer, TOOL_LLC);
     }

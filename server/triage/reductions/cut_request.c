@@ -32,7 +32,7 @@ static bool advance(Search *search, char *done, char *rest) {
     for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
         Request before = with_passes(search, done), after = with_passes(search, rest);
         before.emit = forms[i].emit;
-        after.link = NULL;
+        after.link = after.with = NULL;
         g_autoptr(Entry) entry = run_with_option(search, before, forms[i].option);
         if (!entry)
             return false;
@@ -126,7 +126,9 @@ bool cut_needless_passes(Search *search) {
 static bool try_fields(Search *search, const json_t *fields) {
     g_autoptr(Request) request = request_new();
     g_autoptr(Problem) problem = request_set_from_json(request, fields);
-    return !problem && search_try(search, request, search->best.module, true);
+    Request with_bytes = *request;
+    with_bytes.files = search->best.request->files;
+    return !problem && search_try(search, &with_bytes, search->best.module, true);
 }
 
 static void drop_field(Search *search, const char *name) {
@@ -146,12 +148,50 @@ static void drop_field(Search *search, const char *name) {
 
 static void drop_needless_fields(Search *search) {
     /* The target stays: on another one, the same failure may be no bug. */
-    static const char *const staying[] = {"name", "llvm",       "passes",      "triple",
-                                          "cpu",  "features",   "ptx_version", "code_object_version",
-                                          "emit", "timeout_ms", "memory_mb",   NULL};
+    static const char *const staying[] = {
+        "name", "llvm",       "passes",    "triple", "cpu", "features", "ptx_version", "code_object_version",
+        "emit", "timeout_ms", "memory_mb", "files",  NULL};
     for (size_t i = 0; i < request_field_count; i++)
         if (!g_strv_contains(staying, request_fields[i].name))
             drop_field(search, request_fields[i].name);
+}
+
+/* Tries the best case without its files from `first` up to `end`, but for those that it links. */
+static bool drop_files(Search *search, size_t first, size_t end) {
+    Request request = *search->best.request;
+    const FileSet *all = &search->best.request->files;
+    g_autofree NamedFile *kept = g_new(NamedFile, all->count);
+    request.files = (FileSet){kept, 0};
+    for (size_t i = 0; i < all->count; i++)
+        if (i < first || i >= end || request_links_file(search->best.request, &all->items[i]))
+            kept[request.files.count++] = all->items[i];
+    return request.files.count < all->count && search_try(search, &request, search->best.module, true);
+}
+
+void cut_needless_files(Search *search) {
+    for (size_t chunk = search->best.request->files.count; chunk > 0; chunk /= 2)
+        for (size_t first = 0; first < search->best.request->files.count && !search_has_stopped(search);)
+            if (!drop_files(search, first, first + chunk))
+                first += chunk;
+}
+
+/* -run-pass=a,b becomes an option for each pass, so that each can be dropped. */
+static void split_machine_passes(Search *search) {
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    Request request = *search->best.request;
+    bool is_split = false;
+    for (char **word = request.llvm_args; word && *word; word++) {
+        bool is_list = g_pattern_match_simple("-*run-pass=*,*", *word);
+        g_auto(GStrv) pieces = g_strsplit(*word, ",", is_list ? -1 : 1);
+        for (char **piece = pieces; *piece; piece++) {
+            g_autofree char *option = g_strconcat(piece == pieces ? "" : "-run-pass=", *piece, NULL);
+            g_strv_builder_add(words, option);
+        }
+        is_split |= is_list;
+    }
+    g_auto(GStrv) llvm_args = request.llvm_args = g_strv_builder_end(words);
+    if (is_split)
+        search_try(search, &request, search->best.module, true);
 }
 
 /* To an output that the stock tools have, and to no code generation if the crash comes before it. */
@@ -162,8 +202,8 @@ static void simplify_output(Search *search, bool in_codegen) {
         search_try(search, &request, search->best.module, true);
 }
 
-void cut_request(Search *search) {
-    bool in_codegen = g_strcmp0(search_crash_text(search, "stage"), "codegen") == 0;
+static void cut_pipeline(Search *search) {
+    bool in_codegen = search->stage == STAGE_CODEGEN;
     g_autofree char *passes = g_strdup(search->best.request->passes);
     if (!in_codegen || !passes || !advance(search, passes, NULL))
         advance(search, NULL, passes);
@@ -173,6 +213,17 @@ void cut_request(Search *search) {
         skip_to_crash(search);
         cut_needless_passes(search);
     }
+}
+
+void cut_request(Search *search) {
+    if (module_is_mir(search->best.request, search->best.module)) {
+        simplify_output(search, true);
+        split_machine_passes(search);
+        cut_needless_passes(search);
+    } else {
+        cut_pipeline(search);
+    }
     drop_needless_fields(search);
+    cut_needless_files(search);
     cut_to_text(search); /* an option such as -discard-value-names may have forbidden text until now */
 }

@@ -119,7 +119,7 @@ static void *run_reduction(void *data) {
     const char *state = end_search(reduction, problem != NULL);
     g_autoptr(json_t) refusal = g_str_equal(state, "failed") ? problem_to_json(problem) : NULL;
     json_t *outcome = json_pack("{sO*}", "failure", json_object_get(refusal, "error"));
-    if (search->crash)
+    if (search->witness)
         json_object_set_new(outcome, "result", steps_conclude(search));
     search_clear(search);
 
@@ -167,7 +167,8 @@ static json_t *describe(const Reduction *reduction) {
     return json;
 }
 
-static Reduction *new_reduction(Reductions *reductions, const Task *task, int64_t budget_ms) {
+static Reduction *new_reduction(Reductions *reductions, const Task *task, const ReductionTest *test,
+                                int64_t budget_ms) {
     g_autofree char *random = g_uuid_string_random();
     Reduction *reduction = g_new(Reduction, 1);
     int timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
@@ -179,6 +180,7 @@ static Reduction *new_reduction(Reductions *reductions, const Task *task, int64_
                              .started_at = g_get_monotonic_time(),
                              .budget_ms = budget_ms,
                              .search = {.compiler = reductions->compiler,
+                                        .test = test,
                                         .best = task_copy(task),
                                         .stop_fd = timer,
                                         .phase = "confirm",
@@ -230,11 +232,12 @@ static Problem *launch(Reductions *reductions, Reduction *reduction) {
     return NULL;
 }
 
-json_t *reductions_start(Reductions *reductions, const Task *task, int64_t budget_ms, Problem **problem) {
+json_t *reductions_start(Reductions *reductions, const Task *task, const ReductionTest *test,
+                         int64_t budget_ms, Problem **problem) {
     *problem = shrink_check_programs(reductions->compiler->settings, task->worker);
     if (*problem)
         return NULL;
-    Reduction *reduction = new_reduction(reductions, task, budget_ms);
+    Reduction *reduction = new_reduction(reductions, task, test, budget_ms);
     LOCK_UNTIL_RETURN(&reductions->lock);
     forget_old(reductions);
     *problem = launch(reductions, reduction);

@@ -2,7 +2,7 @@
  * memory; what lasts is the crash record of each result. Any thread may call these functions. */
 #pragma once
 
-#include "server/compile/job.h"
+#include "server/triage/reductions/search.h"
 
 typedef struct Reductions Reductions;
 
@@ -17,7 +17,8 @@ void reductions_free(Reductions *reductions);
 
 /* Copies the task, whose id gives the namespace. Returns the reduction as the API shows it; or NULL, with
  * `problem`. */
-json_t *reductions_start(Reductions *reductions, const Task *task, int64_t budget_ms, Problem **problem);
+json_t *reductions_start(Reductions *reductions, const Task *task, const ReductionTest *test,
+                         int64_t budget_ms, Problem **problem);
 
 /* NULL if the caller's namespace has no such reduction; also, with `problem`, if the caller may not cancel
  * it. One that is cancelled ends a moment later. */

@@ -1,9 +1,9 @@
-/* The search for a smaller case of one crash: the best case so far, and the trials that may replace it.
+/* The search for a smaller case of one fault: the best case so far, and the trials that may replace it.
  * Only the reduction's own thread uses it. Once it has stopped, every trial fails at once. */
 #pragma once
 
 #include "server/compile/job.h"
-#include "server/triage/bundles/reproducer.h"
+#include "server/triage/module_form.h"
 
 typedef struct {
     size_t lines, bytes; /* bitcode has no lines */
@@ -11,10 +11,32 @@ typedef struct {
 
 typedef struct Search Search;
 
+typedef struct {
+    const Request *request;
+    const char *option; /* one more for its llvm_args; may be NULL */
+    Blob *module;       /* NULL for the best case's */
+    Worker *worker;     /* likewise */
+} Trial;
+
+/* What a reduction preserves, such as a crash. A test may run any number of jobs, through search_run. */
+typedef struct {
+    /* Tries the original, which it may change to a variant that shows the fault. It sets the search's
+     * `witness` and `stage` and calls search_allow_time, or else returns why there is nothing to reduce. */
+    Problem *(*confirm)(Search *search);
+
+    /* The entry that shows the witness's fault in this case too, or NULL. */
+    Entry *(*shows)(Search *search, const Trial *trial);
+
+    /* Adds the test's own members to the reduction's "result", and keeps whatever is to outlast it. */
+    void (*conclude)(Search *search, json_t *result);
+} ReductionTest;
+
 struct Search {
     const Compiler *compiler;
+    const ReductionTest *test;
     Task best;
-    Entry *crash;   /* what `best` gives; NULL until search_confirm */
+    Entry *witness; /* of the fault in `best`; NULL until the test has confirmed it */
+    Stage stage;    /* in which the fault lies */
     Problem *fault; /* why a trial could not be run, which stops the search: it must not pass for a verdict */
     int stop_fd;    /* borrowed; readable once the search must stop */
     int64_t tests, trial_ms;
@@ -27,30 +49,15 @@ void search_clear(Search *search);
 bool search_has_stopped(const Search *search);
 void search_enter_phase(Search *search, const char *phase);
 
-/* How many of the best request's variants the owner may run. */
-int search_variant_count(const Search *search);
-
-/* Runs the original, and its variants if need be. NULL if it crashes in a way that can be reduced, and else
- * why not. */
-Problem *search_confirm(Search *search);
-
-/* A member of the best case's "crash", or NULL. */
-const char *search_crash_text(const Search *search, const char *member);
-
-typedef struct {
-    const Request *request;
-    const char *option; /* one more for its llvm_args; may be NULL */
-    Blob *module;       /* NULL for the best case's */
-    Worker *worker;     /* likewise */
-} Trial;
+/* Gives each later job a multiple of the time that the original took. Until then it has the request's limit.
+ */
+void search_allow_time(Search *search, int64_t original_us);
 
 /* Runs a background job, for as long as a trial may. NULL if there is no result; `refusal`, which may be
  * NULL, is then set if the request is at fault, and `fault` if the server is. */
 Entry *search_run(Search *search, const Trial *trial, Problem **refusal);
-const char *search_first_error(const Entry *entry);
-bool search_is_same_crash(const Search *search, const Entry *entry);
 
-/* Whether the case gives the same signature; it is then the best one, unless `keep` is false. */
+/* Whether the case passes the test; it is then the best one, unless `keep` is false. */
 bool search_try(Search *search, const Request *request, Blob *module, bool keep);
 
 ModuleSize module_size(const Blob *module);

@@ -63,6 +63,23 @@ Problem *shrink_check_programs(const Settings *settings, const Worker *worker) {
     return NULL;
 }
 
+static void add_if_given(GStrvBuilder *arguments, const char *option, const char *value) {
+    g_autofree char *word = value ? g_strconcat(option, value, NULL) : NULL;
+    if (word)
+        g_strv_builder_add(arguments, word);
+}
+
+/* MIR can be read only for its target, which need not be in the file. */
+static void add_mir_options(GStrvBuilder *arguments, const Request *request) {
+    const char *cpu = stock_option_value(request->llvm_args, "mcpu");
+    g_strv_builder_add_many(arguments, "-x=mir", "-simplify-mir", NULL);
+    add_if_given(arguments, "-mtriple=", request->triple);
+    add_if_given(arguments, "-march=", stock_option_value(request->llvm_args, "march"));
+    add_if_given(arguments, "-mcpu=", cpu ? cpu : request->cpu);
+    add_if_given(arguments, "-mattr=", request->features);
+    add_if_given(arguments, "-mattr=", stock_option_value(request->llvm_args, "mattr"));
+}
+
 static pid_t start_reducer(const Shrinking *shrinking, int channel) {
     const Task *best = &shrinking->search->best;
     const Settings *settings = shrinking->search->compiler->settings;
@@ -75,17 +92,18 @@ static pid_t start_reducer(const Shrinking *shrinking, int channel) {
     g_autofree char *file_bytes = g_strdup_printf("%zu", shrinking->largest_candidate);
     g_autofree char *temporary_files = g_strconcat("TMPDIR=", g_get_tmp_dir(), NULL);
     bool needs_bitcode = module_is_bitcode(shrinking->module) && major_version(best->worker) >= 19;
-    const char *arguments[] = {sandbox,
-                               memory,
-                               file_bytes,
-                               test,
-                               reducer,
-                               "--max-pass-iterations=10",
-                               needs_bitcode ? "--write-tmp-files-as-bitcode" : NULL,
-                               NULL};
-    Spawn spawn = {
-        .arguments = arguments, .environment = (const char *[]){temporary_files, NULL}, .channel = channel};
-    return sandbox && test && reducer ? spawn_start(&spawn, NULL) : -1;
+    if (!sandbox || !test || !reducer)
+        return -1;
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add_many(builder, sandbox, memory, file_bytes, test, reducer, "--max-pass-iterations=10",
+                            needs_bitcode ? "--write-tmp-files-as-bitcode" : NULL, NULL);
+    if (!shrinking->is_control && module_is_mir(best->request, shrinking->module))
+        add_mir_options(builder, best->request);
+    g_auto(GStrv) arguments = g_strv_builder_end(builder);
+    Spawn spawn = {.arguments = (const char **)arguments,
+                   .environment = (const char *[]){temporary_files, NULL},
+                   .channel = channel};
+    return spawn_start(&spawn, NULL);
 }
 
 static void blame_server(Shrinking *shrinking, const char *reason) {

@@ -1,0 +1,164 @@
+#include "server/triage/reductions/crash_test.h"
+
+#include "server/compile/key.h"
+#include "server/triage/pipeline_text.h"
+
+static bool is_same_crash(const Search *search, const Entry *entry) {
+    return entry && g_strcmp0(result_crash(entry->result).signature,
+                              result_crash(search->witness->result).signature) == 0;
+}
+
+static Entry *shows(Search *search, const Trial *trial) {
+    g_autoptr(Entry) entry = search_run(search, trial, NULL);
+    return is_same_crash(search, entry) ? g_steal_pointer(&entry) : NULL;
+}
+
+static Problem *no_crash(const Entry *entry) {
+    const Diagnostic error = result_first_error(entry->result);
+    if (error.message)
+        return problem_with_hint(problem_new(422, "no_crash",
+                                             "there is no crash to reduce: LLVM %s reports an error: %s",
+                                             entry->llvm, error.message),
+                                 g_strdup(error.hint));
+    return problem_with_hint(
+        problem_new(422, "no_crash", "there is no crash to reduce: LLVM %s compiles this input", entry->llvm),
+        g_strdup("give the LLVM, passes, target and output kind of the job that crashed"));
+}
+
+/* Only anonymous owners have limits of their own, and they may not start a worker. The last two variants do.
+ */
+static int variant_count(const Search *search) {
+    bool is_anonymous = search->best.owner.limits != search->compiler->settings;
+    return is_anonymous ? 2 : request_variant_count(search->best.request);
+}
+
+static Problem *take_as_witness(Search *search, Entry *entry, int64_t took_us) {
+    search->stage = result_crash(entry->result).stage;
+    if (search->stage == STAGE_PARSE)
+        return problem_with_hint(
+            problem_new(
+                422, "not_reducible",
+                "LLVM %s fails while it parses this input, and llvm-reduce would have to parse it too",
+                entry->llvm),
+            g_strdup("a reducer of text, such as C-Vise, can shrink it"));
+    search_allow_time(search, took_us);
+    search->witness = entry_ref(entry);
+    return NULL;
+}
+
+/* The best case becomes the first variant that fails. The scribbled heap takes more time and memory, so a
+ * limit that only another variant meets is no crash of this case. */
+static Problem *confirm(Search *search) {
+    g_autoptr(Entry) first = NULL;
+    for (int i = 0; !first || i < variant_count(search); i++) {
+        const Request variant = request_variant(search->best.request, i);
+        Problem *problem = NULL;
+        int64_t started = g_get_monotonic_time();
+        g_autoptr(Entry) entry = search_run(search, &(Trial){.request = &variant}, &problem);
+        if (!entry && !problem)
+            problem = search->fault ? g_steal_pointer(&search->fault)
+                                    : problem_new(503, "cancelled", "the job was cancelled");
+        if (!entry)
+            return problem;
+        if (first ? entry->result->status == STATUS_CRASH : status_is_failure(entry->result->status)) {
+            *search->best.request = variant;
+            return take_as_witness(search, entry, g_get_monotonic_time() - started);
+        }
+        first = first ? first : g_steal_pointer(&entry);
+    }
+    return no_crash(first);
+}
+
+/* LLVM 14 reads the `ptr` of later versions only when it is told to. */
+static Entry *run_on(Search *search, Worker *worker, const Request *request, Problem **refusal) {
+    Trial trial = {.request = request, .worker = worker};
+    g_autoptr(Entry) entry = search_run(search, &trial, refusal);
+    trial.option = "-opaque-pointers";
+    bool may_help =
+        entry && entry->result->status == STATUS_ERROR && g_str_has_prefix(entry->llvm_version, "14.");
+    Entry *again = may_help ? search_run(search, &trial, NULL) : NULL;
+    return again ? again : g_steal_pointer(&entry);
+}
+
+/* A toolchain passes only if it does so in every variant. `heap` is that of the entry. */
+static Entry *run_variants_on(Search *search, Worker *worker, Heap *heap, Problem **refusal) {
+    const Request *request = search->best.request;
+    g_autoptr(Entry) telling = run_on(search, worker, request, refusal);
+    *heap = request->heap;
+    for (int i = 1; telling && i < variant_count(search) && !is_same_crash(search, telling); i++) {
+        Status so_far = telling->result->status;
+        if (so_far != STATUS_OK && so_far != STATUS_CRASH)
+            break;
+        const Request variant = request_variant(request, i);
+        g_autoptr(Entry) entry = run_on(search, worker, &variant, NULL);
+        if (!entry && so_far == STATUS_OK)
+            return NULL;
+        if (is_same_crash(search, entry) || (so_far == STATUS_OK && entry->result->status != STATUS_OK)) {
+            entry_unref(telling);
+            telling = g_steal_pointer(&entry);
+            *heap = variant.heap;
+        }
+    }
+    return g_steal_pointer(&telling);
+}
+
+/* NULL if the job could not run. */
+static json_t *try_toolchain(Search *search, const char *name) {
+    g_autoptr(Problem) problem = NULL;
+    g_autoptr(Worker) worker = toolchains_acquire(search->compiler->toolchains, name, &problem);
+    Heap heap = HEAP_SYSTEM;
+    g_autoptr(Entry) entry = worker ? run_variants_on(search, worker, &heap, &problem) : NULL;
+    if (!worker || (!entry && !problem))
+        return NULL;
+    const Crash crash = result_crash(entry ? entry->result : NULL);
+    json_t *version = json_pack("{sssssssb}", "llvm", name, "llvm_version", worker_llvm_version(worker),
+                                "status", status_names[entry ? entry->result->status : STATUS_ERROR],
+                                "same_signature", is_same_crash(search, entry));
+    json_set_text(version, "heap", crash.signature ? heap_name(heap) : NULL);
+    json_set_text(version, "signature", crash.signature);
+    json_set_text(version, "message", entry ? result_first_error(entry->result).message : problem->message);
+    json_set_text(version, "message", crash.message);
+    return version;
+}
+
+static json_t *try_toolchains(Search *search) {
+    json_t *versions = json_array();
+    for (const char *const *name = toolchains_names(search->compiler->toolchains); *name; name++) {
+        json_t *version = try_toolchain(search, *name);
+        g_clear_pointer(&search->fault, problem_free); /* the next toolchain may work */
+        if (version)
+            json_array_append_new(versions, version);
+    }
+    return versions;
+}
+
+/* A crash of invalid IR names no pass, but by now only one may be left. */
+static char *guilty_pass(const Search *search, const Crash *crash) {
+    const char *passes = search->best.request->passes;
+    g_autoptr(PipelineText) pipeline =
+        !crash->pass && crash->stage == STAGE_PASSES && passes ? pipeline_text_parse(passes) : NULL;
+    if (!pipeline || pipeline_text_leaf_count(pipeline) != 1)
+        return g_strdup(crash->pass);
+    const char *leaf = pipeline_text_leaf(pipeline, 0);
+    return g_strndup(leaf, strcspn(leaf, "<"));
+}
+
+/* So that the result has a bundle, and outlasts the reduction. */
+static Entry *record(const Search *search) {
+    Task best = search->best;
+    best.id.key = key_of(blob_digest(best.module), best.request, &best.libraries, best.worker);
+    g_autoptr(Entry) entry = task_entry(&best, search->witness->result);
+    return crash_store_add(search->compiler->crashes, entry, best.request, best.module, CRASH_REDUCED);
+}
+
+static void conclude(Search *search, json_t *result) {
+    g_autoptr(Entry) recorded = record(search);
+    const Crash crash = result_crash(recorded->result);
+    search_enter_phase(search, "versions");
+    g_autofree char *pass = guilty_pass(search, &crash);
+    json_object_set_new(result, "crash", crash_to_json(&crash));
+    json_object_set_new(result, "versions", try_toolchains(search));
+    json_set_text(result, "pass", pass);
+}
+
+const ReductionTest crash_test = {.confirm = confirm, .shows = shows, .conclude = conclude};
