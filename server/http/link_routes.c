@@ -55,8 +55,9 @@ static Blob *opened(json_t *link, const FileSet *files) {
 /* Gives the files their bytes, and leaves only their digests in the link. */
 static Problem *take_files(const Exchange *exchange, json_t *link, FileSet *files) {
     HeldFiles *held = NULL;
-    Problem *problem = held_files_gather(&exchange_service(exchange)->compiler, &exchange_caller(exchange)->owner,
-                                         exchange_namespace(exchange), files, &held);
+    Problem *problem =
+        held_files_gather(&exchange_service(exchange)->compiler, &exchange_caller(exchange)->owner,
+                          exchange_namespace(exchange), files, &held);
     held_files_unref(held);
     if (problem)
         return problem;
@@ -65,7 +66,8 @@ static Problem *take_files(const Exchange *exchange, json_t *link, FileSet *file
     json_object_set_new(link, "files", file_set_to_json(files));
     if (whole && blob_size(whole) <= limit)
         return NULL;
-    return problem_new(413, "body_too_large", "with its files, the link has more than %zu bytes of JSON", limit);
+    return problem_new(413, "body_too_large", "with its files, the link has more than %zu bytes of JSON",
+                       limit);
 }
 
 static Problem *save(const Exchange *exchange, char **id) {

@@ -1,4 +1,5 @@
 /* /v1/reductions: start, follow and cancel. Every step is deferred, since a module may be large. */
+#include "server/compile/steps.h"
 #include "server/http/routes.h"
 #include "server/http/task_body.h"
 #include "server/triage/reductions/crash_test.h"
@@ -52,7 +53,8 @@ static Problem *read_order(const Exchange *exchange, Task *task, int64_t *budget
     /* Trials are many, so they run in warm workers and keep no trace. */
     task->request->fresh_worker = task->request->trace = false;
     task->request->cache = CACHE_USE;
-    return problem ? problem : task_body_complete(exchange, task, blob_digest(task->module));
+    problem = problem ? problem : task_body_complete(exchange, task, blob_digest(task->module));
+    return problem ? problem : compile_gather(&exchange_service(exchange)->compiler, task);
 }
 
 static void start(Exchange *exchange) {

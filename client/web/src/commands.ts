@@ -1,4 +1,5 @@
-// A request as a shell command. The module comes along in a here-document, so the command needs no file.
+// A request as a shell command. The module comes along in a here-document, so the command needs no file,
+// but for those of the request, which irmill reads from the disk.
 import { outputName } from "./files";
 import type { Fields, Module } from "./schema";
 
@@ -6,8 +7,8 @@ function quote(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
 
-function pairsOf(fields: Fields): [string, string | number | boolean][] {
-  return Object.entries(fields).flatMap(([name, value]) =>
+function pairsOf({ files, ...fields }: Fields): [string, string | number | boolean][] {
+  return Object.entries({ file: Object.keys(files ?? {}), ...fields }).flatMap(([name, value]) =>
     [value].flat().map((each): [string, string | number | boolean] => [name, each]),
   );
 }
@@ -37,6 +38,10 @@ export function curlCommand(module: Module, fields: Fields, server: string, need
   const query = pairsOf(fields).map(([name, value]) => `${name}=${encodeURIComponent(value)}`);
   const words = ["curl -sS --fail-with-body --data-binary @- -H 'Accept: application/octet-stream'"];
   if (needsToken) words.push('-H "Authorization: Bearer $IRMILL_TOKEN"');
+  if (fields.files) {
+    words.push("-H 'Content-Type: application/json'", ...outputFlags(fields), quote(`${server}/v1/compile`));
+    return withInput(words, { ir: JSON.stringify({ ...fields, ...module }) });
+  }
   return withInput([...words, ...outputFlags(fields), quote(`${server}/v1/compile?${query.join("&")}`)], module);
 }
 

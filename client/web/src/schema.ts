@@ -22,6 +22,8 @@ export interface Fields {
   code_object_version?: number;
   gpu_math?: string;
   heap?: string;
+  files?: Record<string, { text?: string; base64?: string; sha256?: string }>;
+  with?: string[];
   link?: string[];
   llvm_args?: string[];
   remarks?: string;

@@ -3,7 +3,7 @@ import type { Fields, Link, Module } from "./schema";
 
 const DRAFT_KEY = "irmill.draft";
 
-const FIELD_TYPES: Record<Exclude<keyof Fields, "trace">, "string" | "number" | "boolean" | "list"> = {
+const FIELD_TYPES: Record<Exclude<keyof Fields, "trace">, "string" | "number" | "boolean" | "list" | "object"> = {
   name: "string",
   llvm: "string",
   passes: "string",
@@ -22,6 +22,8 @@ const FIELD_TYPES: Record<Exclude<keyof Fields, "trace">, "string" | "number" | 
   code_object_version: "number",
   gpu_math: "string",
   heap: "string",
+  files: "object",
+  with: "list",
   link: "list",
   llvm_args: "list",
   remarks: "string",
