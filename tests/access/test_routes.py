@@ -28,6 +28,7 @@ TABLE = {
     "GET /v1/crashes":                    (401, 401, 401, 200, 200, 200, 200),
     "GET /v1/crashes/{id}":               (401, 401, 404, 404, 404, 200, 200),
     "GET /v1/crashes/{id}/input":         (401, 401, 404, 404, 404, 200, 200),
+    "GET /v1/crashes/{id}/files/{sha256}": (401, 401, 404, 404, 404, 200, 200),
     "GET /v1/crashes/{id}/bundle":        (401, 401, 404, 404, 404, 200, 200),
     "DELETE /v1/crashes/{id}":            (401, 401, 401, 404, 404, 204, 204),
     "POST /v1/reductions":                (401, 401, 401, 404, 404, 202, 202),
@@ -35,6 +36,7 @@ TABLE = {
     "DELETE /v1/reductions/{id}":         (401, 401, 404, 404, 404, 200, 200),
     "POST /v1/links":                     (401, 401, 201, 201, 201, 201, 201),
     "GET /v1/links/{id}":                 (401, 401, 200, 200, 200, 200, 200),
+    "GET /v1/links/{id}/files/{sha256}":  (401, 401, 200, 200, 200, 200, 200),
     "DELETE /v1/links/{id}":              (401, 401, 401, 403, 204, 204, 204),
     "GET /v1/info":                       (401, 401, 200, 200, 200, 200, 200),
     "GET /v1/nodes":                      (401, 401, 200, 200, 200, 200, 200),
@@ -58,8 +60,10 @@ class AlicesThings:
         self.key, self.digest = result["key"], result["artifacts"][0]["sha256"]
         self.file = base64.b64decode(result["artifacts"][0]["base64"])
         daemon.ask("alice", f"PUT /v1/files/{self.digest}", self.file)
-        self.crash = daemon.crash_as("alice")
-        self.link = daemon.ask("alice", "POST /v1/links", {"ir": self.module.decode()}).json["id"]
+        self.crash = daemon.compile_as("alice", self.module, passes="trigger-crash-module",
+                                       file=f"a:{self.digest}")["crash"]["id"]
+        link = {"ir": self.module.decode(), "files": {"a": {"sha256": self.digest}}}
+        self.link = daemon.ask("alice", "POST /v1/links", link).json["id"]
         self.reduction = daemon.ask("alice", "POST /v1/reductions", self.module).json["id"]
 
     def ask(self, name, route, headers):

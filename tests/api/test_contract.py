@@ -103,10 +103,11 @@ class Contract(DaemonTest):
         key, (artifact,) = result["key"], result["artifacts"]
         stored = self.daemon.put_file(base64.b64decode(artifact["base64"]))
         self.assert_conforms("PUT /v1/files/{sha256}", stored)
-        crash = self.daemon.compile(new_module(), passes="trigger-crash-module")["crash"]["id"]
+        file = f"a:{artifact['sha256']}"
+        crash = self.daemon.compile(new_module(), passes="trigger-crash-module", file=file)["crash"]["id"]
         reduction = self.daemon.post_json("/v1/reductions", {"crash": crash}).json
         wait_until(lambda: "result" in self.daemon.request(reduction["url"]).json, "the reduction has a result")
-        link = self.daemon.post_json("/v1/links", {"ir": ""}).json["id"]
+        link = self.daemon.post_json("/v1/links", {"ir": "", "files": {"a": {"sha256": artifact["sha256"]}}}).json["id"]
         for path in (path for path, item in SCHEMA["paths"].items() if "get" in item and "assets" not in path):
             with self.subTest(path):
                 filled = path.replace("{key}", key).replace("crashes/{id}", f"crashes/{crash}").replace("{step}", "0")

@@ -1,13 +1,11 @@
 """A bundle's script and lit test fail stock opt and llc as the job failed."""
-import os
-import shutil
-import subprocess
+import re
 import tarfile
 
+from bundle_tools import BundleTest
 from crash_tools import CRASH, LOOP, NVPTX, calling, groups_of, save_bundle
-from harness import BUILD, VERSIONS, Daemon, DaemonTest, read_input, stock
+from harness import BUILD, VERSIONS, Daemon, read_input, stock
 
-LIT = "/usr/lib/llvm-22/bin/lit"
 KERNEL = 'target triple = "nvptx64-nvidia-cuda"\n' + calling("sin").replace(
     "%x) {", '%x) "target-cpu"="sm_80" "target-features"="+ptx78" {'
 )
@@ -20,41 +18,7 @@ define float @f(float %x) {
 """
 
 
-class Bundles(DaemonTest):
-    def bundle(self, module, **fields):
-        """The folder of the failure's bundle, under an awkward name."""
-        result = self.daemon.compile(module, **fields)
-        self.assertIn("crash", result)
-        return self.unpack(result["crash"])
-
-    def unpack(self, crash):
-        folder = self.scratch() / "é x"
-        with tarfile.open(save_bundle(self.daemon, crash, self.scratch() / "a.tar.gz")) as archive:
-            archive.extractall(folder)
-        return folder / f"crash-{crash['id']}"
-
-    def script(self, folder, **environment):
-        environment = {**os.environ, "LLVM_DISABLE_SYMBOLIZATION": "1", **environment}
-        options = {"capture_output": True, "text": True, "errors": "replace", "timeout": 120}
-        return subprocess.run([folder / "reproduce.sh"], cwd=folder.parent, env=environment, check=False, **options)
-
-    def assert_crashes(self, folder, *words):
-        done = self.script(folder)
-        self.assertGreater(done.returncode, 128, done.stderr)
-        for word in words:
-            self.assertIn(word, done.stderr)
-        self.assertNotIn("Not confirmed", (folder / "report.md").read_text())
-
-    def assert_unconfirmed(self, folder, *words):
-        for name in "report.md", "reproduce.sh", "test.ll":
-            self.assertIn("Not confirmed", (folder / name).read_text())
-        for word in words:
-            self.assertIn(word, (folder / "report.md").read_text())
-
-    def lit(self, folder, *flags):
-        plain = shutil.copytree(folder, self.scratch() / "suite")
-        return subprocess.run([LIT, "-a", *flags, plain], capture_output=True, text=True, check=False).stdout
-
+class Bundles(BundleTest):
     def test_each_version_gets_its_own_tools(self):
         for version in VERSIONS:
             with self.subTest(version):
@@ -154,14 +118,34 @@ class Bundles(DaemonTest):
         self.assertIn("unknown pass name 'list-kernels'", self.script(folder).stderr)
         self.assert_unconfirmed(folder, "opt lacks irmill's pass list-kernels")
 
-    def test_a_crash_on_the_scribbled_heap(self):
-        folder = self.bundle(read_input("opt-fix-irreducible-switch.ll"), passes="fix-irreducible", llvm="22",
-                             heap="scribbled")
-        # Whether the system's heap shows it too is a matter of layout.
-        if "Not confirmed" in (folder / "report.md").read_text():
-            self.assert_unconfirmed(folder, "showed it only on irmill's scribbled heap")
-        else:
-            self.assert_crashes(folder, "fix-irreducible")
+    def test_a_crash_that_comes_and_goes(self):
+        """Which jobs show it is a matter of layout."""
+        for heap, words in ("system", "the system's"), ("scribbled", "irmill's scribbled"):
+            result = self.daemon.compile(read_input("opt-fix-irreducible-switch.ll"), passes="fix-irreducible", llvm="22",
+                                         heap=heap)
+            if heap == "system" and "crash" not in result:
+                continue
+            report = (self.unpack(result["crash"]) / "report.md").read_text()
+            sights = re.findall(r"^- On the system's heap.*: (.*)\.$", report, re.MULTILINE)
+            if "Not confirmed" in report:
+                self.assertEqual(sights, ["not this failure"] * 3)
+            elif sights:
+                self.assertEqual(sights[-1], "the same failure")
+            self.assertEqual(f"The job that was recorded had {words} heap" in report, bool(sights))
+
+    def test_an_option_that_is_given_twice_appears_once(self):
+        options = ["-inline-threshold=1", "--inline-threshold", "-5", "-relocation-model=static", "-function-sections",
+                   "-pass-remarks=a", "-mcpu=sm_60", "-mcpu=sm_75", "-mattr=+ptx63", "-mattr=+ptx64", "-asm-verbose",
+                   "-asm-verbose=false"]
+        for version in VERSIONS:
+            with self.subTest(version):
+                folder = self.bundle(calling("sin"), llvm=version, passes="sroa", reloc="pic", function_sections=1,
+                                     remarks="b", llvm_args=options, **NVPTX)
+                self.assert_crashes(folder, "Cannot select")
+                llc = (folder / "reproduce.sh").read_text().split('"$LLC"')[1].split()
+                names = [word.lstrip("-").split("=")[0] for word in llc]
+                self.assertEqual({name for name in names if names.count(name) > 1}, {"mattr"})
+                self.assertLessEqual({"-5", "-relocation-model=pic", "-mcpu=sm_75", "-asm-verbose=false"}, set(llc))
 
     def test_a_fatal_error_that_blames_the_usage(self):
         folder = self.bundle(read_input("opt-instcombine-fixpoint.ll"), passes="instcombine", llvm="22")

@@ -21,6 +21,10 @@ def fill(daemon: StoringDaemon) -> list[str]:
     for text in "first", "second":
         crash = daemon.add_crash(text)["url"]
         paths += [crash, f"{crash}/input", daemon.add_link(f"; the {text} café").json["url"]]
+    request = {"ir": "", "passes": "trigger-crash-module", "files": {"a/é": {"text": "kept"}, "b": {"base64": "/wA="}}}
+    crash = daemon.post_json("/v1/compile", request).json["crash"]["url"]
+    for owner in crash, daemon.post_json("/v1/links", request).json["url"]:
+        paths += [owner, *(f"{owner}/files/{file['sha256']}" for file in daemon.ask(crash).json["files"])]
     return [*paths, "/v1/crashes"]
 
 

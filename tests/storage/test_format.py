@@ -41,7 +41,8 @@ class Format(unittest.TestCase):
         replies = copy_sample(self.db)
         with StoringDaemon(self.folder / "new.db") as newest:
             schema = sql(newest.db, SCHEMA)
-        rows = {"/results/": ["result_blobs", "results"], "/crashes": ["crash_inputs", "crash_groups", "crash_records"]}
+        rows = {"/results/": ["result_blobs", "results"], "/crashes": ["crash_inputs", "crash_groups", "crash_records"],
+                "/links/": ["links"]}
         for version in range(1, len(MIGRATIONS)):
             old, kinds = self.folder / f"{version}.db", list(rows)[:version]
             with closing(sqlite3.connect(old)) as db:
