@@ -18,8 +18,7 @@ void about_print_help(Tool tool) {
            "It takes LLVM's own options, @FILE for a response file, and:\n",
            name, name, name, name);
     print_flags(tool, false);
-    printf("\nThe local %s is run for options that read or write other files, for unknown ones, and for:\n",
-           name);
+    printf("\nThe local %s is run for options that the server does not know or support, and for:\n", name);
     print_flags(tool, true);
     fputs("\nIRMILL_SERVER names the server, and IRMILL_LLVM the LLVM when the program's name does not.\n"
           "IRMILL_FALLBACK=0 fails rather than run the local tool; IRMILL_VERBOSE=1 says why it is run.\n",

@@ -3,12 +3,17 @@
 #include "client/dropin/about.h"
 #include "client/dropin/default_llvm.h"
 #include "client/dropin/ending.h"
+#include "client/dropin/reading.h"
 #include "client/dropin/response_files.h"
+#include "client/dropin/writing.h"
 #include "client/fallback.h"
 #include "client/files.h"
 #include "client/job.h"
 
 enum { BITCODE_HEADER_SIZE = 16 }; /* it holds a zero byte */
+
+/* A job stops at the first file that it lacks, so each .include may take a request of its own. */
+enum { MOST_REQUESTS = 32 };
 
 typedef struct {
     Tool tool;
@@ -78,6 +83,23 @@ static Problem *check_output_name(const Run *run) {
                        path);
 }
 
+static Problem *run_with_files(Run *run, Result **result) {
+    Request *request = run->invocation.request;
+    Problem *problem = reading_send_named(&run->invocation);
+    for (int i = 0; !problem && i < MOST_REQUESTS; i++) {
+        size_t sent = request->files.count;
+        g_clear_pointer(result, result_unref);
+        problem = job_run(run->connection, request, run->module, result);
+        if (!problem)
+            problem = reading_send_missed(&run->invocation, run->module, *result);
+        if (!problem && request->files.count == sent)
+            return writing_check(&run->invocation, &(*result)->artifacts);
+    }
+    return problem
+               ? problem
+               : problem_new(0, "unsupported", "the job still lacks files after %d requests", MOST_REQUESTS);
+}
+
 static Problem *ask_server(Run *run, Result **result) {
     Request *request = run->invocation.request;
     Problem *problem = request_set_from_text(request, "llvm", run->llvm);
@@ -88,7 +110,7 @@ static Problem *ask_server(Run *run, Result **result) {
     if (!problem)
         problem = check_output_name(run);
     if (!problem)
-        problem = job_run(run->connection, request, run->module, result);
+        problem = run_with_files(run, result);
     if (!problem)
         note_version(run, (*result)->details);
     return problem ? problem : ending_limit_met(*result);

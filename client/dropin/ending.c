@@ -1,5 +1,6 @@
 #include "client/dropin/ending.h"
 
+#include "client/dropin/writing.h"
 #include "client/files.h"
 #include "client/report.h"
 #include "client/terminal.h"
@@ -102,6 +103,9 @@ Outcome ending_deliver(const Invocation *invocation, const Result *result) {
               stderr);
     pass_on(result, "stderr", stderr);
     pass_on(result, "stdout", stdout);
+    Problem *problem = writing_save(invocation, &result->artifacts);
+    if (problem)
+        return ending_fail(problem);
     if (result->status == STATUS_OK)
         return write_output(invocation, result->output);
     remove_stale_output(invocation, result);

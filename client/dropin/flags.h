@@ -10,6 +10,14 @@ typedef enum {
     FLAG_FIELD,   /* sets the request's `field` */
     FLAG_FORWARD, /* goes into llvm_args */
     FLAG_LOCAL,   /* the service cannot honour it */
+
+    /* These go into llvm_args too, and their value is a path. */
+    FLAG_READS,
+    FLAG_SEARCHES, /* a folder for .include and .incbin */
+    FLAG_WRITES,
+    FLAG_WRITES_GRAPHS, /* the start of names that end in .dot */
+    FLAG_WRITES_DUMPS,  /* a folder for names that end in .ll */
+
     FLAG_OUTPUT,
     FLAG_FEATURES,
     FLAG_OPT_LEVEL,
@@ -32,6 +40,10 @@ typedef struct {
 
 extern const Flag flag_table[];
 extern const size_t flag_count;
+
+static inline bool flag_takes_path(const Flag *flag) {
+    return flag->action >= FLAG_READS && flag->action <= FLAG_WRITES_DUMPS;
+}
 
 const char *tool_name(Tool tool);
 

@@ -1,18 +1,21 @@
 #include "client/dropin/invocation.h"
 
+#include "client/files.h"
+
 typedef struct {
     Invocation *invocation;
     FileTest *exists;
     GPtrArray *forwarded;
     GString *features;
     const char *opt_level; /* such as "O2" */
+    const char *language;
     bool writes_text, writes_nothing, names_passes;
     bool value_may_follow;    /* the last word was an option that we do not know, without a value */
     const char *likely_input; /* the last forwarded word that could be the input */
 } Parser;
 
 static Problem *cannot_honour(const char *what) {
-    return problem_new(0, "unsupported", "the service cannot honour %s", what);
+    return problem_new(0, "unsupported", "%s is unsupported by the service", what);
 }
 
 static Problem *set_field(Parser *parser, const char *field, const char *value, const char *word) {
@@ -67,7 +70,10 @@ static Problem *apply_value(Parser *parser, const Flag *flag, const char *word, 
     case FLAG_FILETYPE:
         return set_filetype(invocation, value);
     case FLAG_LANGUAGE:
-        return strcmp(value, "ir") == 0 ? NULL : cannot_honour("-x, other than -x ir");
+        parser->language = value;
+        return g_strv_contains((const char *[]){"", "ir", "mir", NULL}, value)
+                   ? NULL
+                   : problem_new(0, "usage", "-x is '%s', but must be ir or mir", value);
     default:
         parser->names_passes |= strcmp(flag->field, "passes") == 0;
         return set_field(parser, flag->field, value, word);
@@ -110,9 +116,14 @@ static Problem *take_option(Parser *parser, char *const **cursor) {
         return cannot_honour(word);
     if (flag->value_name && !value && !(value = *++*cursor))
         return problem_new(0, "usage", "%s requires a value", word);
-    if (flag->action != FLAG_FORWARD)
+    if (flag_takes_path(flag)) {
+        NamedPath named = {flag->action, g_strdup(value)};
+        g_array_append_val(parser->invocation->paths, named);
+    } else if (flag->action != FLAG_FORWARD) {
         return (flag->value_name ? apply_value : apply_switch)(parser, flag, word, value);
-    g_ptr_array_add(parser->forwarded, g_strconcat("-", name, value ? "=" : NULL, value, NULL));
+    }
+    g_ptr_array_add(parser->forwarded, g_strconcat("-", g_str_equal(name, "p") ? "passes" : name,
+                                                   value ? "=" : NULL, value, NULL));
     return NULL;
 }
 
@@ -141,8 +152,10 @@ static Problem *settle_input(Parser *parser) {
         invocation->input = g_strdup(parser->likely_input ? parser->likely_input : "-");
         g_ptr_array_remove(parser->forwarded, (void *)parser->likely_input);
     }
-    if (invocation->tool == TOOL_LLC && g_str_has_suffix(invocation->input, ".mir"))
-        return cannot_honour("a .mir input");
+    /* Where the name says the same, -x would only change the cache key. */
+    const char *by_name = g_str_has_suffix(invocation->input, ".mir") ? "mir" : "ir";
+    if (parser->language && *parser->language && !g_str_equal(parser->language, by_name))
+        g_ptr_array_add(parser->forwarded, g_strconcat("-x=", parser->language, NULL));
     bool is_standard = strcmp(invocation->input, "-") == 0;
     return is_standard ? NULL : set_field(parser, "name", invocation->input, "the input file");
 }
@@ -170,8 +183,14 @@ static Problem *settle_target(Parser *parser) {
     return set_field(parser, "features", parser->features->str, "-mattr");
 }
 
+static void clear_path(void *named) {
+    g_free(((NamedPath *)named)->path);
+}
+
 Problem *invocation_parse(Tool tool, char *const *arguments, FileTest *exists, Invocation *invocation) {
-    *invocation = (Invocation){.tool = tool, .request = request_new()};
+    *invocation = (Invocation){
+        .tool = tool, .request = request_new(), .paths = g_array_new(false, false, sizeof(NamedPath))};
+    g_array_set_clear_func(invocation->paths, clear_path);
     invocation->request->drop_in = true;
     invocation->request->emit = EMIT_ASM;
     g_autoptr(GPtrArray) forwarded = g_ptr_array_new_with_free_func(g_free);
@@ -195,6 +214,7 @@ Problem *invocation_parse(Tool tool, char *const *arguments, FileTest *exists, I
 
 void invocation_clear(Invocation *invocation) {
     request_free(invocation->request);
+    g_clear_pointer(&invocation->paths, g_array_unref);
     g_free(invocation->input);
     g_free(invocation->output);
 }
@@ -214,8 +234,7 @@ char *invocation_output_path(const Invocation *invocation, const Blob *output) {
         return g_strdup(invocation->output);
     if (invocation->tool == TOOL_OPT || strcmp(input, "-") == 0 || invocation->discards_output)
         return g_strdup("-");
-    bool has_suffix = g_str_has_suffix(input, ".ll") || g_str_has_suffix(input, ".bc");
-    g_autofree char *stem = g_strndup(input, strlen(input) - (has_suffix ? strlen(".ll") : 0));
+    g_autofree char *stem = g_strndup(input, files_stem_length(input));
     return g_strconcat(stem,
                        invocation->request->emit == EMIT_ASM ? ".s"
                        : is_coff(output)                     ? ".obj"

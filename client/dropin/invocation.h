@@ -5,10 +5,16 @@
 #include "schema/request.h"
 
 typedef struct {
+    FlagAction use;
+    char *path;
+} NamedPath;
+
+typedef struct {
     Tool tool;
     Request *request;
-    char *input;  /* "-" for standard input */
-    char *output; /* NULL if none was named */
+    char *input;   /* "-" for standard input */
+    char *output;  /* NULL if none was named */
+    GArray *paths; /* of NamedPath: the values of the flags that take one */
     bool wants_help, wants_version;
     bool forces_binary;   /* opt -f */
     bool discards_output; /* llc -filetype=null */

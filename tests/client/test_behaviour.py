@@ -33,6 +33,11 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(json.dumps(value).encode())
 
+    def do_PUT(self):
+        self.server.uploads.append((self.path, self.rfile.read(int(self.headers["Content-Length"]))))
+        self.send_response(204)
+        self.end_headers()
+
     def log_message(self, *_):
         pass
 
@@ -45,6 +50,7 @@ class BehaviourTest(unittest.TestCase):
 
     def serve(self, server):
         self.enterContext(server).reply = (200, result("output\n"))
+        server.uploads = []
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         self.addCleanup(server.shutdown)
         return server
@@ -153,6 +159,29 @@ class BehaviourTest(unittest.TestCase):
             self.server.reply = with_artifacts(*names)
             self.assertIn(message, self.expect(status, "compile", "--artifacts", "in/side").stderr.decode())
         self.assertEqual(os.listdir(self.folder), ["in"])
+
+    def test_only_what_the_server_lacks_is_uploaded_and_not_for_ever(self):
+        for name in ("had", "lacked"):
+            (self.folder / name).write_text(name)
+        digest = hashlib.sha256(b"lacked").hexdigest()
+        self.server.reply = (404, {"error": {"code": "missing_files", "message": "", "missing": [digest], "node": "b"}})
+        self.assertIn(b"still lacks", self.expect(4, "compile", "--file=had", "--with=lacked").stderr)
+        self.assertEqual(self.server.uploads, [(f"/v1/files/{digest}?node=b", b"lacked")] * 4)
+
+    def test_a_drop_in_sends_and_writes_only_what_its_command_line_names(self):
+        for name in ("secret", "profile"):
+            (self.folder / name).write_text(name)
+        (self.folder / "link.dot").symlink_to("secret")
+        (self.folder / "sub").mkdir()
+        command = ("opt", "-profile-file=profile", "-cfg-dot-filename-prefix=sub/g", "-ir-dump-directory=sub")
+        self.server.reply = (200, result("", reports={"files_not_found": ["secret"]}))
+        self.assertIn(b"reads 'secret', which", self.expect(1, *command, IRMILL_FALLBACK="0").stderr)
+        self.assertNotIn("secret", self.server.seen[0])
+        for name in ("Makefile", "profile", "link.dot", "../a.dot", f"{self.folder}/a.dot", "sub/a.dot", "sub/g/a.dot",
+                     "sub/g.sh", "sub/a/b.ll"):
+            self.server.reply = with_artifacts("fine.dot", name)
+            self.assertIn(f"writes '{name}', which", self.expect(1, *command, IRMILL_FALLBACK="0").stderr.decode())
+        self.assertEqual({path.name for path in self.folder.rglob("*")}, {"secret", "profile", "link.dot", "sub"})
 
     def test_bad_replies_are_no_answer_and_write_nothing(self):
         for reply, message in (

@@ -43,6 +43,10 @@ FILES = {
     "outer.rsp": b"\xef\xbb\xbf-S\r\n@inner.rsp\r\n",
     "inner.rsp": "'-passes=function(sroa)' naïve\\ name.ll".encode(),
     "loop.rsp": b"@loop.rsp",
+    "keep.txt": b"pick\n",
+    "incbin.ll": b'module asm ".include \\22outer.inc\\22"\n',
+    "inc/outer.inc": '.incbin "naïve name.ll"\n'.encode(),
+    "m.mir": b"---\nname: f\nbody: |\n  bb.0:\n    $eax = COPY $edi\n    $eax = COPY $esi\n    RET64 $eax\n...\n",
 }
 
 # The same status, files and standard output, in every LLVM.
@@ -82,6 +86,26 @@ llc -filetype=obj asm.ll -o old.s
 llc typo.ll -o old.s
 """
 
+# The same, where files are read and written.
+SAME_FILES = """
+opt -S -passes=internalize -internalize-public-api-file keep.txt
+opt -S -passes=internalize -internalize-public-api-file=inc/../keep.txt m.ll
+opt -S -passes=internalize -internalize-public-api-file=missing.txt
+opt -S -passes=sample-profile -sample-profile-file=missing.prof
+opt -thinlto-bc -thin-link-bitcode-file inc/thin.bc m.ll -o out.bc
+opt -S -passes=sroa -print-after=sroa -ir-dump-directory=new/dumps m.ll
+llc -pass-remarks-output=./inc/remarks.yaml -pass-remarks-filter=prologepilog m.ll
+llc -pass-remarks-output=nowhere/remarks.yaml -o - m.ll
+llc -filetype=obj -split-dwarf-file=name.dwo -split-dwarf-output old.s m.ll
+llc -filetype=obj -I inc incbin.ll
+llc -filetype=obj incbin.ll
+llc -run-pass machine-cp m.mir
+llc -passes=machine-cp -o - m.mir
+llc -start-after=machine-cp m.mir
+llc -x ir m.mir
+/bin/sh -c 'llc -x mir -run-pass=none < m.mir'
+"""
+
 # The same standard error too.
 SAME_MESSAGES = """
 opt typo.ll
@@ -112,11 +136,12 @@ class DropIns(DaemonTest):
     def run_tool(self, *command, stdout=subprocess.PIPE, **environment):
         """Runs in a new folder that holds FILES; `files` is what it holds afterwards."""
         folder = self.scratch()
+        (folder / "inc").mkdir()
         for name, contents in FILES.items():
             (folder / name).write_bytes(contents)
         done = subprocess.run(command, input=MODULE, stdout=stdout, stderr=subprocess.PIPE, cwd=folder,
                               env=self.environment(**environment), timeout=120, check=False)
-        done.files = {path.name: path.read_bytes() for path in folder.iterdir()}
+        done.files = {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
         return done
 
     def compare(self, lines, versions, *members):
@@ -131,6 +156,16 @@ class DropIns(DaemonTest):
 
     def test_output_is_the_tools(self):
         self.compare(SAME_OUTPUT, VERSIONS, "returncode", "stdout", "files")
+
+    def test_files_are_read_and_written_as_by_the_tools(self):
+        self.compare(SAME_FILES, [NEWEST], "returncode", "stdout", "files")
+
+    def test_graphs_are_written_where_the_tool_writes_them(self):
+        for flags in ("-passes=dot-cfg", "-passes=dot-cfg -cfg-dot-filename-prefix=inc/", "-passes=dot-callgraph"):
+            ours, theirs = (self.run_tool(opt, "-S", *flags.split(), "m.ll")
+                            for opt in ("opt", f"/usr/lib/llvm-{NEWEST}/bin/opt"))
+            self.assertGreater(set(ours.files), set(FILES), ours.stderr)
+            self.assertEqual(set(ours.files), set(theirs.files))  # their texts hold addresses
 
     def test_messages_are_the_tools(self):
         self.compare(SAME_MESSAGES, [NEWEST], "returncode", "stderr")
@@ -166,12 +201,13 @@ class DropIns(DaemonTest):
         self.assertIn(b"not written to a terminal", self.run_tool("opt", stdout=terminal[1]).stderr)
 
     def test_what_cannot_be_honoured_is_refused_by_name(self):
-        for line in ("opt -run-twice", "opt -info-output-file=x", "opt -no-such-option", "llc -run-pass=none",
-                     "llc -mcpu=native", "opt -dot-regions", "opt @loop.rsp"):
+        for line in ("opt -run-twice", "opt -info-output-file=x", "opt -no-such-option", "llc -mcpu=native",
+                     "opt @loop.rsp"):
             with self.subTest(line):
                 done = self.run_tool(*line.split())
                 self.assertEqual((done.returncode, done.stdout), (1, b""))
                 self.assertIn(line.split()[1].split("=")[0].lstrip("@"), done.stderr.decode())
+        self.assertIn(b"-run-twice is unsupported", self.run_tool("opt", "-run-twice").stderr)
 
     def test_codeview_is_served_only_where_it_needs_no_file_name(self):
         self.assertEqual(self.run_tool("llc", "codeview.ll", "-o", "-").returncode, 0)

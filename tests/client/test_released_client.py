@@ -1,0 +1,119 @@
+"""The client of the first release, built from the project's history, against today's daemon and today's client."""
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+import unittest
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from harness import BUILD, ROOT, DaemonTest, clean_environment, stock
+
+RELEASE = "4f38bf4"
+MODULE = b"define i32 @f(i32 %x) {\n  %y = add i32 %x, 0\n  ret i32 %y\n}\n"
+FILES = {
+    "m.ll": MODULE,
+    "large.ll": b"; so large that it is asked for by its digest, and compressed\n" * 2000 + MODULE,
+    "typo.ll": b"define void @f() {\n  ret viod\n}\n",
+    "kernel.ll": (ROOT / "examples/saxpy.amdgpu.ll").read_bytes(),
+    "a.c": b"int twice(int x) { return 2 * x; }\n",
+}
+
+# Each with its exit status, and words that it prints.
+COMMANDS = (
+    (0, "compile --passes default<O2> m.ll", "ret i32 %x"),
+    (0, "compile --passes instcombine large.ll", "ret i32 %x"),
+    (0, "compile --emit obj --reloc pic --llvm-args=-fast-isel m.ll -o m.o", ""),
+    (0, "compile -j2 --emit bitcode --out-dir out m.ll large.ll", "2 succeeded"),
+    (0, "compile --emit hsaco --cpu gfx90a,gfx942 kernel.ll -o k.hsaco", "VGPRs"),
+    (0, "compile --passes instcombine --trace m.ll", "-  %y = add"),
+    (0, "compile --passes instcombine --explain-key --cache bypass m.ll", "instcombine"),
+    (0, "compile --passes dot-cfg --emit none m.ll", ""),
+    (1, "compile typo.ll", "typo.ll:2:7: error: expected type"),
+    (2, "compile --triple nvptx64 --cpu sm90 m.ll", "sm_90"),
+    (3, "compile --passes trigger-crash-module m.ll", "signature"),
+    (0, "opt -S -O2 m.ll", "ret i32 %x"),
+    (0, "llc -O0 m.ll", ""),
+    (0, "llc --version", "Registered Targets"),
+    (0, "cc clang-22 -O2 -c a.c", "compiled a.c on the server"),
+    (0, "info --passes", "check-cfg"),
+    (0, "info --cpus amdgcn", "gfx90a"),
+)
+
+
+def build_released_client(folder):
+    archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASE, "client", "schema", "support"],
+                             capture_output=True, check=False)
+    if archive.returncode:
+        print(f"NOT TESTED: the released client, since this tree's history lacks {RELEASE}", file=sys.stderr)
+        raise unittest.SkipTest(f"needs the commit {RELEASE}")
+    stock("tar", "-x", "-C", folder, stdin=archive.stdout)
+    libraries = ("glib-2.0", "jansson", "nettle", "libzstd")
+    flags = ["-w", "-D_GNU_SOURCE", '-DLIBCURL_SONAME="libcurl.so.4"', f"-I{folder}"]
+    flags += stock("pkg-config", "--cflags", *libraries).split()
+    (folder / "glib_once.h").write_text("#include <glib.h>\n#include <jansson.h>\n")
+    stock("gcc", *flags, folder / "glib_once.h")  # precompiled, which halves the time
+    sources = list(folder.rglob("*.c"))
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(lambda c: stock("gcc", *flags, "-include", "glib_once.h", "-c", c, "-o", f"{c}.o"), sources))
+    objects = [f"{source}.o" for source in sources]
+    stock("gcc", "-o", folder / "irmill", *objects, *stock("pkg-config", "--libs", *libraries).split())
+    return folder / "irmill"
+
+
+class ReleasedClient(DaemonTest):
+    @classmethod
+    def setUpClass(cls):
+        folder = Path(cls.enterClassContext(tempfile.TemporaryDirectory(prefix="irmill-test-")))
+        cls.released = build_released_client(folder)
+        super().setUpClass()
+
+    def setUp(self):
+        self.folder = self.scratch()
+
+    def expect(self, status, line, program=None):
+        for name, contents in FILES.items():
+            (self.folder / name).write_bytes(contents)
+        environment = clean_environment(IRMILL_SERVER=self.daemon.url, IRMILL_FALLBACK="0", IRMILL_VERBOSE="1")
+        done = subprocess.run([program or self.released, *shlex.split(line)], input=b"", capture_output=True,
+                              cwd=self.folder, env=environment, timeout=120, check=False)
+        self.assertEqual(done.returncode, status, done.stderr)
+        return done
+
+    def take_files(self):
+        files = {path: path.read_bytes() for path in self.folder.rglob("*") if path.is_file()}
+        for path in files:
+            path.unlink()
+        return files
+
+    def test_its_commands_work_and_mean_the_same_today(self):
+        for status, line, words in COMMANDS:
+            with self.subTest(line):
+                old = self.expect(status, line)
+                self.assertIn(words, (old.stdout + old.stderr).decode())
+                expected = self.take_files()
+                new = self.expect(status, line, BUILD / "irmill")
+                self.assertEqual(self.take_files(), expected)
+                if "--version" not in line:
+                    self.assertEqual(new.stdout, old.stdout)
+
+    def test_json_keeps_its_members(self):
+        line = "compile --json --emit asm m.ll"
+        old, new = (json.loads(self.expect(0, line, program).stdout) for program in (None, BUILD / "irmill"))
+        self.assertEqual(old["output"]["text"].encode(), stock("llc-22", self.folder / "m.ll", "-o", "-"))
+        released = {"status", "key", "url", "cached", "llvm", "llvm_version", "output", "diagnostics", "reports"}
+        self.assertLessEqual(released, set(old))
+        self.assertLessEqual(set(old), set(new))
+        self.assertRegex(self.expect(0, "stats").stdout.decode(), r"hits +\d+ of [1-9]")
+
+    def test_a_crash_is_listed_bundled_replayed_and_reduced(self):
+        crashed = self.expect(3, "compile --json --passes sroa,trigger-crash-function m.ll")
+        crash = json.loads(crashed.stdout)["crash"]
+        self.assertIn(crash["signature"], self.expect(0, "crashes").stdout.decode())
+        self.expect(0, f"crashes {crash['id']} --bundle crash.tar.gz --input input.ll")
+        self.assertEqual((self.folder / "input.ll").read_bytes(), MODULE)
+        self.assertEqual(self.expect(3, f"replay {crash['id']} crash.tar.gz").stdout.count(b"same crash"), 2)
+        self.expect(0, f"reduce --crash {crash['id']} -o small.ll")
+        self.assertNotIn(" add ", (self.folder / "small.ll").read_text())
