@@ -21,6 +21,10 @@ typedef struct {
     const json_t *arguments; /* of a remark: objects with a "key" and a "value" */
 } Diagnostic;
 
+/* The note on a drop_in job that wrote files or missed some. A drop-in from before there were files would
+ * take such a result for the tool's, but any diagnostic makes it run the local tool. */
+#define DIAGNOSTIC_OF_FILES "the job wrote files, or looked for files that were not sent"
+
 /* `json` may be NULL, or anything that a job sent: a member of the wrong type counts as missing. */
 Diagnostic diagnostic_from_json(const json_t *json);
 json_t *diagnostic_to_json(const Diagnostic *diagnostic);

@@ -20,10 +20,12 @@ Problem *ending_limit_met(const Result *result) {
         return problem_new(0, "unsupported", "the job ran out of %s on the server",
                            result->status == STATUS_TIMEOUT ? "time" : "memory");
     /* The job printed its own diagnostics, so any here is the daemon's note of what it cut. */
-    const char *note =
-        json_get_text(json_array_get(json_object_get(result->details, "diagnostics"), 0), "message");
-    return note ? problem_new(0, "unsupported", "the job printed more than the server keeps: %s", note)
-                : NULL;
+    for (size_t i = 0; i < result_diagnostic_count(result); i++) {
+        const char *note = result_diagnostic(result, i).message;
+        if (note && !g_str_equal(note, DIAGNOSTIC_OF_FILES))
+            return problem_new(0, "unsupported", "the job printed more than the server keeps: %s", note);
+    }
+    return NULL;
 }
 
 static void pass_on(const Result *result, const char *member, FILE *stream) {

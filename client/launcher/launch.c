@@ -42,6 +42,8 @@ static char *judge_result(const Result *result, const char *clang_version) {
     const char *words = first ? json_get_text(first, "message") : json_get_text(result->details, "stderr");
     if (words)
         return g_strdup_printf("the back end says: %.*s", (int)strcspn(words, "\n"), words);
+    if (result->artifacts.count)
+        return g_strdup_printf("the back end writes '%s'", result->artifacts.items[0].name);
     if (result->status != STATUS_OK)
         return g_strdup_printf("the job ended with the status %s", status_names[result->status]);
     return NULL;

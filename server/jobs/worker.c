@@ -61,13 +61,25 @@ static Run run_assignment(WarmProcess *warm, const Assignment *assignment) {
     }
 }
 
+static void note_files(Result *result) {
+    const json_t *missed = json_object_get(json_object_get(result->details, "reports"), "files_not_found");
+    const Diagnostic note = {
+        .severity = SEVERITY_NOTE, .stage = STAGE_OUTPUT, .message = DIAGNOSTIC_OF_FILES};
+    if (result->artifacts.count || json_array_size(missed))
+        json_array_append_new(json_object_get(result->details, "diagnostics"), diagnostic_to_json(&note));
+}
+
 /* NULL if the job was lost. */
 static Result *result_of(Run *run, const Request *request, size_t output_limit) {
     g_autoptr(Result) result = job_report_result(run->report, request, run->end == JOB_TIMED_OUT);
-    if (!result || status_is_failure(result->status))
-        return g_steal_pointer(&result);
-    g_autoptr(Blob) written = job_process_take_output(run->process, output_limit);
-    return written && job_report_share_out(run->report, written, result) ? g_steal_pointer(&result) : NULL;
+    if (result && !status_is_failure(result->status)) {
+        g_autoptr(Blob) written = job_process_take_output(run->process, output_limit);
+        if (!written || !job_report_share_out(run->report, written, result))
+            return NULL;
+    }
+    if (result && request->drop_in)
+        note_files(result);
+    return g_steal_pointer(&result);
 }
 
 static json_t *ask_for_description(Worker *worker, const char *path, Libraries *libraries, GError **error) {

@@ -99,6 +99,13 @@ class ReleasedClient(DaemonTest):
                 if "--version" not in line:
                     self.assertEqual(new.stdout, old.stdout)
 
+    def test_its_drop_ins_leave_a_command_with_files_to_the_local_tool(self):
+        (self.folder / "keep.txt").write_text("f\n")
+        for flags in ("-passes=internalize -internalize-public-api-file=keep.txt", "-passes=dot-cfg"):
+            done = self.expect(1, f"opt -S {flags} m.ll")  # since it may not fall back here
+            self.assertEqual(done.stdout, b"")
+            self.assertIn(b"the job wrote files, or looked for files", done.stderr)
+
     def test_json_keeps_its_members(self):
         line = "compile --json --emit asm m.ll"
         old, new = (json.loads(self.expect(0, line, program).stdout) for program in (None, BUILD / "irmill"))

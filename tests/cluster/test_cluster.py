@@ -126,6 +126,15 @@ class OneAddress(ClusterTest):
             self.assertTrue(self.cluster.upload(b"", input_sha256=digest).json["cached"])
             self.assertTrue(self.cluster.post_json("/v1/compile", {"input_sha256": digest}).json["cached"])
 
+    def test_the_client_uploads_a_file_to_each_node_that_wants_it(self):
+        folder = self.scratch()
+        (folder / "library.ll").write_text("@from_library = global i8 1\n")
+        results = [json.loads(self.succeed(self.cluster, "compile", "--json", "--with", folder / "library.ll",
+                                           stdin=new_module()).stdout) for _ in range(12)]
+        self.assertGreater(len(set(map(node_of, results))), 1)
+        for result in results:
+            self.assertIn("@from_library", result["output"]["text"])
+
     def test_modules_with_a_long_start_spread_and_hit(self):
         for start in (lambda _: LONG_START[:20_016], lambda i: LONG_START + " " * i):
             modules = [new_module(start(i)) for i in range(90)]
