@@ -210,7 +210,7 @@ static Outcome compile_item(Batch *batch, Connection *connection, size_t index, 
         outcome = tell_result(compile, connection, &item);
         problem = write_files(compile, &item);
     }
-    if (compile->tests)
+    if (compile->tests && (problem || item.result))
         json_array_set_new(compile->tests, index, test_of(&item, problem, taken));
     if (compile->options.json)
         print_json_line(&item, problem);

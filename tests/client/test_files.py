@@ -20,7 +20,8 @@ class Files(DaemonTest):
 
     def test_with_links_all_and_link_what_is_needed(self):
         whole, needed = (self.compile(0, flag, "é lib.ll", "m.ll").stdout for flag in ("--with", "--link"))
-        self.assertEqual([(b"ret i32 7" in ir, b"@spare" in ir) for ir in (whole, needed)], [(True, True), (True, False)])
+        self.assertEqual([(b"ret i32 7" in ir, b"@spare" in ir) for ir in (whole, needed)],
+                         [(True, True), (True, False)])
 
     def test_the_refusal_of_an_unsent_file_gives_the_flag_that_mends_it(self):
         arguments = ["--passes=internalize", "--llvm-args=-internalize-public-api-file=keep me.txt", "é lib.ll"]
