@@ -2,6 +2,7 @@
 
 #include "server/jobs/spawn.h"
 #include "server/triage/reductions/channel.h"
+#include "server/triage/reductions/tidy.h"
 #include "support/io.h"
 
 #include <errno.h>
@@ -21,6 +22,7 @@ enum {
 typedef struct {
     Search *search;
     Blob *module;
+    Blob *latest;    /* the last candidate that passed the test, or NULL */
     bool is_control; /* it ends at llvm-reduce's first question */
     int channel;
     size_t largest_candidate;
@@ -196,6 +198,10 @@ static bool judge(Shrinking *shrinking, Blob *candidate) {
     bool same = search_try(search, search->best.request, candidate,
                            module_is_smaller(candidate, search->best.module));
     remember(shrinking, candidate, same);
+    if (same) {
+        blob_unref(shrinking->latest);
+        shrinking->latest = blob_ref(candidate);
+    }
     return same;
 }
 
@@ -238,6 +244,9 @@ static Shrinking run_reducer(Search *search, Blob *module, bool is_control) {
     io_close(&shrinking.channel);
     g_autofree char *end = keeper < 0 ? NULL : spawn_finish(keeper, KEEPER_PATIENCE_MS);
     shrinking.finished = end && g_str_has_suffix(end, "status 0");
+    g_autoptr(Blob) latest = g_steal_pointer(&shrinking.latest);
+    if (latest && module_is_mir(search->best.request, latest))
+        tidy_mir(search, latest);
     return shrinking;
 }
 
