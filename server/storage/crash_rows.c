@@ -153,19 +153,27 @@ bool crash_rows_get(Connection *connection, void *data, GError **error) {
     return query_finish(&query, error);
 }
 
-bool crash_rows_get_content(Connection *connection, void *data, GError **error) {
-    CrashRow *row = data;
-    g_auto(Query) query =
-        query_in(connection,
-                 "SELECT (SELECT module FROM crash_inputs WHERE namespace = ?1 AND sha256 = ?3) "
-                 "FROM crash_records AS r WHERE namespace = ?1 AND id = ?2 AND (input_sha256 = ?3 OR "
-                 "EXISTS (SELECT 1 FROM crash_files WHERE serial = r.serial AND sha256 = ?3))",
-                 row->space, row->id);
+#define CONTENT_IF(condition)                                                                                \
+    "SELECT (SELECT module FROM crash_inputs WHERE namespace = ?1 AND sha256 = ?3) "                         \
+    "FROM crash_records AS r WHERE namespace = ?1 AND id = ?2 AND " condition
+
+static bool get_content(Connection *connection, const char *sql, CrashRow *row, GError **error) {
+    g_auto(Query) query = query_in(connection, sql, row->space, row->id);
     query_bind_text(&query, row->file->hex);
     row->found = query_next_row(&query);
     if (row->found)
         row->content = query_blob(&query, 0);
     return query_finish(&query, error);
+}
+
+/* The input has a query of its own, since a database that could not be migrated has no crash_files. */
+bool crash_rows_get_content(Connection *connection, void *data, GError **error) {
+    static const char of_input[] = CONTENT_IF("input_sha256 = ?3");
+    static const char of_file[] =
+        CONTENT_IF("EXISTS (SELECT 1 FROM crash_files WHERE serial = r.serial AND sha256 = ?3)");
+    CrashRow *row = data;
+    return get_content(connection, of_input, row, error) &&
+           (row->found || get_content(connection, of_file, row, error));
 }
 
 bool crash_rows_delete(Connection *connection, void *data, GError **error) {
