@@ -121,8 +121,8 @@ class Bundles(BundleTest):
     def test_a_crash_that_comes_and_goes(self):
         """Which jobs show it is a matter of layout."""
         for heap, words in ("system", "the system's"), ("scribbled", "irmill's scribbled"):
-            result = self.daemon.compile(read_input("opt-fix-irreducible-switch.ll"), passes="fix-irreducible", llvm="22",
-                                         heap=heap)
+            result = self.daemon.compile(read_input("opt-fix-irreducible-switch.ll"), passes="fix-irreducible",
+                                         llvm="22", heap=heap)
             if heap == "system" and "crash" not in result:
                 continue
             report = (self.unpack(result["crash"]) / "report.md").read_text()

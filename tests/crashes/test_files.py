@@ -84,7 +84,8 @@ class WithFiles(BundleTest):
         folder = self.unpack(self.crash(CALLER, {"a": ""}, passes="trigger-crash-module"))
         (folder.parent / "private").write_text("")
         (folder / "files/link").symlink_to(folder.parent / "private")
-        for place, words in ("files/../../private", b"damaged"), ("files/link", b"out of the bundle"), ("files/b", b"files/b"):
+        for place, words in (("files/../../private", b"damaged"), ("files/link", b"out of the bundle"),
+                             ("files/b", b"files/b")):
             (folder / "files.json").write_text(json.dumps({"a": place}))
             done = self.daemon.client("replay", folder)
             self.assertEqual(done.returncode, 1)

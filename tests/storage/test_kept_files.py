@@ -41,7 +41,8 @@ class KeptFiles(unittest.TestCase):
             self.assertIn({"name": "a b/é.prof", "size": len(NOISE), "sha256": DIGEST}, daemon.ask(crash).json["files"])
             opened = daemon.ask(link).json
             self.assertEqual(opened["files"], FILES)
-            self.assertEqual(daemon.post_json("/v1/compile", opened).json["key"], daemon.ask(crash).json["result"]["key"])
+            self.assertEqual(daemon.post_json("/v1/compile", opened).json["key"],
+                             daemon.ask(crash).json["result"]["key"])
 
     def test_they_are_stored_once_and_go_with_their_last_owner(self):
         with StoringDaemon(self.db) as daemon:
@@ -58,7 +59,8 @@ class KeptFiles(unittest.TestCase):
             self.assertEqual(sql(self.db, TOTALS), [(0, 0)])
 
     def test_they_count_towards_the_limits(self):
-        with StoringDaemon(self.db, "--crash-size", "100K", "--link-storage-size", "20K", "--max-link-size", "50K") as daemon:
+        limits = "--crash-size", "100K", "--link-storage-size", "20K", "--max-link-size", "50K"
+        with StoringDaemon(self.db, *limits) as daemon:
             self.assertEqual(add_both(daemon, "a"), (None, None))
             self.assertEqual(sql(self.db, TOTALS), [(0, 0)])
             self.assertNotIn(None, add_both(daemon, "a", {"t": {"text": "small"}}))
