@@ -1,7 +1,6 @@
 """The client of the first release, built from the project's history, against today's daemon and today's client."""
 import json
 import os
-import shlex
 import subprocess
 import sys
 import tempfile
@@ -9,45 +8,17 @@ import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import BUILD, ROOT, DaemonTest, clean_environment, stock
+from harness import BUILD, ROOT, DaemonTest, stock
+from released_commands import COMMANDS, MODULE, run_line
 
 RELEASE = "4f38bf4"
-MODULE = b"define i32 @f(i32 %x) {\n  %y = add i32 %x, 0\n  ret i32 %y\n}\n"
-FILES = {
-    "m.ll": MODULE,
-    "large.ll": b"; so large that it is asked for by its digest, and compressed\n" * 2000 + MODULE,
-    "typo.ll": b"define void @f() {\n  ret viod\n}\n",
-    "kernel.ll": (ROOT / "examples/saxpy.amdgpu.ll").read_bytes(),
-    "a.c": b"int twice(int x) { return 2 * x; }\n",
-}
-
-# Each with its exit status, and words that it prints.
-COMMANDS = (
-    (0, "compile --passes default<O2> m.ll", "ret i32 %x"),
-    (0, "compile --passes instcombine large.ll", "ret i32 %x"),
-    (0, "compile --emit obj --reloc pic --llvm-args=-fast-isel m.ll -o m.o", ""),
-    (0, "compile -j2 --emit bitcode --out-dir out m.ll large.ll", "2 succeeded"),
-    (0, "compile --emit hsaco --cpu gfx90a,gfx942 kernel.ll -o k.hsaco", "VGPRs"),
-    (0, "compile --passes instcombine --trace m.ll", "-  %y = add"),
-    (0, "compile --passes instcombine --explain-key --cache bypass m.ll", "instcombine"),
-    (0, "compile --passes dot-cfg --emit none m.ll", ""),
-    (1, "compile typo.ll", "typo.ll:2:7: error: expected type"),
-    (2, "compile --triple nvptx64 --cpu sm90 m.ll", "sm_90"),
-    (3, "compile --passes trigger-crash-module m.ll", "signature"),
-    (0, "opt -S -O2 m.ll", "ret i32 %x"),
-    (0, "llc -O0 m.ll", ""),
-    (0, "llc --version", "Registered Targets"),
-    (0, "cc clang-22 -O2 -c a.c", "compiled a.c on the server"),
-    (0, "info --passes", "check-cfg"),
-    (0, "info --cpus amdgcn", "gfx90a"),
-)
 
 
 def build_released_client(folder):
     archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASE, "client", "schema", "support"],
                              capture_output=True, check=False)
     if archive.returncode:
-        print(f"NOT TESTED: the released client, since this tree's history lacks {RELEASE}", file=sys.stderr)
+        print(f"This tree's history lacks {RELEASE}, so only a recording of that client is tested", file=sys.stderr)
         raise unittest.SkipTest(f"needs the commit {RELEASE}")
     stock("tar", "-x", "-C", folder, stdin=archive.stdout)
     libraries = ("glib-2.0", "jansson", "nettle", "libzstd")
@@ -74,11 +45,7 @@ class ReleasedClient(DaemonTest):
         self.folder = self.scratch()
 
     def expect(self, status, line, program=None):
-        for name, contents in FILES.items():
-            (self.folder / name).write_bytes(contents)
-        environment = clean_environment(IRMILL_SERVER=self.daemon.url, IRMILL_FALLBACK="0", IRMILL_VERBOSE="1")
-        done = subprocess.run([program or self.released, *shlex.split(line)], input=b"", capture_output=True,
-                              cwd=self.folder, env=environment, timeout=120, check=False)
+        done = run_line(program or self.released, line, self.daemon.url, self.folder)
         self.assertEqual(done.returncode, status, done.stderr)
         return done
 
