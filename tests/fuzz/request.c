@@ -27,6 +27,12 @@ Problem *exchange_visit_query(const Exchange *exchange, QueryVisitor *visit, voi
     return problem;
 }
 
+Problem *exchange_visit_query_with_lists(const Exchange *exchange,
+                                         G_GNUC_UNUSED bool (*is_list)(const char *name), QueryVisitor *visit,
+                                         void *data) {
+    return exchange_visit_query(exchange, visit, data);
+}
+
 static void decode(const Exchange *exchange) {
     Task task = {0};
     g_autoptr(json_t) own = json_pack("{sn}", "budget_ms");
