@@ -1,37 +1,11 @@
-/* Where LLVM 14, 19 and 22 differ for C code. Nothing else outside server/worker/ext/ tests the version. */
+/* The calls of LLVM-C that differ between versions, each under one name. */
 #pragma once
 
+#include "passes/llvm_features.h"
+
 #include <llvm-c/Core.h>
-#include <llvm/Config/llvm-config.h>
 #include <stdbool.h>
 #include <string.h>
-
-/* Whether opt gives a module that has a triple and no data layout the layout of that target. */
-#define OPT_INFERS_DATA_LAYOUT (LLVM_VERSION_MAJOR >= 19)
-
-/* Whether it then asks the triple rather than a machine, so that -march and -nvptx-short-ptr have no say. */
-#define OPT_TAKES_LAYOUT_FROM_TRIPLE (LLVM_VERSION_MAJOR >= 22)
-
-/* Whether opt starts its pipeline with the verifier. */
-#define OPT_VERIFIES_IN_PIPELINE (LLVM_VERSION_MAJOR < 19)
-
-/* Whether opt gives old pass flags to the new pass manager, and has -enable-new-pm. */
-#define OPT_TRANSLATES_PASS_FLAGS (LLVM_VERSION_MAJOR < 19)
-
-/* Whether llc has -M and -output-asm-variant. */
-#define LLC_HAS_PRINTER_OPTIONS (LLVM_VERSION_MAJOR >= 22)
-
-/* Whether the parser turns !nvvm.annotations into calling conventions and attributes. */
-#define PARSER_UPGRADES_NVVM_ANNOTATIONS (LLVM_VERSION_MAJOR >= 22)
-
-/* Whether debug information is held in records beside the instructions, rather than in calls. */
-#define HAS_DEBUG_RECORDS (LLVM_VERSION_MAJOR >= 19)
-
-/* Whether a variable can be marked no_sanitize_address and the like. */
-#define GLOBALS_HAVE_SANITIZER_FLAGS (LLVM_VERSION_MAJOR >= 19)
-
-/* Whether machine code has call-frame-size, pcsections, mmra and cfi-type. */
-#define MACHINE_CODE_HAS_EXTRA_MARKS (LLVM_VERSION_MAJOR >= 19)
 
 static inline void compat_copy_gep_flags(LLVMValueRef from, LLVMValueRef to) {
 #if LLVM_VERSION_MAJOR >= 19

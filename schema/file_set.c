@@ -35,7 +35,9 @@ const char *file_name_fault(const char *name) {
     for (const char *c = name; *c; c++)
         if (g_ascii_iscntrl(*c))
             return "holds a control character";
-    g_autofree char *normal = file_name_normal(name);
+    char normal[LONGEST_FILE_NAME + 1];
+    g_strlcpy(normal, name, sizeof normal);
+    file_name_normalize(normal);
     bool is_folder =
         !*normal || g_str_equal(normal, "/") || g_str_equal(normal, "..") || g_str_has_suffix(normal, "/..");
     return is_folder ? "is empty, or that of a folder" : NULL;

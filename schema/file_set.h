@@ -25,7 +25,7 @@ typedef struct {
 void file_name_normalize(char *name);
 char *file_name_normal(const char *name);
 
-/* NULL, or why this can be no file's name. */
+/* NULL, or why this can be no file's name. It does not use the heap either. */
 const char *file_name_fault(const char *name);
 
 /* Give `bytes`, of which it takes a reference, or else a digest. A file may be given twice if it is the same.

@@ -6,7 +6,7 @@
 #include "server/worker/gpu/link.h"
 #include "server/worker/process/symbols.h"
 
-ExtBytes describe_worker(const ExtBytes libraries[LIBRARY_FILE_COUNT]) {
+ExtBytes describe_worker(void) {
     json_t *emit = json_array();
     for (const char *const *name = emit_names; *name; name++)
         if (ext_has_lld || name != &emit_names[EMIT_HSACO])
@@ -15,7 +15,7 @@ ExtBytes describe_worker(const ExtBytes libraries[LIBRARY_FILE_COUNT]) {
     g_autoptr(json_t) description = json_pack(
         "{sisssssssosososo}", "protocol", JOB_PROTOCOL_VERSION, "llvm_version", LLVM_VERSION_STRING,
         "build_id", build_id, "default_triple", LLVMGetDefaultTargetTriple(), "emit", emit, "libraries",
-        link_readable_libraries(libraries), "targets", catalog_targets(), "passes", catalog_passes());
+        link_readable_libraries(), "targets", catalog_targets(), "passes", catalog_passes());
     const char *text = json_to_text(description);
     return (ExtBytes){text, strlen(text)};
 }

@@ -5,4 +5,4 @@
 #include "server/worker/ext/ext.h"
 
 /* JSON: the toolchain's entry in /v1/info, less its name, and the version of the job protocol. */
-ExtBytes describe_worker(const ExtBytes libraries[LIBRARY_FILE_COUNT]);
+ExtBytes describe_worker(void);

@@ -3,6 +3,7 @@
 #include "server/worker/compile/compile.h"
 #include "server/worker/compile/primed.h"
 #include "server/worker/describe.h"
+#include "server/worker/process/files.h"
 #include "server/worker/process/heap.h"
 #include "server/worker/process/pages.h"
 #include "server/worker/process/sandbox.h"
@@ -13,6 +14,8 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
+
+static JobStart start;
 
 /* A pidfd would be a descriptor in flight while the job waits, and Linux limits those for the whole user. */
 static void introduce_self(void) {
@@ -54,7 +57,24 @@ static const Request *read_request(ExtBytes text) {
     return request;
 }
 
-static void take_files(const ExtBytes attachments[ATTACHMENT_COUNT], ExtBytes *libraries) {
+static noreturn void refuse_many_artifacts(void) {
+    events_refuse(problem_new(400, "output_too_large", "the job writes more than %d artifacts", MOST_FILES));
+}
+
+static noreturn void refuse_large_artifacts(void) {
+    events_refuse(problem_new(400, "output_too_large",
+                              "the artifacts have more than the %" G_GUINT64_FORMAT
+                              " bytes that this server allows",
+                              start.output_limit));
+}
+
+static noreturn void run_out_of_memory(void) {
+    failure_report(FAILURE_MEMORY, NULL);
+}
+
+static void take_files(const ExtBytes attachments[ATTACHMENT_COUNT]) {
+    files_limit(
+        &(FileLimits){start.output_limit, refuse_many_artifacts, refuse_large_artifacts, run_out_of_memory});
     ExtBytes list = attachments[ATTACHMENT_FILE_LIST];
     for (size_t at = 0; at < list.size;) {
         const JobFile *file = (const JobFile *)(list.bytes + at);
@@ -64,26 +84,23 @@ static void take_files(const ExtBytes attachments[ATTACHMENT_COUNT], ExtBytes *l
         ExtBytes content =
             is_listed ? (ExtBytes){list.bytes + at, file->size} : attachments[file->attachment];
         at += is_listed ? job_file_padded(file->size) : 0;
-        for (LibraryFile library = 0; library < LIBRARY_FILE_COUNT; library++)
-            if (strcmp(library_files[library].name, name) == 0)
-                libraries[library] = content;
+        files_add(name, content);
     }
 }
 
-static ExtBytes run_task(const JobStart *start, Descriptors *descriptors) {
+static ExtBytes run_task(Descriptors *descriptors) {
     ExtBytes attachments[ATTACHMENT_COUNT] = {0};
     for (size_t i = 0, taken = 0; i < ATTACHMENT_COUNT && taken < descriptors->count; i++)
-        if (start->attachment_sizes[i] >= 0)
-            attachments[i] = map_attachment(descriptors->fds[taken++], (size_t)start->attachment_sizes[i]);
+        if (start.attachment_sizes[i] >= 0)
+            attachments[i] = map_attachment(descriptors->fds[taken++], (size_t)start.attachment_sizes[i]);
     io_close_all(descriptors);
-    ExtBytes libraries[LIBRARY_FILE_COUNT] = {0};
-    take_files(attachments, libraries);
-    if (start->task == TASK_DESCRIBE)
-        return describe_worker(libraries);
+    take_files(attachments);
+    if (start.task == TASK_DESCRIBE)
+        return describe_worker();
     const Request *request = read_request(attachments[ATTACHMENT_REQUEST]);
     if (request->heap == HEAP_SCRIBBLED)
         heap_scribble();
-    return compile(request, attachments[ATTACHMENT_MODULE], libraries);
+    return compile(request, attachments[ATTACHMENT_MODULE]);
 }
 
 void job_main(pid_t worker, const Descriptors *descriptors) {
@@ -93,11 +110,10 @@ void job_main(pid_t worker, const Descriptors *descriptors) {
     sandbox_enter();
     use_spare_time();
 
-    JobStart start;
     Descriptors attachments;
     if (io_receive(JOB_CHANNEL, &start, sizeof start, &attachments) != sizeof start)
         _exit(0);
     events_enter_stage(STAGE_PARSE);
     sandbox_limit(start.memory_limit, start.output_limit);
-    events_end_with_output(run_task(&start, &attachments), start.output_limit);
+    events_end_with_output(run_task(&attachments), start.output_limit);
 }

@@ -36,7 +36,8 @@ int main(int argc, char **argv) {
     symbols_load();
     ext_initialize();
     if (primed_targets)
-        primed_prepare(primed_targets);
+        primed_prepare(primed_targets,
+                       (char *[]){argv[0], is_unsandboxed ? WORKER_UNSANDBOXED_FLAG : NULL, NULL});
 
     pid_t worker = getpid();
     Descriptors descriptors;

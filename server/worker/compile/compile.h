@@ -2,9 +2,8 @@
  * do. */
 #pragma once
 
-#include "schema/job_protocol.h"
 #include "schema/request.h"
 #include "server/worker/ext/ext.h"
 
 /* Returns the output; any fault ends the job on the way. `input` is followed by a NUL. */
-ExtBytes compile(const Request *request, ExtBytes input, const ExtBytes libraries[LIBRARY_FILE_COUNT]);
+ExtBytes compile(const Request *request, ExtBytes input);

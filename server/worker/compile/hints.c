@@ -108,10 +108,9 @@ const char *hint_for_pipeline_error(const char *message) {
 }
 
 const char *hint_for_backend_error(const char *message) {
-    static const char no_files[] = "a job has no access to files; put the contents into the module";
-    static const Rule rules[] = {{"Could not find incbin file", no_files},
-                                 {"Could not find include file", no_files},
-                                 {"Operation not permitted", "a job has no access to files"}};
+    static const char send_it[] = "send it in files under that name, as irmill's --file does";
+    static const Rule rules[] = {{"Could not find incbin file", send_it},
+                                 {"Could not find include file", send_it}};
     return FIRST_CONTAINED(rules, message);
 }
 

@@ -2,13 +2,11 @@
  */
 #pragma once
 
-#include "schema/request.h"
+#include "schema/stock_tools.h"
 #include "server/worker/drivers/drivers.h"
 
-#define EXTENSION_PREFIX "passes-ep-"
-
 /* What holds for the whole job: cpu, features and llvm_args. */
-ExtToolFlags options_apply(const Request *request);
+ExtToolFlags options_apply(const Request *request, const StockTools *tools);
 
 /* The fields that `opt | llc` would give to llc alone. */
 void options_apply_to_codegen(const Request *request);

@@ -104,6 +104,11 @@ bool pass_flags_choose_legacy_manager(const Request *request, const ExtToolFlags
     refuse_with_legacy_manager(emit_runs_codegen(request->emit), "code generation");
     refuse_with_legacy_manager(flags->module_summary, "-module-summary");
     refuse_with_legacy_manager(flags->module_hash, "-module-hash");
+    refuse_with_legacy_manager(flags->thinlto_bc, "-thinlto-bc");
+    refuse_with_legacy_manager(flags->debugify_export, "-debugify-export");
+    refuse_with_legacy_manager(flags->checks_debug_info || flags->checks_debug_info_each,
+                               "a check of debug info");
+    refuse_with_legacy_manager(flags->profile.kind || flags->profile.context_kind, "a profile");
     return true;
 }
 

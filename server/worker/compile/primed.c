@@ -5,6 +5,8 @@
 #include "server/worker/process/pages.h"
 
 #include <err.h>
+#include <signal.h>
+#include <unistd.h>
 
 /* The attributes by which a machine finds a function's subtarget. */
 enum { CPU, TUNE, FEATURES, VECTOR_WIDTH, SELECTOR_COUNT };
@@ -199,7 +201,8 @@ static LLVMModuleRef warm_up_module(const Primed *entry) {
 
 static void warm_up(Primed *entry) {
     static ExtToolFlags flags; /* a pipeline keeps its address */
-    flags = options_apply(&(Request){.cpu = (char *)entry->cpu});
+    flags = options_apply(&(Request){.cpu = (char *)entry->cpu},
+                          &(StockTools){.runs_opt = true, .runs_llc = true});
     const char *triple = entry->triple, *error = NULL;
     LLVMTargetRef target = ext_target_find(NULL, &triple, &error);
     entry->for_passes = ext_machine_create(target, triple, LLVMCodeGenLevelNone, NULL);
@@ -209,20 +212,53 @@ static void warm_up(Primed *entry) {
     ext_pipeline_choose_alias_analyses(pipeline, "default");
     ext_pipeline_parse(pipeline, "default<O2>");
     ext_pipeline_run(pipeline);
-    ext_pipeline_write_bitcode(pipeline);
+    ext_pipeline_write(pipeline, EXT_WRITE_BITCODE);
     LLVMCodeGenFileType last_type = g_str_has_prefix(triple, "nvptx") ? LLVMAssemblyFile : LLVMObjectFile;
-    ext_codegen_run(ext_codegen_create(entry->for_codegen, module, last_type, &flags), module);
-    for (LLVMCodeGenFileType type = LLVMAssemblyFile; type <= last_type; type++)
-        entry->generators[type] = ext_codegen_create(entry->for_codegen, module, type, &flags);
+    ExtCodegenOrder order = {entry->for_codegen, module, last_type, &flags, false};
+    ext_codegen_run(ext_codegen_create(&order, &error), module);
+    for (order.type = LLVMAssemblyFile; order.type <= last_type; order.type++)
+        entry->generators[order.type] = ext_codegen_create(&order, &error);
     ext_option_reset("mcpu");
 }
 
-void primed_prepare(char *const *targets) {
+/* LLVM knows some CPUs for which it cannot compile, and then ends the process. Jobs need a worker all the
+ * same. */
+static const Primed *warming_up;
+static char *const *arguments_without_priming;
+
+static void start_again_unprimed(void) {
+    if (!warming_up)
+        return;
+    warnx("nothing is primed, since LLVM cannot compile for %s/%s", warming_up->triple,
+          g_array_index(warming_up->subtargets, Selectors, 1).values[CPU]);
+    execv("/proc/self/exe", arguments_without_priming);
+    _exit(1);
+}
+
+static void on_crash(int number G_GNUC_UNUSED) {
+    start_again_unprimed();
+}
+
+static void handle_crashes_with(void (*handler)(int)) {
+    static const int signals[] = {SIGABRT, SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP};
+    for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
+        sigaction(signals[i], &(struct sigaction){.sa_handler = handler, .sa_flags = SA_NODEFER}, NULL);
+}
+
+void primed_prepare(char *const *targets, char *const *fallback_arguments) {
+    arguments_without_priming = fallback_arguments;
+    if (atexit(start_again_unprimed) != 0)
+        err(1, "cannot watch the priming");
     for (const char *fault; *targets; targets++)
         if ((fault = add_target(*targets)))
             warnx("%s is not primed: %s", *targets, fault);
-    for (const GSList *item = primed; item; item = item->next)
+    handle_crashes_with(on_crash);
+    for (const GSList *item = primed; item; item = item->next) {
+        warming_up = item->data;
         warm_up(item->data);
+    }
+    warming_up = NULL;
+    handle_crashes_with(SIG_DFL);
     pages_hand_down();
 }
 
@@ -230,6 +266,10 @@ void primed_prepare(char *const *targets) {
 
 bool primed_has_any(void) {
     return primed != NULL;
+}
+
+void primed_forget(void) {
+    primed = NULL;
 }
 
 static const Primed *primed_for_options(const char *triple) {

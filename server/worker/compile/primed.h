@@ -9,8 +9,11 @@
 #include "server/worker/drivers/drivers.h"
 
 /* In the warm process. Each target is TRIPLE/CPU[/FEATURE+FEATURE...]; one that LLVM lacks costs a warning.
- */
-void primed_prepare(char *const *targets);
+ * If LLVM crashes on one, the program starts again with `fallback_arguments`. */
+void primed_prepare(char *const *targets, char *const *fallback_arguments);
+
+/* In a job: from now on, no machine is ready-made. */
+void primed_forget(void);
 
 bool primed_has_any(void);
 

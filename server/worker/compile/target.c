@@ -102,6 +102,11 @@ const char *target_layout_as_opt(void *user, const char *module_triple, const ch
     if (OPT_TAKES_LAYOUT_FROM_TRIPLE)
         return ext_triple_layout(effective_triple(machines->request, module_triple));
     LLVMTargetMachineRef machine = target_machine_for_passes(machines, module_triple);
+    /* For the layout alone, opt lets -march stand in for a triple that names no architecture. */
+    const char *triple = effective_triple(machines->request, module_triple), *error = NULL;
+    LLVMTargetRef target = machine || !*triple ? NULL : ext_target_find(NULL, &triple, &error);
+    if (target)
+        machine = ext_machine_create(target, triple, LLVMCodeGenLevelNone, NULL);
     return machine ? ext_machine_layout(machine) : NULL;
 }
 

@@ -81,6 +81,8 @@ void verify_input(LLVMModuleRef module, ExtBytes source, const char *name, const
         ext_module_upgrade_debug_info(module);
     if (flags->strip_debug)
         LLVMStripModuleDebugInfo(module);
+    if (flags->strip_named_metadata)
+        ext_module_strip_named_metadata(module);
     if (!flags->disable_verify && (!is_checked || broken_debug_info))
         end_if_invalid(module, source, name, NULL);
 }

@@ -1,14 +1,11 @@
-#include "server/worker/drivers/common.hpp"
+#include "server/worker/drivers/codegen.hpp"
 
-#include <llvm/ADT/SmallString.h>
 #include <llvm/CodeGen/CommandFlags.h>
-#include <llvm/IR/Module.h>
+#include <llvm/CodeGen/MachineFunctionPass.h>
+#include <llvm/CodeGen/Passes.h>
+#include <llvm/CodeGen/TargetPassConfig.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Target/TargetLoweringObjectFile.h>
-#include <llvm/Target/TargetMachine.h>
-#if LLVM_VERSION_MAJOR >= 22
-#include <llvm/Analysis/RuntimeLibcallInfo.h>
-#endif
 
 using namespace llvm;
 
@@ -25,6 +22,10 @@ constexpr CodeGenFileType assemblyFile = CodeGenFileType::AssemblyFile,
 void applyLlcFlags(TargetOptions &options, const ExtToolFlags &flags) {
     options.BinutilsVersion = TargetMachine::parseBinutilsVersion(flags.binutils_version);
     options.ObjectFilenameForDebug = "-";
+    if (flags.split_dwarf_file)
+        options.MCOptions.SplitDwarfFile = flags.split_dwarf_file;
+    for (char **folder = flags.include_folders; folder && *folder; folder++)
+        options.MCOptions.IASSearchPaths.emplace_back(*folder);
     options.MCOptions.AsmVerbose = flags.asm_verbose;
     options.MCOptions.ShowMCEncoding = flags.show_mc_encoding;
     options.MCOptions.PreserveAsmComments = flags.preserve_as_comments;
@@ -57,6 +58,74 @@ void adaptToModule(TargetMachine &machine, [[maybe_unused]] const Module &module
 #endif
 }
 
+// NULL, or what is wrong.
+const char *addNamedPass(legacy::PassManager &passes, TargetPassConfig &config, StringRef name) {
+    const PassInfo *info = PassRegistry::getPassRegistry()->getPassInfo(name);
+    if (!info)
+        return ext::keep(("run-pass " + name + " is not registered.").str());
+    if (!info->getNormalCtor())
+        return ext::keep(("cannot create pass: " + info->getPassName()).str());
+    Pass *pass = info->createPass();
+    const std::string banner = ("After " + pass->getPassName()).str();
+    config.addMachinePrePasses();
+    passes.add(pass);
+    config.addMachinePostPasses(banner);
+    return nullptr;
+}
+
+class LegacyCodegen final : public ExtCodegen {
+  public:
+    explicit LegacyCodegen(const ExtCodegenOrder &order)
+        : ExtCodegen(order), moduleInfo(new MachineModuleInfoWrapperPass(&machine)) {
+        ext::addLibraryInfo(passes, *unwrap(order.module), &machine, *order.flags);
+    }
+
+    bool addAllPasses(const ExtToolFlags &flags, CodeGenFileType type) {
+        return !machine.addPassesToEmitFile(passes, stream, splitDwarfStream(), type, flags.disable_verify,
+                                            moduleInfo);
+    }
+
+    const char *addNamedPasses(const ExtToolFlags &flags) {
+        TargetPassConfig *config = machine.createPassConfig(passes);
+        if (config->hasLimitedCodeGenPipeline())
+            return ext::keep("run-pass cannot be used with " + config->getLimitedCodeGenPipelineReason() +
+                             ".");
+        config->setDisableVerify(flags.disable_verify);
+        passes.add(config);
+        passes.add(moduleInfo);
+        config->printAndVerify("");
+        for (char **name = flags.run_passes; *name; name++)
+            if (const char *fault =
+                    StringRef(*name) == "none" ? nullptr : addNamedPass(passes, *config, *name))
+                return fault;
+        config->setInitialized();
+        passes.add(createPrintMIRPass(stream));
+        passes.add(createFreeMachineFunctionPass());
+        return nullptr;
+    }
+
+    bool read(Module &module, MIRParser &mir) override {
+        return !mir.parseMachineFunctions(module, preparedInfo());
+    }
+
+    void run(Module &module) override {
+        ext::traceMachineCode(preparedInfo());
+        ext::announcePipeline();
+        passes.run(module);
+    }
+
+  private:
+    MachineModuleInfo &preparedInfo() {
+        if (!std::exchange(isPrepared, true))
+            machine.getObjFileLowering()->Initialize(moduleInfo->getMMI().getContext(), machine);
+        return moduleInfo->getMMI();
+    }
+
+    bool isPrepared = false;
+    MachineModuleInfoWrapperPass *moduleInfo;
+    legacy::PassManager &passes = ext::createCodegenManager();
+};
+
 } // namespace
 
 LLVMTargetMachineRef ext_machine_create(LLVMTargetRef target, const char *triple, LLVMCodeGenOptLevel level,
@@ -70,46 +139,51 @@ LLVMTargetMachineRef ext_machine_create(LLVMTargetRef target, const char *triple
         static_cast<CodeGenOptLevel>(level)));
 }
 
-// Never destroyed: that would only cost time before the process exits.
-struct ExtCodegen {
-    TargetMachine *machine = nullptr;
-    MachineModuleInfoWrapperPass *moduleInfo = nullptr;
-    legacy::PassManager &passes = ext::createCodegenManager();
-    SmallString<0> buffer;
-    raw_svector_ostream stream{buffer};
-};
+ExtMir *ext_mir_parse(LLVMContextRef context, ExtBytes input, const char *name,
+                      ExtLayoutChooser *choose_layout, void *user, LLVMModuleRef *module) {
+    auto applyFlags = [](Function &function) {
+        codegen::setFunctionAttributes(codegen::getCPUStr(), codegen::getFeaturesStr(), function);
+    };
+    std::unique_ptr<MIRParser> parser = createMIRParser(
+        MemoryBuffer::getMemBuffer(StringRef(input.bytes, input.size), name), *unwrap(context), applyFlags);
+    *module =
+        parser ? wrap(parser->parseIRModule(ext::layoutCallback(choose_layout, user)).release()) : nullptr;
+    return *module ? reinterpret_cast<ExtMir *>(parser.release()) : nullptr;
+}
 
-ExtCodegen *ext_codegen_create(LLVMTargetMachineRef reference, LLVMModuleRef moduleReference,
-                               LLVMCodeGenFileType type, const ExtToolFlags *flags) {
-#if LLVM_VERSION_MAJOR < 22
-    auto &machine = static_cast<LLVMTargetMachine &>(*ext::unwrapMachine(reference));
-#else
-    TargetMachine &machine = *ext::unwrapMachine(reference);
+ExtCodegen *ext_codegen_create(const ExtCodegenOrder *order, const char **fault) {
+    const ExtToolFlags &flags = *order->flags;
+    const CodeGenFileType type = order->type == LLVMObjectFile ? objectFile : assemblyFile;
+    adaptToModule(*ext::unwrapMachine(order->machine), *unwrap(order->module));
+#if LLC_HAS_PGO_KIND
+    if (flags.profile.kind == EXT_PGO_USE_SAMPLES)
+        ext::unwrapMachine(order->machine)->setPGOOption(PGOOptions("", "", "", "", PGOOptions::SampleUse));
 #endif
-    const Module &module = *unwrap(moduleReference);
-    adaptToModule(machine, module);
+#if LLC_HAS_NEW_PASS_MANAGER
+    if (flags.machine_passes || flags.llc_enable_new_pm)
+        return ext::createMachinePipeline(*order, type, fault);
+#endif
+    auto generator = std::make_unique<LegacyCodegen>(*order);
+    *fault = flags.run_passes ? generator->addNamedPasses(flags) : nullptr;
+    const bool isWhole = flags.run_passes ? !*fault : generator->addAllPasses(flags, type);
+    return isWhole ? generator.release() : nullptr;
+}
 
-    auto generator = std::make_unique<ExtCodegen>();
-    generator->machine = &machine;
-    generator->passes.add(new TargetLibraryInfoWrapperPass(ext::libraryInfo(module, *flags)));
-#if LLVM_VERSION_MAJOR >= 22
-    const TargetOptions &options = machine.Options;
-    generator->passes.add(new RuntimeLibraryInfoWrapper(module.getTargetTriple(), options.ExceptionModel,
-                                                        options.FloatABIType, options.EABIVersion,
-                                                        options.MCOptions.ABIName, options.VecLib));
-#endif
-    generator->moduleInfo = new MachineModuleInfoWrapperPass(&machine);
-    const bool failed = machine.addPassesToEmitFile(generator->passes, generator->stream, nullptr,
-                                                    type == LLVMObjectFile ? objectFile : assemblyFile,
-                                                    flags->disable_verify, generator->moduleInfo);
-    return failed ? nullptr : generator.release();
+const char *ext_codegen_expand(ExtCodegen *generator) {
+    return generator->text();
+}
+
+bool ext_codegen_read_mir(ExtCodegen *generator, LLVMModuleRef module, ExtMir *mir) {
+    return generator->read(*unwrap(module), *reinterpret_cast<MIRParser *>(mir));
 }
 
 ExtBytes ext_codegen_run(ExtCodegen *generator, LLVMModuleRef module) {
-    MachineModuleInfo &moduleInfo = generator->moduleInfo->getMMI();
-    generator->machine->getObjFileLowering()->Initialize(moduleInfo.getContext(), *generator->machine);
-    ext::traceMachineCode(moduleInfo);
-    ext::announcePipeline();
-    generator->passes.run(*unwrap(module));
+    generator->run(*unwrap(module));
+    if (raw_ostream *file = ext::createFile(generator->splitDwarfName))
+        *file << generator->splitDwarf;
     return {generator->buffer.c_str(), generator->buffer.size()};
+}
+
+bool ext_codegen_stops_early(void) {
+    return !TargetPassConfig::willCompleteCodeGenPipeline();
 }

@@ -12,38 +12,8 @@
 #include <llvm/PassRegistry.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/Debugify.h>
-#if LLVM_VERSION_MAJOR >= 22
-#include <llvm/Analysis/RuntimeLibcallInfo.h>
-#endif
 
 using namespace llvm;
-
-namespace {
-
-void addTargetInfo(legacy::PassManager &passes, const Module &module, TargetMachine *machine,
-                   const ExtToolFlags &flags) {
-    passes.add(new TargetLibraryInfoWrapperPass(ext::libraryInfo(module, flags)));
-#if LLVM_VERSION_MAJOR >= 22
-    if (machine) {
-        const TargetOptions &options = machine->Options;
-        passes.add(new RuntimeLibraryInfoWrapper(module.getTargetTriple(), options.ExceptionModel,
-                                                 options.FloatABIType, options.EABIVersion,
-                                                 options.MCOptions.ABIName, options.VecLib));
-    }
-#endif
-    passes.add(
-        createTargetTransformInfoWrapperPass(machine ? machine->getTargetIRAnalysis() : TargetIRAnalysis()));
-}
-
-TargetPassConfig *createPassConfig(TargetMachine &machine, legacy::PassManager &passes) {
-#if LLVM_VERSION_MAJOR < 22
-    return static_cast<LLVMTargetMachine &>(machine).createPassConfig(passes);
-#else
-    return machine.createPassConfig(passes);
-#endif
-}
-
-} // namespace
 
 bool ext_legacy_pass_exists(const char *name) {
     const PassInfo *info = PassRegistry::getPassRegistry()->getPassInfo(StringRef(name));
@@ -63,11 +33,13 @@ ExtBytes ext_legacy_run(LLVMModuleRef moduleReference, LLVMTargetMachineRef mach
     if (flags->debugify_each)
         passes.setDebugifyMode(DebugifyMode::SyntheticDebugInfo);
     const bool debugifies = flags->enable_debugify && !flags->debugify_each;
-    addTargetInfo(passes, module, machine, *flags);
+    ext::addLibraryInfo(passes, module, machine, *flags);
+    passes.add(
+        createTargetTransformInfoWrapperPass(machine ? machine->getTargetIRAnalysis() : TargetIRAnalysis()));
     if (debugifies)
         passes.add(createDebugifyModulePass());
     if (machine)
-        passes.add(createPassConfig(*machine, passes));
+        passes.add(static_cast<ext::CodegenMachine *>(machine)->createPassConfig(passes));
     for (char **name = flags->pass_flags; name && *name; name++) {
         passes.add(PassRegistry::getPassRegistry()->getPassInfo(StringRef(*name))->createPass());
         if (verify_each)

@@ -1,64 +1,15 @@
+#include "server/worker/drivers/pipeline.hpp"
+
 #include "server/worker/drivers/clang_pipeline.hpp"
-#include "server/worker/drivers/common.hpp"
 
 #include <llvm/Analysis/AliasAnalysis.h>
-#include <llvm/Analysis/TargetLibraryInfo.h>
-#include <llvm/Bitcode/BitcodeWriterPass.h>
-#include <llvm/IR/Module.h>
-#include <llvm/Passes/PassBuilder.h>
-#include <llvm/Passes/StandardInstrumentations.h>
-#include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/IPO/WholeProgramDevirt.h>
-#include <llvm/Transforms/Utils/Debugify.h>
-#if LLVM_VERSION_MAJOR < 19
-#include <llvm/IR/IRPrintingPasses.h>
-#else
-#include <llvm/IRPrinter/IRPrintingPasses.h>
-#endif
-#if LLVM_VERSION_MAJOR >= 22
-#include <llvm/Analysis/RuntimeLibcallInfo.h>
-#endif
-
-#include <optional>
 
 using namespace llvm;
 
-struct ExtPipeline {
-    ExtPipeline(Module &subject, const ExtToolFlags &toolFlags)
-        : module(subject), flags(toolFlags), libraryInfo(ext::libraryInfo(subject, toolFlags)) {}
-
-    Module &module;
-    const ExtToolFlags &flags;
-    TargetLibraryInfoImpl libraryInfo;
-    LoopAnalysisManager loopAnalyses;
-    FunctionAnalysisManager functionAnalyses;
-    CGSCCAnalysisManager sccAnalyses;
-    ModuleAnalysisManager moduleAnalyses;
-    PassInstrumentationCallbacks callbacks;
-    std::optional<StandardInstrumentations> instrumentations;
-    DebugifyEachInstrumentation debugify;
-    DebugifyStatsMap debugifyStatistics;
-    std::optional<PassBuilder> builder;
-    ModulePassManager passes;
-    const char *text = nullptr; // the pipeline that is being parsed
-    std::string output;
-};
-
 namespace {
 
-const char *messageOf(Error error) {
-    return error ? ext::keep(toString(std::move(error))) : nullptr;
-}
-
-void debugifyEachPass(ExtPipeline &pipeline) {
-#if LLVM_VERSION_MAJOR < 19
-    pipeline.debugify.registerCallbacks(pipeline.callbacks);
-#else
-    pipeline.debugify.setDIStatsMap(pipeline.debugifyStatistics);
-    pipeline.debugify.setDebugifyMode(DebugifyMode::SyntheticDebugInfo);
-    pipeline.debugify.registerCallbacks(pipeline.callbacks, pipeline.moduleAnalyses);
-#endif
-}
+using ext::messageOf;
 
 // Parses the text once to find its faults, and again wherever a default pipeline reaches the point.
 template <typename Manager, typename... Rest>
@@ -75,21 +26,32 @@ const char *extend(PassBuilder &builder,
 
 void createBuilder(ExtPipeline &pipeline, TargetMachine *machine, bool verifyEach) {
     PipelineTuningOptions tuning;
-    tuning.LoopUnrolling = !pipeline.flags.disable_loop_unrolling;
+    const ExtToolFlags &flags = pipeline.flags;
+    tuning.LoopUnrolling = !flags.disable_loop_unrolling;
+#if HAS_UNIFIED_LTO
+    tuning.UnifiedLTO = flags.unified_lto;
+#endif
+#if HAS_LOOP_FUSION_TUNING
+    tuning.LoopFusion = flags.enable_loop_fusion;
+#endif
+    PrintPassOptions log;
+    log.Verbose = flags.pass_log == EXT_LOG_VERBOSELY;
+    log.SkipAnalyses = flags.pass_log == EXT_LOG_QUIETLY;
 #if LLVM_VERSION_MAJOR < 19
-    pipeline.instrumentations.emplace(pipeline.flags.debug_pass_manager, verifyEach);
+    pipeline.instrumentations.emplace(flags.pass_log != EXT_LOG_NOTHING, verifyEach, log);
     pipeline.instrumentations->registerCallbacks(pipeline.callbacks, &pipeline.functionAnalyses);
     // LLVM 14 records the pipeline names of its passes only under this option.
     ext_option_set("print-pipeline-passes", "true");
-    pipeline.builder.emplace(machine, tuning, None, &pipeline.callbacks);
 #else
-    pipeline.instrumentations.emplace(pipeline.module.getContext(), pipeline.flags.debug_pass_manager,
-                                      verifyEach);
+    pipeline.instrumentations.emplace(pipeline.module.getContext(), flags.pass_log != EXT_LOG_NOTHING,
+                                      verifyEach, log);
     pipeline.instrumentations->registerCallbacks(pipeline.callbacks, &pipeline.moduleAnalyses);
-    pipeline.builder.emplace(machine, tuning, std::nullopt, &pipeline.callbacks);
 #endif
-    if (pipeline.flags.debugify_each)
-        debugifyEachPass(pipeline);
+    const ext::Profile profile = ext::profileFor(flags.profile);
+    if (machine)
+        machine->setPGOOption(profile);
+    pipeline.builder.emplace(machine, tuning, profile, &pipeline.callbacks);
+    ext::checkDebugInfoOfEachPass(pipeline);
     ext::acceptClangPipeline(*pipeline.builder, machine);
     ext::tracePasses(pipeline.callbacks);
     ext::followPasses(pipeline.callbacks);
@@ -167,15 +129,6 @@ template <typename Unit> void acceptPass(ExtPipeline &pipeline, const ExtPass &p
         });
 }
 
-template <typename MakePass> ExtBytes write(ExtPipeline &pipeline, MakePass makePass) {
-    pipeline.output.clear();
-    raw_string_ostream stream(pipeline.output);
-    stream.SetBufferSize(1 << 16);
-    makePass(stream).run(pipeline.module, pipeline.moduleAnalyses);
-    stream.flush();
-    return {pipeline.output.data(), pipeline.output.size()};
-}
-
 } // namespace
 
 ExtPipeline *ext_pipeline_create(LLVMModuleRef module, LLVMTargetMachineRef reference,
@@ -189,14 +142,10 @@ ExtPipeline *ext_pipeline_create(LLVMModuleRef module, LLVMTargetMachineRef refe
 #endif
     createBuilder(*pipeline, machine, verify_each);
     pipeline->functionAnalyses.registerPass([&] { return TargetLibraryAnalysis(pipeline->libraryInfo); });
-#if LLVM_VERSION_MAJOR >= 22
+#if HAS_RUNTIME_LIBRARY_ANALYSIS
     if (machine)
-        pipeline->moduleAnalyses.registerPass([&] {
-            const TargetOptions &options = machine->Options;
-            return RuntimeLibraryAnalysis(pipeline->module.getTargetTriple(), options.ExceptionModel,
-                                          options.FloatABIType, options.EABIVersion,
-                                          options.MCOptions.ABIName, options.VecLib);
-        });
+        pipeline->moduleAnalyses.registerPass(
+            [&] { return ext::runtimeLibrary<RuntimeLibraryAnalysis>(pipeline->module, machine->Options); });
 #endif
     return pipeline;
 }
@@ -281,38 +230,16 @@ const char *ext_pipeline_extend(ExtPipeline *pipeline, const char *point, const 
     return "the pipelines have no such point";
 }
 
-void ext_pipeline_run(ExtPipeline *pipeline) {
+ExtBytes ext_pipeline_run(ExtPipeline *pipeline) {
     ext::announcePipeline();
     pipeline->passes.run(pipeline->module, pipeline->moduleAnalyses);
+    if (pipeline->flags.debugify_each && pipeline->flags.debugify_export)
+        exportDebugifyStats(pipeline->flags.debugify_export, pipeline->debugifyStatistics);
+    return {pipeline->output.c_str(), pipeline->output.size()};
 }
 
 const char *ext_pipeline_expand(ExtPipeline *pipeline) {
-    std::string text;
-    raw_string_ostream stream(text);
-    pipeline->passes.printPipeline(stream, [&](StringRef passClass) {
-        const StringRef name = pipeline->callbacks.getPassNameForClassName(passClass);
-        return name.empty() ? passClass : name;
-    });
-    return ext::keep(stream.str());
-}
-
-ExtBytes ext_pipeline_print_module(ExtPipeline *pipeline) {
-    const ExtToolFlags &flags = pipeline->flags;
-    return write(*pipeline, [&](raw_ostream &stream) {
-#if LLVM_VERSION_MAJOR < 19
-        return PrintModulePass(stream, "", flags.preserve_ll_uselistorder);
-#else
-        return PrintModulePass(stream, "", flags.preserve_ll_uselistorder, flags.module_summary);
-#endif
-    });
-}
-
-ExtBytes ext_pipeline_write_bitcode(ExtPipeline *pipeline) {
-    const ExtToolFlags &flags = pipeline->flags;
-    return write(*pipeline, [&](raw_ostream &stream) {
-        return BitcodeWriterPass(stream, flags.preserve_bc_uselistorder, flags.module_summary,
-                                 flags.module_hash);
-    });
+    return ext::pipelineText(pipeline->passes, pipeline->callbacks);
 }
 
 const char *ext_pass_listing(void) {

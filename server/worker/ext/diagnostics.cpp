@@ -1,5 +1,6 @@
 #include "server/worker/ext/internal.hpp"
 
+#include <llvm/CodeGen/MIRParser/MIRParser.h>
 #include <llvm/IR/DiagnosticHandler.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
@@ -16,7 +17,8 @@ namespace {
 
 // Owns the strings that an ExtDiagnostic points to.
 struct Parts {
-    std::string message, file, function, pass;
+    std::string message, file, function, pass, remarkName;
+    std::vector<const char *> arguments; // borrowed from the remark
     const char *remarkKind = nullptr;
     unsigned line = 0, column = 0;
 
@@ -28,6 +30,16 @@ struct Parts {
         info.getLocation(path, line, column);
         file = path.str();
     }
+
+    void quote(const SMDiagnostic &source) {
+        message = source.getMessage().str();
+        if (source.getLineNo() <= 0)
+            return;
+        file = source.getFilename().str();
+        line = source.getLineNo();
+        column = source.getColumnNo() + 1;
+        message += "\n" + source.getLineContents().str();
+    }
 };
 
 Parts partsOfRemark(const DiagnosticInfoOptimizationBase &remark) {
@@ -37,6 +49,10 @@ Parts partsOfRemark(const DiagnosticInfoOptimizationBase &remark) {
     if (const auto hotness = remark.getHotness())
         parts.message += " (hotness: " + std::to_string(*hotness) + ")";
     parts.pass = remark.getPassName().str();
+    parts.remarkName = remark.getRemarkName().str();
+    for (const auto &argument : remark.getArgs())
+        parts.arguments.insert(parts.arguments.end(), {argument.Key.c_str(), argument.Val.c_str()});
+    parts.arguments.push_back(nullptr);
     if (remark.getSeverity() == DS_Remark)
         parts.remarkKind = remark.isPassed() ? "passed" : remark.isMissed() ? "missed" : "analysis";
     return parts;
@@ -48,14 +64,9 @@ Parts partsOf(const DiagnosticInfo &info) {
         parts.locate(*unsupported);
         parts.message = unsupported->getMessage().str();
     } else if (const auto *assembler = dyn_cast<DiagnosticInfoSrcMgr>(&info)) {
-        const SMDiagnostic &source = assembler->getSMDiag();
-        parts.message = source.getMessage().str();
-        if (source.getLineNo() > 0) {
-            parts.file = source.getFilename().str();
-            parts.line = source.getLineNo();
-            parts.column = source.getColumnNo() + 1;
-            parts.message += "\n" + source.getLineContents().str();
-        }
+        parts.quote(assembler->getSMDiag());
+    } else if (const auto *parser = dyn_cast<DiagnosticInfoMIRParser>(&info)) {
+        parts.quote(parser->getDiagnostic());
     } else {
         std::string text;
         raw_string_ostream stream(text);
@@ -136,10 +147,17 @@ struct Handler final : DiagnosticHandler {
             return true;
         const Parts parts = remark ? partsOfRemark(*remark) : partsOf(info);
         const std::string printed = printedForm(info);
-        const ExtDiagnostic diagnostic = {
-            severityOf(info),   parts.message.c_str(), orNull(parts.file), orNull(parts.function),
-            orNull(parts.pass), parts.remarkKind,      parts.line,         parts.column,
-            printed.c_str()};
+        const ExtDiagnostic diagnostic = {severityOf(info),
+                                          parts.message.c_str(),
+                                          orNull(parts.file),
+                                          orNull(parts.function),
+                                          orNull(parts.pass),
+                                          parts.remarkKind,
+                                          parts.line,
+                                          parts.column,
+                                          printed.c_str(),
+                                          orNull(parts.remarkName),
+                                          parts.arguments.data()};
         report(&diagnostic);
         return true;
     }
@@ -165,7 +183,6 @@ const char *ext_context_configure(LLVMContextRef reference, ExtContextOptions op
     LLVMContext &context = *unwrap(reference);
     context.setDiagnosticHandler(std::move(handler));
     context.setDiscardValueNames(options.discards_value_names);
-    context.setDiagnosticsHotnessRequested(options.wants_hotness);
     if (options.uniques_debug_types)
         context.enableDebugTypeODRUniquing();
     return nullptr;

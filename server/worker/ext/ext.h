@@ -31,7 +31,7 @@ void ext_on_failure(void (*fatal_error)(const char *reason), void (*out_of_memor
 /* Takes over the fatal errors after which the tools exit rather than abort. It may not return. */
 void ext_on_usage_error(void (*handler)(const char *reason));
 
-/* Prints what LLVM holds back until it shuts down. */
+/* Writes what LLVM holds back until it shuts down. */
 void ext_flush(void);
 
 /* Hands the demangled name to `sink` in pieces, without using the heap. False if it is no C++ name. */
@@ -65,12 +65,14 @@ typedef struct {
     const char *message, *file, *function, *pass, *remark_kind;
     unsigned line, column;
     const char *printed; /* all of it, as LLVM would write it to stderr */
+    const char *remark_name;
+    const char *const *arguments; /* of a remark: keys and values in turn, and then NULL */
 } ExtDiagnostic;
 
 typedef void ExtDiagnosticHandler(const ExtDiagnostic *diagnostic);
 
 typedef struct {
-    bool discards_value_names, wants_hotness, uniques_debug_types;
+    bool discards_value_names, uniques_debug_types;
 } ExtContextOptions;
 
 /* The handler gets the remarks that `remarks` (may be NULL) or -pass-remarks* select, and all else.
@@ -81,6 +83,17 @@ const char *ext_context_configure(LLVMContextRef context, ExtContextOptions opti
 /* Passes on the arguments of one pass's analysis remarks, which does not make them diagnostics. */
 typedef void ExtRemarkWatcher(const char *function, const char *key, const char *value);
 void ext_context_watch_remarks(LLVMContextRef context, const char *pass, ExtRemarkWatcher *watcher);
+
+/* ---- Files of remarks (remarks.cpp) ---- */
+
+/* The values of the -pass-remarks-* options. Only `output` may be NULL. */
+typedef struct {
+    const char *output, *filter, *format, *hotness_threshold;
+    bool with_hotness;
+} ExtRemarkOptions;
+
+/* All contexts of a job write to one file, which ext_flush ends. NULL, or what is wrong. */
+const char *ext_context_save_remarks(LLVMContextRef context, const ExtRemarkOptions *options);
 
 /* ---- Modules (module.cpp) ---- */
 
@@ -102,6 +115,8 @@ void ext_module_upgrade_debug_info(LLVMModuleRef module);
 const char *ext_module_verify(LLVMModuleRef module, bool *broken_debug_info);
 const char *ext_function_verify(LLVMValueRef function);
 
+void ext_module_strip_named_metadata(LLVMModuleRef module);
+
 /* NULL, or why this is no data layout. */
 const char *ext_layout_fault(const char *layout);
 
@@ -119,6 +134,17 @@ const char *ext_bitcode_producer(ExtBytes bitcode);
 /* Links what `module` uses of a library, as if that had the module's target and no module flags.
  * NULL, or what went wrong. */
 const char *ext_module_link_needed(LLVMModuleRef module, ExtBytes bitcode, const char *name);
+
+typedef struct ExtLinker ExtLinker;
+typedef enum { EXT_LINK_ALL, EXT_LINK_OVERRIDING, EXT_LINK_NEEDED } ExtLinkMode;
+
+ExtLinker *ext_linker_create(LLVMModuleRef destination);
+
+/* Takes `source`. On false, the context's handler has heard why. */
+bool ext_linker_add(ExtLinker *linker, LLVMModuleRef source, ExtLinkMode mode);
+
+/* With the order of uses, as llvm-link writes it. */
+ExtBytes ext_module_write_bitcode(LLVMModuleRef module);
 
 /* Integer module flags. One that is absent reads as 0. */
 unsigned ext_module_flag(LLVMModuleRef module, const char *name);

@@ -1,10 +1,12 @@
 // What the bindings share.
 #pragma once
 
+#include "passes/llvm_features.h"
 #include "server/worker/ext/ext.h"
 
 #include <llvm/ADT/StringRef.h>
-#include <llvm/Config/llvm-config.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IRReader/IRReader.h>
 
 namespace llvm {
 class PassInstrumentationCallbacks;
@@ -32,6 +34,29 @@ inline const llvm::Target &unwrapTarget(LLVMTargetRef target) {
 inline llvm::TargetMachine *unwrapMachine(LLVMTargetMachineRef machine) {
     return reinterpret_cast<llvm::TargetMachine *>(machine);
 }
+
+// For a parser of IR or MIR.
+inline auto layoutCallback(ExtLayoutChooser *choose, void *user) {
+#if LAYOUT_CALLBACK_GETS_LAYOUT
+    return [=](llvm::StringRef triple, llvm::StringRef layout) -> std::optional<std::string> {
+        const char *chosen = choose(user, triple.str().c_str(), layout.str().c_str());
+        return chosen ? std::optional<std::string>(chosen) : std::nullopt;
+    };
+#else
+    return [=](llvm::StringRef triple) -> llvm::Optional<std::string> {
+        const char *chosen = choose(user, triple.str().c_str(), "");
+        return chosen ? llvm::Optional<std::string>(chosen) : llvm::None;
+    };
+#endif
+}
+
+// NULL, or the error's message.
+inline const char *messageOf(llvm::Error error) {
+    return error ? keep(llvm::toString(std::move(error))) : nullptr;
+}
+
+// Ends the file of ext_context_save_remarks, if there is one.
+void finishRemarks();
 
 // The message with its place, source line and caret.
 std::string printed(const llvm::SMDiagnostic &diagnostic);

@@ -1,6 +1,7 @@
 #include "server/worker/ext/internal.hpp"
 
 #include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Linker/Linker.h>
@@ -36,6 +37,26 @@ const char *ext_module_link_needed(LLVMModuleRef reference, ExtBytes bitcode, co
         (*library)->eraseNamedMetadata(flags);
     const bool failed = Linker::linkModules(module, std::move(*library), Linker::LinkOnlyNeeded);
     return failed ? "it conflicts with the module" : nullptr;
+}
+
+struct ExtLinker : Linker {
+    using Linker::Linker;
+};
+
+ExtLinker *ext_linker_create(LLVMModuleRef destination) {
+    return new ExtLinker(*unwrap(destination));
+}
+
+bool ext_linker_add(ExtLinker *linker, LLVMModuleRef source, ExtLinkMode mode) {
+    const unsigned flags[] = {Linker::None, Linker::OverrideFromSrc, Linker::LinkOnlyNeeded};
+    return !linker->linkInModule(std::unique_ptr<Module>(unwrap(source)), flags[mode]);
+}
+
+ExtBytes ext_module_write_bitcode(LLVMModuleRef module) {
+    std::string bytes;
+    raw_string_ostream stream(bytes);
+    WriteBitcodeToFile(*unwrap(module), stream, /*ShouldPreserveUseListOrder=*/true);
+    return {ext::keep(stream.str()), bytes.size()};
 }
 
 void ext_module_set_flag(LLVMModuleRef reference, const char *name, unsigned value) {

@@ -24,17 +24,10 @@ LLVMModuleRef ext_module_parse(LLVMContextRef context, ExtBytes input, const cha
                                ExtLayoutChooser *choose_layout, void *user, ExtDiagnostic *error) {
     const MemoryBufferRef buffer(StringRef(input.bytes, input.size), name);
     SMDiagnostic fault;
+    const auto choose = ext::layoutCallback(choose_layout, user);
 #if LLVM_VERSION_MAJOR < 19
-    auto choose = [&](StringRef triple) -> Optional<std::string> {
-        const char *chosen = choose_layout(user, triple.str().c_str(), "");
-        return chosen ? Optional<std::string>(chosen) : None;
-    };
     std::unique_ptr<Module> module = parseIR(buffer, fault, *unwrap(context), choose);
 #else
-    auto choose = [&](StringRef triple, StringRef layout) -> std::optional<std::string> {
-        const char *chosen = choose_layout(user, triple.str().c_str(), layout.str().c_str());
-        return chosen ? std::optional<std::string>(chosen) : std::nullopt;
-    };
     const bool leftAlone = std::exchange(leavesDebugInfoAlone().getValue(), true);
     std::unique_ptr<Module> module = parseIR(buffer, fault, *unwrap(context), ParserCallbacks(choose));
     leavesDebugInfoAlone() = leftAlone;
@@ -93,4 +86,10 @@ bool ext_builtin_exists(const char *name) {
 void ext_module_apply_flags(LLVMModuleRef module, bool with_cpu) {
     codegen::setFunctionAttributes(with_cpu ? codegen::getCPUStr() : "",
                                    with_cpu ? codegen::getFeaturesStr() : "", *unwrap(module));
+}
+
+void ext_module_strip_named_metadata(LLVMModuleRef reference) {
+    Module &module = *unwrap(reference);
+    while (!module.named_metadata_empty())
+        module.eraseNamedMetadata(&*module.named_metadata_begin());
 }

@@ -81,6 +81,7 @@ void ext_on_failure(void (*fatal_error)(const char *), void (*out_of_memory)(voi
 }
 
 void ext_flush(void) {
+    ext::finishRemarks();
     if (TimePassesIsEnabled)
         TimerGroup::printAll(errs());
     outs().flush();

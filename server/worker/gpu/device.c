@@ -187,7 +187,7 @@ static void require_kind(bool is_asked, const char *field, const char *what, Dev
                                        *triple ? triple : "no target"));
 }
 
-bool device_settle(const Request *request, LLVMModuleRef module) {
+bool device_settle(const Request *request, LLVMModuleRef module, bool links_libraries) {
     const char *triple = LLVMGetTarget(module);
     all_features = g_string_new(request->features);
     added_options = json_array();
@@ -206,7 +206,7 @@ bool device_settle(const Request *request, LLVMModuleRef module) {
             problem_in_field("invalid_value", "emit", "this toolchain has no lld, which hsaco needs"));
 
     DeviceKind kind = device_kind(triple);
-    bool needs_cpu = request->emit == EMIT_PTX || request->emit == EMIT_HSACO || (request->link && kind);
+    bool needs_cpu = request->emit == EMIT_PTX || request->emit == EMIT_HSACO || (links_libraries && kind);
     if (needs_cpu)
         settle_cpu(module);
     /* Library functions must have the wavefront size of their callers. */

@@ -11,7 +11,7 @@ DeviceKind device_kind(const char *triple);
 /* Turns the request's GPU fields into LLVM's options and the module's flags. For output that is ready to
  * load, and for device libraries, it also takes the CPU from the module or checks the request's against it. A
  * contradiction ends the job in a refusal. Returns whether target machines must be made anew. */
-bool device_settle(const Request *request, LLVMModuleRef module);
+bool device_settle(const Request *request, LLVMModuleRef module, bool links_libraries);
 
 /* Whether the request or one of the module's functions turns this target feature on. */
 bool device_has_feature(const Request *request, LLVMModuleRef module, const char *feature);

@@ -4,6 +4,7 @@
 #include "passes/llvm_compat.h"
 #include "server/worker/gpu/controls.h"
 #include "server/worker/gpu/device.h"
+#include "server/worker/process/files.h"
 #include "server/worker/report/events.h"
 
 #include <llvm-c/Comdat.h>
@@ -62,7 +63,14 @@ static guint64 producing_version(ExtBytes file) {
     return g_str_has_prefix(producer, "LLVM") ? g_ascii_strtoull(producer + strlen("LLVM"), NULL, 10) : 0;
 }
 
-json_t *link_readable_libraries(const ExtBytes files[LIBRARY_FILE_COUNT]) {
+static void find_files(ExtBytes files[LIBRARY_FILE_COUNT]) {
+    for (LibraryFile file = 0; file < LIBRARY_FILE_COUNT; file++)
+        files[file] = files_content(library_files[file].name);
+}
+
+json_t *link_readable_libraries(void) {
+    ExtBytes files[LIBRARY_FILE_COUNT];
+    find_files(files);
     json_t *names = json_array();
     const char *last = "";
     for (LibraryFile file = 0; file < LIBRARY_FILE_COUNT; file++)
@@ -125,21 +133,31 @@ static void internalize(void *users_own, LLVMValueRef global, const char *name) 
     if (LLVMIsAGlobalObject(global))
         LLVMSetComdat(global, NULL);
     /* It is compiled for its caller's GPU, whichever one the library was built for. */
-    if (LLVMIsAFunction(global))
+    if (LLVMIsAFunction(global) && device_kind(LLVMGetTarget(LLVMGetGlobalParent(global))))
         LLVMRemoveStringAttributeAtIndex(global, LLVMAttributeFunctionIndex, "target-cpu",
                                          strlen("target-cpu"));
 }
 
-void link_libraries(const Request *request, LLVMModuleRef module, const ExtBytes files[LIBRARY_FILE_COUNT]) {
+GHashTable *link_note_definitions(LLVMModuleRef module) {
+    GHashTable *definitions = g_hash_table_new(NULL, NULL);
+    each_global(module, note_definition, definitions);
+    return definitions;
+}
+
+void link_hide_all_but(LLVMModuleRef module, GHashTable *definitions) {
+    each_global(module, internalize, definitions);
+}
+
+void link_device_libraries(const Request *request, LLVMModuleRef module) {
+    ExtBytes files[LIBRARY_FILE_COUNT];
+    find_files(files);
     for (char *const *library = request->link; *library; library++)
-        check_usable(*library, LLVMGetTarget(module), files);
-    g_autoptr(GHashTable) users_own = g_hash_table_new(NULL, NULL);
-    each_global(module, note_definition, users_own);
+        if (request_links_from_server(request, *library))
+            check_usable(*library, LLVMGetTarget(module), files);
     for (int round = 0; round < MOST_ROUNDS; round++)
         link_round(module, files, round);
     if (device_kind(LLVMGetTarget(module)) == DEVICE_AMDGPU)
         controls_define_for_rocm(request, module);
     else
         controls_answer_libdevice(request, module);
-    each_global(module, internalize, users_own);
 }

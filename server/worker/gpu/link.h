@@ -5,11 +5,15 @@
 #include "schema/request.h"
 #include "server/worker/ext/ext.h"
 
-/* Each entry of `files` has no bytes unless the daemon sent that file. */
-void link_libraries(const Request *request, LLVMModuleRef module, const ExtBytes files[LIBRARY_FILE_COUNT]);
+/* Those of the request's `link` that the server has added to the job's files. */
+void link_device_libraries(const Request *request, LLVMModuleRef module);
 
-/* The names of the libraries among `files` that this LLVM can read, as a JSON list. */
-json_t *link_readable_libraries(const ExtBytes files[LIBRARY_FILE_COUNT]);
+/* The first comes before any library is linked, and the second makes internal all that was defined since. */
+GHashTable *link_note_definitions(LLVMModuleRef module);
+void link_hide_all_but(LLVMModuleRef module, GHashTable *definitions);
+
+/* The names of the libraries among the job's files that this LLVM can read, as a JSON list. */
+json_t *link_readable_libraries(void);
 
 /* Calls `visit` for each function and variable that is used, is no intrinsic, and has no definition. */
 void link_each_undefined(LLVMModuleRef module,

@@ -1,6 +1,7 @@
 #include "server/worker/process/sandbox.h"
 
 #include "schema/job_protocol.h"
+#include "server/worker/process/file_calls.h"
 #include "support/privileges.h"
 
 #include <err.h>
@@ -16,34 +17,31 @@
 #include <unistd.h>
 
 /* The usual `ulimit -s`, so that the input which overflows the stack of opt and llc overflows ours. */
-enum { STACK_BYTES = 8 << 20, STACK_GUARD_BYTES = 1 << 20, MOST_FILTER_STEPS = 256, MOST_DESCRIPTORS = 64 };
+enum { STACK_BYTES = 8 << 20, STACK_GUARD_BYTES = 1 << 20, MOST_FILTER_STEPS = 512, MOST_DESCRIPTORS = 64 };
 
 /* Stands for the job's pid until there is one. It is above any real pid. */
 #define OWN_PID 0x70696421U
 
-#define ALWAYS(call)                                                                                         \
-    {                                                                                                        \
-        SCMP_SYS(call), 0, {                                                                                 \
-            0                                                                                                \
-        }                                                                                                    \
-    }
-#define ONLY_IF(call, argument, ...)                                                                         \
-    {                                                                                                        \
-        SCMP_SYS(call), 1, {                                                                                 \
-            argument, __VA_ARGS__                                                                            \
-        }                                                                                                    \
-    }
+// clang-format off
+#define ALWAYS(call) {SCMP_SYS(call), 0, {{0}}}
+#define ONLY_IF(call, ...) {SCMP_SYS(call), 1, {{__VA_ARGS__}}}
+// clang-format on
 
-/* Everything else fails with EPERM, which LLVM reports as a missing file; being killed would look like a
- * crash. No call here takes a path or an address, or makes a descriptor or a process. */
+/* The calls of file_calls.c never reach the kernel. Everything else fails with EPERM, since being killed
+ * would look like a crash. No call here takes a path or an address, or makes a descriptor or a process.
+ * Signal handlers cannot be changed, or LLVM would put its own in their place when it writes a file. */
 static const struct {
     int call;
-    unsigned conditions;
-    struct scmp_arg_cmp condition;
+    unsigned condition_count;
+    struct scmp_arg_cmp conditions[2];
 } allowed_calls[] = {
     /* Memory: private, so that it ends with the process. */
     ALWAYS(brk),
-    ONLY_IF(mmap, 3, SCMP_CMP_MASKED_EQ, MAP_SHARED, 0),
+    ONLY_IF(mmap, 3, SCMP_CMP_MASKED_EQ, MAP_SHARED | MAP_ANONYMOUS, MAP_ANONYMOUS),
+    {SCMP_SYS(mmap),
+     2,
+     {{3, SCMP_CMP_MASKED_EQ, MAP_SHARED | MAP_ANONYMOUS, 0}, {4, SCMP_CMP_LT, MOST_DESCRIPTORS, 0}}},
+    ALWAYS(mprotect),
     ALWAYS(mremap),
     ALWAYS(munmap),
     ALWAYS(madvise),
@@ -54,7 +52,7 @@ static const struct {
     ONLY_IF(write, 0, SCMP_CMP_LE, JOB_OUTPUT, 0),
     ONLY_IF(writev, 0, SCMP_CMP_LE, JOB_OUTPUT, 0),
     ALWAYS(poll),
-    ALWAYS(close),
+    ONLY_IF(close, 0, SCMP_CMP_LT, MOST_DESCRIPTORS, 0),
     /* Without privileges, its limits can only go down. */
     ONLY_IF(prlimit64, 0, SCMP_CMP_EQ, 0, 0),
     /* Timings. */
@@ -64,7 +62,6 @@ static const struct {
     ALWAYS(getpid),
     ALWAYS(gettid),
     ONLY_IF(tgkill, 0, SCMP_CMP_EQ, OWN_PID, 0),
-    ALWAYS(rt_sigaction),
     ALWAYS(rt_sigprocmask),
     ALWAYS(rt_sigreturn),
     ALWAYS(exit_group),
@@ -82,14 +79,28 @@ static void require(bool held, const char *step) {
     }
 }
 
+static void add_rule(scmp_filter_ctx rules, uint32_t action, int call, unsigned condition_count,
+                     const struct scmp_arg_cmp *conditions) {
+    errno = -seccomp_rule_add_array(rules, action, call, condition_count, conditions);
+    require(errno == 0, "add to the seccomp filter");
+}
+
+static void add_file_rule(scmp_filter_ctx rules, uint32_t action, int call, int descriptor_argument) {
+    const struct scmp_arg_cmp is_ours = {(unsigned)descriptor_argument, SCMP_CMP_MASKED_EQ,
+                                         FILE_DESCRIPTOR_MASK, FILE_DESCRIPTOR_BASE};
+    add_rule(rules, action, call, descriptor_argument != TAKES_A_PATH, &is_ours);
+}
+
 static void compile_filter(void) {
     scmp_filter_ctx rules = seccomp_init(SCMP_ACT_ERRNO(EPERM));
     require(rules != NULL, "start a seccomp filter");
-    for (size_t i = 0; i < G_N_ELEMENTS(allowed_calls); i++) {
-        errno = -seccomp_rule_add_array(rules, SCMP_ACT_ALLOW, allowed_calls[i].call,
-                                        allowed_calls[i].conditions, &allowed_calls[i].condition);
-        require(errno == 0, "add to the seccomp filter");
-    }
+    for (size_t i = 0; i < G_N_ELEMENTS(allowed_calls); i++)
+        add_rule(rules, SCMP_ACT_ALLOW, allowed_calls[i].call, allowed_calls[i].condition_count,
+                 allowed_calls[i].conditions);
+    for (size_t i = 0; i < file_call_count; i++)
+        add_file_rule(rules, SCMP_ACT_TRAP, file_calls[i].call, file_calls[i].descriptor_argument);
+    /* LLVM closes a file with all signals blocked, when a trap would kill the job. */
+    add_file_rule(rules, SCMP_ACT_ERRNO(0), SYS_close, 0);
     int file = memfd_create("filter", MFD_CLOEXEC);
     require(file >= 0 && seccomp_export_bpf(rules, file) == 0, "compile the seccomp filter");
     ssize_t size = pread(file, filter_steps, sizeof filter_steps, 0);
@@ -108,7 +119,9 @@ void sandbox_prepare(bool use_seccomp) {
 }
 
 void sandbox_detach(pid_t worker, const Descriptors *descriptors) {
-    require(prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == worker, "follow the worker");
+    require(prctl(PR_SET_PDEATHSIG, SIGKILL) == 0, "follow the worker");
+    if (getppid() != worker)
+        _exit(0);
     /* They arrived in rising order above the control socket, so none is overwritten before it has moved. */
     for (size_t i = 0; i < descriptors->count; i++)
         require(dup2(descriptors->fds[i], JOB_STDOUT + (int)i) >= 0, "take the job's descriptors");
@@ -134,7 +147,12 @@ void sandbox_enter(void) {
     mapped_before_work = mapped_bytes();
     require(privileges_limit(RLIMIT_NOFILE, MOST_DESCRIPTORS), "limit descriptors");
     require(privileges_drop(), "give up privileges");
+    require(file_calls_watch(), "answer calls on files");
     require(filter.len == 0 || load_filter(), "install the seccomp filter");
+}
+
+bool sandbox_has_files(void) {
+    return filter.len != 0;
 }
 
 void sandbox_limit(uint64_t memory, uint64_t output) {

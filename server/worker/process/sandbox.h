@@ -16,6 +16,9 @@ void sandbox_detach(pid_t worker, const Descriptors *descriptors);
 /* Gives up every privilege, and every system call that a compiler does not need. */
 void sandbox_enter(void);
 
+/* Whether a path leads to the job's own files. Without seccomp it leads to the server's. */
+bool sandbox_has_files(void);
+
 /* `memory` counts on top of what the process has mapped before it starts work. */
 void sandbox_limit(uint64_t memory, uint64_t output);
 

@@ -1,13 +1,14 @@
 #include "server/worker/report/events.h"
 
 #include "schema/result.h"
+#include "server/worker/process/files.h"
 
 #include <poll.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 /* Small enough that a diagnostic fits in an event even if JSON writes every byte as six. */
-enum { LONGEST_MESSAGE = 6000, LONGEST_NAME = 1000 };
+enum { LONGEST_MESSAGE = 6000, LONGEST_NAME = 1000, LONGEST_REMARK_NAME = 200 };
 
 /* Remarks may use up all but this many diagnostics, so that they never crowd out an error. */
 enum { KEPT_FOR_PROBLEMS = 1000 };
@@ -37,6 +38,11 @@ void events_send_in_pieces(EventType type, const char *bytes, size_t size) {
 
 static void send_json(EventType type, json_t *json) {
     g_autofree char *text = json_to_text(json);
+    /* Only a remark's arguments have no limit of their own. */
+    if (strlen(text) > LARGEST_EVENT && json_object_del(json, "arguments") == 0) {
+        g_free(text);
+        text = json_to_text(json);
+    }
     events_send_text(type, text);
     json_decref(json);
 }
@@ -67,6 +73,14 @@ static void set_cut_text(json_t *object, const char *member, const char *text, s
         json_object_set_new(object, member, json_text_sized(text, strnlen(text, longest)));
 }
 
+static json_t *arguments_json(const char *const *pairs) {
+    json_t *arguments = json_array();
+    for (; *pairs; pairs += 2)
+        json_array_append_new(arguments,
+                              json_pack("{soso}", "key", json_text(pairs[0]), "value", json_text(pairs[1])));
+    return arguments;
+}
+
 static void send_diagnostic(const ExtDiagnostic *diagnostic, const char *hint) {
     static const char *const severities[] = {[LLVMDSError] = "error",
                                              [LLVMDSWarning] = "warning",
@@ -86,6 +100,9 @@ static void send_diagnostic(const ExtDiagnostic *diagnostic, const char *hint) {
                  LONGEST_NAME);
     set_cut_text(json, "pass", diagnostic->pass ? diagnostic->pass : running.pass, LONGEST_NAME);
     json_set_text(json, "remark_kind", diagnostic->remark_kind);
+    set_cut_text(json, "remark_name", diagnostic->remark_name, LONGEST_REMARK_NAME);
+    if (diagnostic->arguments && *diagnostic->arguments)
+        json_object_set_new(json, "arguments", arguments_json(diagnostic->arguments));
     set_cut_text(json, "hint", hint, LONGEST_NAME);
     send_json(EVENT_DIAGNOSTIC, json);
     diagnostics_sent++;
@@ -115,6 +132,11 @@ void events_send_held_back(const ExtRunningPass *running) {
         held_back_sender(running);
 }
 
+void events_print_line(const char *text) {
+    io_write_all(JOB_STDOUT, text, strlen(text));
+    io_write_all(JOB_STDOUT, "\n", 1);
+}
+
 json_t *events_reports(void) {
     static json_t *reports;
     return reports ? reports : (reports = json_object());
@@ -129,7 +151,19 @@ static void send_reports(void) {
     events_send_in_pieces(EVENT_REPORTS, text, size);
 }
 
-static noreturn void end(Status status) {
+static void write_out(ExtBytes content) {
+    if (!io_write_all(JOB_OUTPUT, content.bytes, content.size))
+        _exit(1);
+}
+
+static void send_artifact(const char *name, ExtBytes content) {
+    g_autoptr(GString) event = g_string_new_len((const char *)&(uint64_t){content.size}, sizeof(uint64_t));
+    g_string_append(event, name);
+    events_send(EVENT_ARTIFACT, event->str, event->len);
+    write_out(content);
+}
+
+static noreturn void end(Status status, ExtBytes output) {
     if (diagnostics_dropped) {
         g_autofree char *message = g_strdup_printf("%zu more diagnostics were left out", diagnostics_dropped);
         send_diagnostic(&(ExtDiagnostic){.severity = LLVMDSNote, .message = message}, NULL);
@@ -137,7 +171,8 @@ static noreturn void end(Status status) {
     if (json_object_size(events_reports()))
         send_reports();
     events_send_held_back(NULL);
-    ext_flush();
+    files_each_written(send_artifact);
+    write_out(output);
     events_send_progress();
     events_send_text(EVENT_DONE, status_names[status]);
     /* The daemon chooses the moment to take this process down. */
@@ -145,9 +180,14 @@ static noreturn void end(Status status) {
     _exit(0);
 }
 
+static noreturn void end_without_output(void) {
+    ext_flush();
+    end(STATUS_ERROR, (ExtBytes){0});
+}
+
 void events_stop_after_errors(void) {
     if (saw_error)
-        end(STATUS_ERROR);
+        end_without_output();
 }
 
 void events_end_in_error(const char *hint, const char *format, ...) {
@@ -156,7 +196,7 @@ void events_end_in_error(const char *hint, const char *format, ...) {
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     events_diagnose(&(ExtDiagnostic){.severity = LLVMDSError, .message = g_strchomp(message)}, hint);
-    end(STATUS_ERROR);
+    end_without_output();
 }
 
 void events_refuse(const Problem *problem) {
@@ -166,12 +206,12 @@ void events_refuse(const Problem *problem) {
 
 void events_end_with_output(ExtBytes output, uint64_t limit) {
     events_stop_after_errors();
+    ext_flush();
     /* A refusal, because an error would be cached past a change of the limit. */
-    if (output.size > limit)
+    if (output.size + files_written_bytes() > limit)
         events_refuse(problem_new(400, "output_too_large",
-                                  "the output has %zu bytes, and this server allows %" G_GUINT64_FORMAT,
-                                  output.size, limit));
-    if (!io_write_all(JOB_OUTPUT, output.bytes, output.size))
-        _exit(1);
-    end(STATUS_OK);
+                                  "the output%s %zu bytes, and this server allows %" G_GUINT64_FORMAT,
+                                  files_written_bytes() ? " and the artifacts have" : " has",
+                                  output.size + files_written_bytes(), limit));
+    end(STATUS_OK, output);
 }

@@ -31,6 +31,9 @@ typedef void HeldBackSender(const ExtRunningPass *running);
 void events_hold_back(HeldBackSender *sender);
 void events_send_held_back(const ExtRunningPass *running);
 
+/* To the job's standard output. */
+void events_print_line(const char *text);
+
 /* The result's "reports", which are sent when the job ends. */
 json_t *events_reports(void);
 

@@ -4,6 +4,7 @@
 #include "server/worker/process/sandbox.h"
 #include "server/worker/process/symbols.h"
 #include "server/worker/report/events.h"
+#include "server/worker/report/tool_messages.h"
 
 #include <err.h>
 #include <setjmp.h>
@@ -19,7 +20,8 @@ static size_t frame_count;
 static ExtRunningPass running;
 static volatile sig_atomic_t reporting;
 static sigjmp_buf after_attempt;
-static const char *volatile target, *volatile blamed_option;
+static const char *volatile target;
+static FailureExcuse *volatile excuse;
 
 static _Unwind_Reason_Code note_frame(struct _Unwind_Context *context, void *unused G_GNUC_UNUSED) {
     int interrupted = 0;
@@ -63,12 +65,10 @@ static void failure_attempt(void (*step)(void)) {
 }
 
 static noreturn void failure_send(FailureKind kind, int signal_number, const char *message) {
-    const char *option = blamed_option;
-    blamed_option = NULL;
-    if (option && kind != FAILURE_TIMEOUT && kind != FAILURE_MEMORY)
-        events_refuse(problem_in_field("invalid_value", "llvm_args",
-                                       "the LLVM option -%s has a value that LLVM cannot read%s%s", option,
-                                       message ? ": " : "", message ? message : ""));
+    FailureExcuse *explain = failure_excuse_with(NULL);
+    const Problem *refusal = explain && kind != FAILURE_TIMEOUT ? explain(kind, message) : NULL;
+    if (refusal)
+        events_refuse(refusal);
     reporting = true;
     if (sigsetjmp(after_attempt, true) == 0) {
         events_send_text(EVENT_FAILURE_KIND, failure_kind_names[kind]);
@@ -90,8 +90,10 @@ static noreturn void failure_send(FailureKind kind, int signal_number, const cha
     _exit(1);
 }
 
-void failure_blame_option(const char *name) {
-    blamed_option = name;
+FailureExcuse *failure_excuse_with(FailureExcuse *next) {
+    FailureExcuse *last = excuse;
+    excuse = next;
+    return last;
 }
 
 void failure_set_target(const char *json) {
@@ -130,6 +132,9 @@ static void failure_on_fatal_error(const char *reason) {
     /* LLVM 14's parser verifies a module that has debug info, and gives up in this way. */
     if (events_stage() == STAGE_PARSE && g_str_has_prefix(reason, "Broken module found"))
         events_end_in_error(NULL, "the module is not valid; the verifier's complaints are on stderr");
+    /* The parser of MIR does the same, and llc aborts there. */
+    if (events_stage() == STAGE_PARSE && strstr(reason, " machine code errors") && !tool_messages_are_on())
+        events_end_in_error(NULL, "the MIR is not valid; the verifier's complaints are on stderr");
     if (g_str_has_prefix(reason, "PTX version "))
         events_end_in_error("raise ptx_version, or leave it out", "%s", reason);
     const char *hint = hint_for_fatal_error(reason);
@@ -147,7 +152,7 @@ static void failure_on_exit(void) {
 }
 
 void failure_watch(void) {
-    static const int signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS, SIGALRM};
+    static const int signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGALRM};
     const stack_t stack = {.ss_sp = handler_stack, .ss_size = sizeof handler_stack};
     const struct sigaction action = {.sa_sigaction = failure_on_signal,
                                      .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER | SA_RESTART};

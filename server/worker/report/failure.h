@@ -3,6 +3,7 @@
 #pragma once
 
 #include "schema/job_protocol.h"
+#include "schema/problem.h"
 
 #include <stdnoreturn.h>
 
@@ -16,5 +17,7 @@ noreturn void failure_report(FailureKind kind, const char *message);
 /* Keeps the text of the crash's "target", for any failure from now on. */
 void failure_set_target(const char *json);
 
-/* Until it is called with NULL, a crash is a refusal of this option: LLVM gives up on some bad values. */
-void failure_blame_option(const char *name);
+/* LLVM gives up on some bad requests as if it had a bug. An excuse returns the refusal to give in place of
+ * such a failure, or NULL. This sets one, or none, and returns the one before. */
+typedef Problem *FailureExcuse(FailureKind kind, const char *message);
+FailureExcuse *failure_excuse_with(FailureExcuse *next);

@@ -24,7 +24,8 @@ static bool is_opt(void) {
 
 static void print(const ExtDiagnostic *diagnostic) {
     bool is_error = diagnostic->severity == LLVMDSError;
-    bool is_parse_error = is_error && diagnostic->file && events_stage() == STAGE_PARSE;
+    bool is_parse_error = is_error && diagnostic->file && events_stage() == STAGE_PARSE &&
+                          diagnostic->printed && !g_str_has_prefix(diagnostic->printed, "error: ");
     g_autofree char *text = NULL;
     if (!diagnostic->printed)
         text = g_strdup_printf("%s: %s%s\n", tool,

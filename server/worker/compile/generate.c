@@ -1,0 +1,132 @@
+#include "server/worker/compile/generate.h"
+
+#include "passes/llvm_features.h"
+#include "server/worker/compile/optimize.h"
+#include "server/worker/compile/primed.h"
+#include "server/worker/gpu/device.h"
+#include "server/worker/gpu/loadable.h"
+#include "server/worker/gpu/resources.h"
+#include "server/worker/report/events.h"
+#include "server/worker/report/failure.h"
+
+static bool prints_mir(const Compilation *c) {
+    return c->flags.run_passes || c->flags.machine_passes || ext_codegen_stops_early();
+}
+
+static void refuse_with_mir(bool is_given, const char *field) {
+    if (is_given)
+        events_refuse(problem_in_field("invalid_value", field, "%s does not work with MIR", field));
+}
+
+static void check_mir_request(const Compilation *c) {
+    const Request *request = c->request;
+    refuse_with_mir(request->with, "with");
+    refuse_with_mir(request->link, "link");
+    refuse_with_mir(request->data_layout, "data_layout");
+    refuse_with_mir(request->aa_pipeline, "aa_pipeline");
+    if (request->passes && !LLC_HAS_NEW_PASS_MANAGER)
+        events_refuse(
+            problem_with_hint(problem_in_field("invalid_value", "passes", "the llc of LLVM %d has no -passes",
+                                               LLVM_VERSION_MAJOR),
+                              g_strdup("put -run-pass=NAME in llvm_args")));
+    if (request->emit == EMIT_BITCODE || (request->emit == EMIT_IR && !prints_mir(c)))
+        events_refuse(problem_with_hint(
+            problem_in_field("invalid_value", "emit", "MIR cannot become %s", emit_names[request->emit]),
+            g_strdup("emit asm or obj; to get MIR, give passes, or -run-pass or -stop-after in llvm_args")));
+}
+
+void generate_check_request(const Compilation *c) {
+    const Request *request = c->request;
+    if (c->tools.reads_mir)
+        check_mir_request(c);
+    else if (c->flags.run_passes || c->flags.machine_passes)
+        events_end_in_error("llc -stop-after=PASS turns IR into MIR", "%s is for .mir file only.",
+                            c->flags.run_passes ? "run-pass" : "-passes");
+    if (request->trace && (c->flags.machine_passes || c->flags.llc_enable_new_pm))
+        events_refuse(problem_in_field("invalid_value", "trace",
+                                       "a trace does not work with llc's new pass manager; use -run-pass"));
+    if (c->tools.reads_mir && (request->emit == EMIT_PTX || request->emit == EMIT_HSACO) && prints_mir(c))
+        events_refuse(problem_in_field("invalid_value", "emit", "these passes print MIR, which is no %s",
+                                       emit_names[request->emit]));
+    optimize_check_depth("passes", c->flags.machine_passes);
+}
+
+/* LLVM reads options such as -stop-after only as it builds the pipeline, and aborts on a bad one. */
+static Problem *blame_options(FailureKind kind, const char *message) {
+    bool names_a_pass = kind == FAILURE_FATAL_ERROR &&
+                        g_regex_match_simple("pass is not registered|pass instance specifier|specified!|"
+                                             "Cannot stop compilation after",
+                                             message, G_REGEX_RAW, 0);
+    return names_a_pass
+               ? problem_in_field("invalid_value", "llvm_args",
+                                  "the options that start or stop code generation are not valid: %s", message)
+               : NULL;
+}
+
+static ExtCodegen *new_generator(const Compilation *c, const ExtCodegenOrder *order) {
+    const char *fault = NULL;
+    FailureExcuse *before = c->request->drop_in ? NULL : failure_excuse_with(blame_options);
+    ExtCodegen *generator = ext_codegen_create(order, &fault);
+    if (!c->request->drop_in)
+        failure_excuse_with(before);
+    if (fault)
+        events_end_in_error(NULL, "%s", fault);
+    if (!generator)
+        events_end_in_error(NULL, "the target %s cannot emit %s",
+                            LLVMGetTargetName(LLVMGetTargetMachineTarget(order->machine)),
+                            emit_names[c->request->emit]);
+    return generator;
+}
+
+static ExtCodegen *generator_for(const Compilation *c, LLVMTargetMachineRef machine, bool wants_object) {
+    if (wants_object && g_str_has_prefix(LLVMGetTargetName(LLVMGetTargetMachineTarget(machine)), "nvptx"))
+        events_end_in_error("emit ptx, and give that to ptxas or the CUDA driver",
+                            "NVPTX has no object files");
+    const ExtCodegenOrder order = {machine, c->module, wants_object ? LLVMObjectFile : LLVMAssemblyFile,
+                                   &c->flags, c->request->verify_each};
+    /* A trace puts passes of its own among LLVM's. */
+    ExtCodegen *generator = c->request->trace ? NULL : primed_codegen(machine, c->module, order.type);
+    return generator ? generator : new_generator(c, &order);
+}
+
+static ExtBytes make_loadable(const Compilation *c, ExtBytes code) {
+    device_check_ptx_version(c->request, code);
+    if (c->request->emit == EMIT_PTX)
+        loadable_check_ptx(c->module, code);
+    if (c->request->emit != EMIT_HSACO)
+        return code;
+    events_enter_stage(STAGE_OUTPUT);
+    return loadable_link_code_object(c->module, code);
+}
+
+ExtBytes generate_code(Compilation *c) {
+    const Request *request = c->request;
+    events_enter_stage(STAGE_CODEGEN);
+    LLVMTargetMachineRef machine = target_machine_for_codegen(&c->machines, LLVMGetTarget(c->module));
+    LLVMSetDataLayout(c->module, ext_machine_layout(machine));
+    if (primed_owns(machine))
+        events_note_priming();
+    if (!compilation_keeps_attributes(c))
+        ext_module_apply_flags(c->module, true);
+
+    bool wants_object = request->emit == EMIT_OBJ || request->emit == EMIT_HSACO;
+    bool reports_resources =
+        device_kind(LLVMGetTarget(c->module)) == DEVICE_AMDGPU && !request->drop_in && !prints_mir(c);
+    if (reports_resources)
+        resources_watch(c->module);
+    ExtCodegen *generator = generator_for(c, machine, wants_object);
+    if (c->flags.print_pipeline_passes && (c->flags.machine_passes || c->flags.llc_enable_new_pm)) {
+        events_print_line(ext_codegen_expand(generator));
+        return (ExtBytes){"", 0};
+    }
+    /* Faults in the functions of MIR are faults of the input. */
+    events_enter_stage(c->mir ? STAGE_PARSE : STAGE_CODEGEN);
+    if (c->mir && !ext_codegen_read_mir(generator, c->module, c->mir))
+        events_stop_after_errors();
+    events_enter_stage(STAGE_CODEGEN);
+    ExtBytes output = ext_codegen_run(generator, c->module);
+    events_stop_after_errors();
+    if (reports_resources)
+        resources_report(c->module, output, wants_object);
+    return request->emit == EMIT_NONE ? (ExtBytes){"", 0} : make_loadable(c, output);
+}

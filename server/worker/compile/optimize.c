@@ -1,0 +1,121 @@
+#include "server/worker/compile/optimize.h"
+
+#include "passes/llvm_features.h"
+#include "server/worker/compile/hints.h"
+#include "server/worker/compile/own_passes.h"
+#include "server/worker/compile/pass_flags.h"
+#include "server/worker/compile/primed.h"
+#include "server/worker/compile/tool_options.h"
+#include "server/worker/compile/verify.h"
+#include "server/worker/report/events.h"
+
+static LLVMTargetMachineRef prepare(Compilation *c) {
+    events_enter_stage(STAGE_PASSES);
+    LLVMTargetMachineRef machine = target_machine_for_passes(&c->machines, LLVMGetTarget(c->module));
+    if (primed_owns(machine))
+        events_note_priming();
+    if (!compilation_keeps_attributes(c))
+        ext_module_apply_flags(c->module, ext_triple_arch(LLVMGetTarget(c->module)) == EXT_ARCH_KNOWN);
+    if (c->flags.thinlto_bc)
+        ext_module_set_flag(c->module, "EnableSplitLTOUnit", c->flags.split_lto_unit);
+    if (c->flags.thinlto_bc && c->flags.unified_lto)
+        ext_module_set_flag(c->module, "UnifiedLTO", true);
+    return machine;
+}
+
+ExtBytes optimize_with_legacy_manager(Compilation *c, ExtWriter writer) {
+    return ext_legacy_run(c->module, prepare(c), &c->flags, c->request->verify_each, writer);
+}
+
+void optimize_check_depth(const char *field, const char *pipeline) {
+    enum { DEEPEST = 256 };
+    for (int depth = 0; pipeline && *pipeline; pipeline++) {
+        depth += (*pipeline == '(') - (*pipeline == ')' && depth > 0);
+        if (depth > DEEPEST)
+            events_refuse(problem_in_field("invalid_value", field,
+                                           "%s has a pipeline that is nested more than %d deep", field,
+                                           DEEPEST));
+    }
+}
+
+static void extend_default_pipelines(ExtPipeline *pipeline, char *const *extensions) {
+    for (; extensions && *extensions; extensions++) {
+        g_autofree char *point = g_strndup(*extensions, strcspn(*extensions, "="));
+        optimize_check_depth("llvm_args", *extensions);
+        const char *fault = ext_pipeline_extend(pipeline, point, *extensions + strlen(point) + 1);
+        if (fault)
+            events_refuse(problem_in_field("invalid_value", "llvm_args",
+                                           "-" EXTENSION_PREFIX "%s is not valid: %s", point, fault));
+    }
+}
+
+static ExtPipeline *new_pipeline(const Compilation *c, LLVMTargetMachineRef machine) {
+    ExtPipeline *pipeline = ext_pipeline_create(c->module, machine, &c->flags, c->request->verify_each);
+    const char *analyses =
+        c->flags.pass_flags ? pass_flags_alias_analyses(&c->flags) : c->request->aa_pipeline;
+    const char *fault = ext_pipeline_choose_alias_analyses(pipeline, analyses ? analyses : "default");
+    if (fault)
+        events_end_in_error(NULL, "%s", fault);
+    own_passes_register(pipeline, events_reports());
+    extend_default_pipelines(pipeline, c->flags.extensions);
+    return pipeline;
+}
+
+static void add_passes(ExtPipeline *pipeline, const char *text) {
+    const char *fault = text ? ext_pipeline_parse(pipeline, text) : NULL;
+    if (fault)
+        events_end_in_error(hint_for_pipeline_error(fault), "%s", fault);
+}
+
+/* opt's verifier and writer are passes. Ours run apart, so that invalid IR is reported as such, unless the
+ * user would see the difference. */
+static bool shows_whole_pipeline(const Compilation *c) {
+    return c->flags.print_pipeline_passes || (c->request->drop_in && c->flags.pass_log != EXT_LOG_NOTHING);
+}
+
+static void fill(const Compilation *c, ExtPipeline *pipeline, ExtWriter writer) {
+    const char *verifier = shows_whole_pipeline(c) && !c->flags.disable_verify ? "verify" : NULL;
+    add_passes(pipeline, OPT_VERIFIES_IN_PIPELINE ? verifier : NULL);
+    ext_pipeline_start_debug_checks(pipeline);
+    optimize_check_depth("passes", c->tools.passes);
+    add_passes(pipeline, c->tools.passes);
+    pass_flags_translate(&c->flags, pipeline);
+    add_passes(pipeline, verifier);
+    ext_pipeline_end_debug_checks(pipeline);
+    if (shows_whole_pipeline(c))
+        ext_pipeline_add_writer(pipeline, writer);
+}
+
+static noreturn void end_with_text_of(const Compilation *c, ExtPipeline *pipeline) {
+    const char *text = ext_pipeline_expand(pipeline);
+    bool parses_again =
+        OPT_PARSES_PRINTED_PIPELINE && c->request->drop_in && !c->flags.disable_pipeline_verification;
+    events_print_line(text);
+    const char *fault = parses_again ? ext_pipeline_parse(pipeline, text) : NULL;
+    if (fault)
+        events_end_in_error(NULL, "Could not parse dumped pass pipeline: %s", fault);
+    events_end_with_output((ExtBytes){"", 0}, 0);
+}
+
+static bool has_work(const Compilation *c) {
+    return c->tools.passes || c->flags.pass_flags || c->flags.enable_debugify || c->flags.checks_debug_info ||
+           c->flags.debugify_export;
+}
+
+ExtBytes optimize(Compilation *c, ExtWriter writer) {
+    ExtPipeline *pipeline = new_pipeline(c, prepare(c));
+    /* The text leaves out the writer of the pipe to llc, which the user never asked for. */
+    fill(c, pipeline, c->tools.runs_llc && c->flags.print_pipeline_passes ? EXT_WRITE_NOTHING : writer);
+    if (c->flags.print_pipeline_passes)
+        end_with_text_of(c, pipeline);
+    if (shows_whole_pipeline(c))
+        return ext_pipeline_run(pipeline);
+    if (has_work(c)) {
+        ext_pipeline_run(pipeline);
+        events_stop_after_errors();
+        if (!c->flags.disable_verify)
+            verify_output(c->module);
+    }
+    events_enter_stage(c->tools.runs_llc ? STAGE_CODEGEN : STAGE_OUTPUT);
+    return ext_pipeline_write(pipeline, writer);
+}
