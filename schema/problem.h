@@ -9,7 +9,7 @@ typedef struct {
     char *message;
     char *field;   /* may be NULL */
     char *hint;    /* may be NULL */
-    GStrv missing; /* with "missing_files", the digests to upload; else NULL */
+    GStrv missing; /* the digests for "missing_files", the names for "file_not_sent"; else NULL */
     char *node;    /* the node that wants them */
 } Problem;
 
