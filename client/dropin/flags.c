@@ -26,7 +26,7 @@ const Flag flag_table[] = {
     {"disable-output", TOOL_OPT, FLAG_NO_OUTPUT, NULL, NULL},
     {"aa-pipeline", TOOL_OPT, FLAG_FIELD, "PIPELINE", "aa_pipeline"},
     {"data-layout", TOOL_OPT, FLAG_FIELD, "LAYOUT", "data_layout"},
-    {"verify-each", TOOL_OPT, FLAG_FIELD, NULL, "verify_each"},
+    {"verify-each", TOOL_BOTH, FLAG_FIELD, NULL, "verify_each"},
     {"codegen-opt-level", TOOL_OPT, FLAG_FORWARD, "LEVEL", NULL},
     {"disable-builtin", TOOL_OPT, FLAG_FORWARD, "FUNCTION", NULL},
     {"passes-ep-*", TOOL_OPT, FLAG_FORWARD, "PIPELINE", NULL},

@@ -106,6 +106,12 @@ class Diagnostics(DaemonTest):
         self.assertIn("no target", self.first_error('target triple = "pdp11-dec"\n', emit="asm")["message"])
         self.assertEqual(self.refusal(data_layout="nonsense")["field"], "data_layout")
 
+    def test_a_bad_pass_to_start_or_stop_at_is_no_crash(self):
+        for llvm in VERSIONS:
+            for option in "-stop-after=nope", "-start-after=nope", "-start-before=isel,x":
+                error = self.refusal(llvm_args=option, emit="asm", llvm=llvm)
+                self.assertEqual((error["code"], error["field"]), ("invalid_value", "llvm_args"), option)
+
     def test_options_are_refused_by_name(self):
         for option, code in [
             ("-inline-treshold=5", "unknown_option"),
@@ -114,13 +120,17 @@ class Diagnostics(DaemonTest):
             ("@flags.txt", "invalid_value"),
             ("-help", "forbidden_option"),
             ("--version", "forbidden_option"),
-            ("-info-output-file=x", "forbidden_option"),
-            ("-ir-dump-directory=x", "forbidden_option"),
-            ("-pass-remarks-output=x", "forbidden_option"),
+            ("-o=x", "forbidden_option"),
+            ("-run-twice", "unsupported_option"),
+            ("-time-trace", "unsupported_option"),
+            ("-binutils-version=2.", "invalid_value"),
+            ("-pgo-kind=nonesuch", "invalid_value"),
+            ("-profile-file=x", "invalid_value"),
+            ("-thinlto-bc", "invalid_value"),
+            ("-split-dwarf-file=x", "invalid_value"),
             ("-exec-on-ir-change=x", "forbidden_option"),
             ("-load-pass-plugin=x", "forbidden_option"),
             ("-print-changed=diff", "forbidden_option"),
-            ("-basic-block-sections=list.txt", "forbidden_option"),
             ("-filetype=obj", "forbidden_option"),
         ]:
             error = self.refusal(llvm_args=option)

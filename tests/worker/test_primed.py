@@ -83,6 +83,10 @@ class Primed(DaemonTest):
             self.assertFalse(self.is_primed(LOOP, VERSIONS[0], **X86))
             self.assertIn("nope is not primed: this LLVM has no such CPU", self.daemon.log_text())
             self.assertIn("v9 is not primed: only x86_64", self.daemon.log_text())
+        for target in "x86_64-pc-linux-gnu/pentium4", "amdgcn-amd-amdhsa/generic":
+            with Daemon("--prime", f"{TARGETS[0]},{target}") as self.daemon:
+                self.assertFalse(self.is_primed(LOOP, VERSIONS[0], **X86))
+                self.assertEqual(self.daemon.log_text().count("one of the CPUs of " + target.split("/")[0]), 1)
         with Daemon("--prime", "none") as daemon:
             self.assertEqual(len(children_of(daemon.process.pid)), len(VERSIONS))
         done = subprocess.run([BUILD / "irmilld", "--prime", "haswell"], capture_output=True, text=True, timeout=60)

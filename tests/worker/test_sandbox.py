@@ -60,7 +60,7 @@ class Sandbox(DaemonTest):
             self.assertEqual(list(folder.iterdir()), [])
             reply = read_file(self.daemon, folder, llvm=llvm)
             self.assertNotIn(SECRET, reply.body)
-            self.assertIn("no access to files", reply.json["diagnostics"][0]["hint"])
+            self.assertIn("--file", reply.json["diagnostics"][0]["hint"])
 
     def test_those_inputs_do_reach_files_without_the_sandbox(self):
         folder = self.scratch()
@@ -69,6 +69,19 @@ class Sandbox(DaemonTest):
             write_graph(daemon, folder)
             self.assertEqual(sorted(path.name for path in folder.iterdir()), ["graph.dot", "notes"])
             self.assertIn(SECRET, read_file(daemon, folder).body)
+            for option in "-info-output-file=x", "-pass-remarks-output=x", "-basic-block-sections=x", "-I=x":
+                self.assertEqual(daemon.compile("", emit="asm", llvm_args=option)["error"]["code"], "forbidden_option")
+
+    def test_options_reach_no_file_either(self):
+        folder = self.scratch()
+        (folder / "list").write_text("f\n")
+        for llvm in VERSIONS:
+            result = self.daemon.compile("", llvm=llvm, llvm_args=f"-pass-remarks-output={folder}/list")
+            self.assertEqual([artifact["name"] for artifact in result["artifacts"]], [f"{folder}/list"])
+            self.assertEqual((folder / "list").read_text(), "f\n")
+            reading = f"-internalize-public-api-file={folder}/list"
+            error = self.daemon.compile("", llvm=llvm, passes="internalize", llvm_args=reading)["error"]
+            self.assertEqual((error["code"], error["missing"]), ("file_not_sent", [f"{folder}/list"]))
 
     def test_a_waiting_job_is_confined(self):
         with Daemon("--workers", "1", environment={"SECRET": "x"}) as daemon:

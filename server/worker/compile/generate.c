@@ -42,6 +42,9 @@ void generate_check_request(const Compilation *c) {
     else if (c->flags.run_passes || c->flags.machine_passes)
         events_end_in_error("llc -stop-after=PASS turns IR into MIR", "%s is for .mir file only.",
                             c->flags.run_passes ? "run-pass" : "-passes");
+    if (request->drop_in && request->verify_each && !c->tools.runs_opt && !LLC_VERIFIES_AFTER_PASSES)
+        events_refuse(problem_in_field("unknown_option", "verify_each",
+                                       "the llc of LLVM %d has no -verify-each", LLVM_VERSION_MAJOR));
     if (request->trace && (c->flags.machine_passes || c->flags.llc_enable_new_pm))
         events_refuse(problem_in_field("invalid_value", "trace",
                                        "a trace does not work with llc's new pass manager; use -run-pass"));

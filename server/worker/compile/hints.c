@@ -107,13 +107,6 @@ const char *hint_for_pipeline_error(const char *message) {
     return nearest_hint(&nearest);
 }
 
-const char *hint_for_backend_error(const char *message) {
-    static const char send_it[] = "send it in files under that name, as irmill's --file does";
-    static const Rule rules[] = {{"Could not find incbin file", send_it},
-                                 {"Could not find include file", send_it}};
-    return FIRST_CONTAINED(rules, message);
-}
-
 char *hint_for_cpu(LLVMTargetRef target, const char *triple, const char *cpu) {
     g_autoptr(json_t) cpus = catalog_cpus(target, triple);
     Nearest nearest = {.typed = cpu};

@@ -5,7 +5,6 @@
 
 const char *hint_for_parse_error(ExtBytes input, const char *message);
 const char *hint_for_pipeline_error(const char *message);
-const char *hint_for_backend_error(const char *message);
 
 /* Free it with g_free. */
 char *hint_for_cpu(LLVMTargetRef target, const char *triple, const char *cpu);

@@ -13,9 +13,8 @@
 #include <llvm-c/DebugInfo.h>
 
 static void on_diagnostic(const ExtDiagnostic *diagnostic) {
-    const char *hint =
-        diagnostic->severity == LLVMDSRemark ? NULL : hint_for_backend_error(diagnostic->message);
-    events_diagnose(diagnostic, hint ? hint : missing_files_hint(diagnostic->message));
+    events_diagnose(diagnostic,
+                    diagnostic->severity == LLVMDSRemark ? NULL : missing_files_hint(diagnostic->message));
     if (tool_messages_are_on() && events_stage() == STAGE_PASSES)
         events_stop_after_errors(); /* opt ends at its first */
 }

@@ -4,7 +4,7 @@
 #include "server/worker/report/events.h"
 #include "server/worker/report/failure.h"
 
-#define HINT "send it in files, as the client's --file does"
+#define HINT "send it in files under that name, as irmill's --file does"
 
 enum { MOST_LISTED = 256 };
 
@@ -20,10 +20,11 @@ static bool is_named_by_request(const char *name) {
 
 /* The C library looks at these for reasons of its own, even from within malloc. */
 static bool belongs_to_system(const char *name) {
-    static const char *const folders[] = {"/dev/", "/etc/",    "/lib",       "/proc/",
-                                          "/sys/", "/usr/lib", "/usr/share/"};
-    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++)
-        if (g_str_has_prefix(name, folders[i]))
+    static const char *const prefixes[] = {
+        "/dev/urandom",       "/etc/localtime",      "/proc/", "/sys/", "/usr/lib/locale/",
+        "/usr/share/locale/", "/usr/share/zoneinfo/"};
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
+        if (g_str_has_prefix(name, prefixes[i]))
             return true;
     return false;
 }

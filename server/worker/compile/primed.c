@@ -229,8 +229,7 @@ static char *const *arguments_without_priming;
 static void start_again_unprimed(void) {
     if (!warming_up)
         return;
-    warnx("nothing is primed, since LLVM cannot compile for %s/%s", warming_up->triple,
-          g_array_index(warming_up->subtargets, Selectors, 1).values[CPU]);
+    warnx("nothing is primed, since LLVM cannot compile for one of the CPUs of %s", warming_up->triple);
     execv("/proc/self/exe", arguments_without_priming);
     _exit(1);
 }

@@ -26,7 +26,7 @@ struct ToolOption {
 };
 
 static bool is_binutils_version(const char *value) {
-    return g_ascii_isdigit(*value) || g_str_equal(value, "none");
+    return g_regex_match_simple("^(none|0*[1-9][0-9]*(\\.[0-9]+)?)$", value, G_REGEX_RAW, 0);
 }
 
 static const char *const levels[] = {"0", "1", "2", "3", NULL};
