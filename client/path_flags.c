@@ -10,9 +10,8 @@ typedef struct {
 static const char *const device_libraries[] = {"libdevice", "rocm", "libclc", NULL};
 
 static const PathFlag path_flags[] = {
-    {"files", "file", NULL},
-    {"with", "with", NULL},
-    {"link", "link", device_libraries},
+    {"files", "file", NULL},     {"with", "with", NULL}, {"link", "link", device_libraries},
+    {"plugins", "plugin", NULL}, {"load", "load", NULL},
 };
 
 static const PathFlag *path_flag_of(const RequestField *field) {

@@ -21,6 +21,10 @@ enum { JOB_STDOUT = 1, JOB_STDERR, JOB_CHANNEL, JOB_OUTPUT, JOB_DESCRIPTOR_COUNT
 /* Raised with every change to this file, so that a daemon refuses a worker that it cannot understand. */
 enum { JOB_PROTOCOL_VERSION = 5 };
 
+/* Followed by a toolchain's name. The second is the same worker linked to libLLVM.so, which plugins need. */
+#define WORKER_PREFIX "irmill-worker-"
+#define PLUGIN_WORKER_PREFIX "irmill-plugins-"
+
 #define WORKER_UNSANDBOXED_FLAG "--unsafe-no-sandbox"
 #define WORKER_PRIME_FLAG "--prime" /* followed by TRIPLE/CPU[/FEATURE+FEATURE...] */
 

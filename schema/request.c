@@ -294,13 +294,25 @@ void request_hash_key_fields(const Request *request, struct sha256_ctx *hash) {
             hash_field(request, field, hash);
 }
 
-Problem *request_check(const Request *request) {
-    for (char **name = request->with; name && *name; name++)
-        if (!file_set_find(&request->files, *name))
-            return problem_with_hint(
-                problem_in_field("invalid_value", "with", "with names '%s', which is not among files", *name),
-                g_strdup("send it in files; irmill's --with does both"));
+static Problem *check_among_files(const Request *request, const char *field, char *const *names,
+                                  const char *flag) {
+    for (; names && *names; names++)
+        if (!file_set_find(&request->files, *names))
+            return problem_with_hint(problem_in_field("invalid_value", field,
+                                                      "%s names '%s', which is not among files", field,
+                                                      *names),
+                                     g_strdup_printf("send it in files; irmill's %s does both", flag));
     return NULL;
+}
+
+Problem *request_check(const Request *request) {
+    Problem *problem = check_among_files(request, "with", request->with, "--with");
+    problem = problem ? problem : check_among_files(request, "plugins", request->plugins, "--plugin");
+    return problem ? problem : check_among_files(request, "load", request->load, "--load");
+}
+
+bool request_has_plugins(const Request *request) {
+    return request->plugins || request->load;
 }
 
 bool request_links_from_server(const Request *request, const char *item) {

@@ -26,7 +26,7 @@ typedef struct {
     int64_t code_object_version;
     GpuMath gpu_math;
     FileSet files;
-    GStrv with, link, llvm_args;
+    GStrv with, link, plugins, load, llvm_args;
     char *remarks;
     bool verify_each, drop_in, trace;
     Heap heap;
@@ -104,6 +104,9 @@ bool request_links_from_server(const Request *request, const char *item);
 
 /* Whether `with` or `link` names this one of `files`. */
 bool request_links_file(const Request *request, const NamedFile *file);
+
+/* Whether its job runs the user's machine code, from `plugins` or `load`. */
+bool request_has_plugins(const Request *request);
 
 const char *request_module_name(const Request *request);
 const char *heap_name(Heap heap);

@@ -1,12 +1,11 @@
 #include "server/jobs/toolchains.h"
 
+#include "schema/job_protocol.h"
 #include "server/common/error.h"
 #include "server/common/lock.h"
 #include "server/common/log.h"
 #include "server/jobs/priming.h"
 #include "support/nearest.h"
-
-#define WORKER_PREFIX "irmill-worker-"
 
 /* A program that is still being copied does not start; do not try it with every request. */
 enum { REPLACEMENT_RETRY_MS = 200 };
