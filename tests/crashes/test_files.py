@@ -103,7 +103,7 @@ class WithFiles(BundleTest):
 
     def test_a_reduction_of_a_record_has_its_files(self):
         options = ["-basic-block-sections=list"]
-        files = {"list": "not a list\n", "spare": "", "zero": ""}
+        files = {"list": "v1\nnot a list\n", "spare": "", "zero": ""}
         crash = self.crash(CALLER, files, llvm_args=options, llvm="22", triple="x86_64-linux-gnu", emit="asm")
         result, said = self.reduce("--crash", crash["id"])
         self.assertEqual(list(result["request"]["files"]), ["list"])
@@ -124,7 +124,9 @@ class WithFiles(BundleTest):
                 self.assert_replays(self.daemon, crash["id"], folder)
                 result, _ = self.reduce("--crash", crash["id"])
                 self.assertEqual(result["request"]["llvm_args"], ["-run-pass=legalizer"])
-                self.assertLessEqual(len(result["ir"].splitlines()), 9, result["ir"])
+                # LLVM 14's llvm-reduce cannot read generic instructions, so only whole lines go.
+                self.assertLessEqual(len(result["ir"].splitlines()), 12 if version == "14" else 9, result["ir"])
+                self.assertNotIn("fine", result["ir"])
                 llc = [f"llc-{version}", "-x=mir", "-mtriple=aarch64", "-run-pass=legalizer"]
                 done = subprocess.run(llc, input=result["ir"], text=True, capture_output=True, check=False,
                                       env={"PATH": "/usr/bin", "LLVM_DISABLE_SYMBOLIZATION": "1"})

@@ -271,5 +271,8 @@ Problem *shrink_module(Search *search, bool *finished) {
         if (problem || run.asked || search_has_stopped(search))
             return problem;
     }
+    /* LLVM 14's llvm-reduce aborts on much MIR, whose lines can be dropped without it. */
+    if (module_is_mir(search->best.request, search->best.module))
+        return NULL;
     return problem_new(422, "not_reducible", "llvm-reduce cannot read this module");
 }
