@@ -76,15 +76,26 @@ static void print_snippet(const Blob *module, size_t line, size_t column) {
     fputc('\n', stderr);
 }
 
-static void print_diagnostic(const json_t *diagnostic, const char *name, const Blob *module) {
+/* NULL if its bytes are not here. */
+static const Blob *source_named(const char *file, const char *name, const Blob *module,
+                                const FileSet *files) {
+    if (!file || g_str_equal(file, name))
+        return module;
+    const NamedFile *linked = files ? file_set_find(files, file) : NULL;
+    return linked ? linked->bytes : NULL;
+}
+
+static void print_diagnostic(const json_t *diagnostic, const char *name, const Blob *module,
+                             const FileSet *files) {
     const char *file = json_get_text(diagnostic, "file"), *severity = json_get_text(diagnostic, "severity");
     size_t line = position(diagnostic, "line"), column = position(diagnostic, "column");
     g_autofree char *place = place_of(file ? file : name, line, column);
     g_autofree char *message = message_of(diagnostic);
     print_message(place, severity ? severity : "note", message);
+    const Blob *source = source_named(file, name, module, files);
     /* Later stages take their places from debug information, which speaks of other files. */
-    if (module && column && g_strcmp0(json_get_text(diagnostic, "stage"), "parse") == 0)
-        print_snippet(module, line, column);
+    if (source && column && g_strcmp0(json_get_text(diagnostic, "stage"), "parse") == 0)
+        print_snippet(source, line, column);
     report_note(place, json_get_text(diagnostic, "hint"));
 }
 
@@ -127,13 +138,13 @@ static void print_crash(const Result *result, const char *name) {
     print_next_steps(crash, name);
 }
 
-Outcome report_result(const Result *result, const char *name, const Blob *module) {
+Outcome report_result(const Result *result, const char *name, const Blob *module, const FileSet *files) {
     const char *printed = json_get_text(result->details, "stderr");
     if (printed && *printed)
         terminal_print(stderr, "%s%s", printed, g_str_has_suffix(printed, "\n") ? "" : "\n");
     const json_t *diagnostics = json_object_get(result->details, "diagnostics");
     for (size_t i = 0; i < json_array_size(diagnostics); i++)
-        print_diagnostic(json_array_get(diagnostics, i), name, module);
+        print_diagnostic(json_array_get(diagnostics, i), name, module, files);
     kernel_table_print(stderr, json_object_get(json_object_get(result->details, "reports"), "kernels"));
     if (!status_is_failure(result->status))
         return result->status == STATUS_OK ? OUTCOME_OK : OUTCOME_BAD_INPUT;

@@ -148,7 +148,8 @@ static Outcome tell_result(const Compile *compile, Connection *connection, const
     Problem *problem =
         item->request->trace && !is_json ? trace_print(connection, item->result, stderr) : NULL;
     Outcome of_trace = problem ? report_problem(problem) : OUTCOME_OK;
-    Outcome outcome = report_result(item->result, request_module_name(item->request), item->module);
+    Outcome outcome =
+        report_result(item->result, request_module_name(item->request), item->module, &item->request->files);
     print_job_stdout(item->result, stdout_is_taken);
     if (!is_json)
         pass_reports_print(stdout_is_taken ? stderr : stdout,

@@ -129,7 +129,7 @@ static Outcome tell_verdict(const Replay *replay, const char *source, const Tall
     if (outcome != OUTCOME_OK)
         junit_set_failure(test, verdict_of(outcome), tally->telling);
     if (tally->other && !tally->same)
-        report_result(tally->telling, source, NULL);
+        report_result(tally->telling, source, NULL, NULL);
     if (!replay->options.json) {
         terminal_print(stdout, "%s: %s\n", source, summary);
         return outcome;

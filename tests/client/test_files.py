@@ -23,6 +23,12 @@ class Files(DaemonTest):
         self.assertEqual([(b"ret i32 7" in ir, b"@spare" in ir) for ir in (whole, needed)],
                          [(True, True), (True, False)])
 
+    def test_an_error_quotes_the_file_that_has_it(self):
+        (self.folder / "bad.ll").write_text("define void @h() {\n  ret viod\n}\n")
+        for arguments in "--with ./bad.ll m.ll", "--link bad.ll m.ll", "--with m.ll bad.ll":
+            self.assertIn(b"bad.ll:2:7: error: expected type\n    2 |   ret viod\n",
+                          self.compile(1, *arguments.split()).stderr)
+
     def test_the_refusal_of_an_unsent_file_gives_the_flag_that_mends_it(self):
         arguments = ["--passes=internalize", "--llvm-args=-internalize-public-api-file=keep me.txt", "é lib.ll"]
         advice = self.compile(2, *arguments).stderr.decode().partition("note: add ")[2]
