@@ -52,6 +52,22 @@ it(
   /status of 404/,
 );
 
+it("compiles a link with its files, and tells their errors from the module's", async ({ ui, page, daemon }) => {
+  const open = async (ir, text) => {
+    const data = { ir, files: { "lib.ll": { text } }, with: ["lib.ll"] };
+    const { id } = await (await page.request.post(`${daemon.url}/v1/links`, { data })).json();
+    await ui.visit(`${daemon.url}/?link=${id}`);
+  };
+  const [library, typo] = ["@linked = global i8 0", "define void @g() {\n  ret viod\n}"];
+  await open(constant(21), library);
+  await ui.sees(ui.view, "@linked");
+  await open(constant(21), typo);
+  await ui.sees("#diagnostics .place", "lib.ll:2:7");
+  assert.equal(await page.locator(".cm-lintRange-error").count(), 0);
+  await open(typo, library);
+  await ui.sees(".cm-lintRange-error", "viod");
+});
+
 it(
   "says when the server is away, and recovers",
   async ({ ui, page, daemon }) => {

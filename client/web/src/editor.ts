@@ -15,8 +15,8 @@ interface Range {
 }
 
 /** Later stages give positions in the source that the debug info names, or in inline assembly. */
-export function isInModule({ stage, line }: Diagnostic): boolean {
-  return Boolean(line) && (stage === "parse" || stage === "verify");
+export function isInModule({ stage, line, elsewhere }: Diagnostic): boolean {
+  return Boolean(line) && !elsewhere && (stage === "parse" || stage === "verify");
 }
 
 function rangeOf(doc: Text, { line: number = 1, column }: Diagnostic): Range {

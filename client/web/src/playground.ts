@@ -147,7 +147,8 @@ export class Playground implements Host {
     const result = await this.api.compile({ ...request, trace: view.tab === "pipeline" || undefined }, signal);
     signal.throwIfAborted();
     showResultStatus(result, performance.now() - start);
-    this.showDiagnostics(result.diagnostics);
+    const isOther = (file?: string): boolean => Boolean(fields.files && file && file !== (fields.name ?? "<stdin>"));
+    this.showDiagnostics(result.diagnostics.map((each) => ({ ...each, elsewhere: isOther(each.file) })));
     return new Run(this.api, request, result, triple, toolchainOf(this.info, fields), signal);
   }
 

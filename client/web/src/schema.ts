@@ -60,6 +60,8 @@ export interface Diagnostic {
   pass?: string;
   remark_kind?: string;
   hint?: string;
+  /** Set by the page: `file` is one of the request's files, and not the module. */
+  elsewhere?: boolean;
 }
 
 export interface Crash {
