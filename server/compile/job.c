@@ -123,12 +123,18 @@ static bool try_job(const Compiler *compiler, const Task *task, Priority priorit
 
 Entry *job_run_blocking(const Compiler *compiler, const Task *task, Priority priority, int cancel_fd,
                         Problem **problem) {
+    g_auto(Task) chosen = task_copy(task);
+    Problem *refusal = compile_choose_worker(compiler, &chosen, MAY_WAIT);
+    if (refusal) {
+        *problem = refusal;
+        return NULL;
+    }
     Outcome outcome = {.ended_fd = eventfd(0, EFD_CLOEXEC)};
     if (outcome.ended_fd < 0) {
         *problem = problem_new(503, "overloaded", "cannot start a job: %s", g_strerror(errno));
         return NULL;
     }
-    while (!try_job(compiler, task, priority, cancel_fd, &outcome))
+    while (!try_job(compiler, &chosen, priority, cancel_fd, &outcome))
         g_clear_pointer(&outcome.problem, problem_free);
     io_close(&outcome.ended_fd);
     if (!outcome.entry)

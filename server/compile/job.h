@@ -22,7 +22,8 @@ void job_submit(const Compiler *compiler, const Task *task, JobWaiter *waiter);
 bool job_withdraw(const Compiler *compiler, JobWaiter *waiter);
 
 /* Runs a job of the daemon's own, and blocks until it has ended. It is not shared, cached, counted or
- * recorded as a crash, and the task needs no id. It is cancelled once `cancel_fd` is readable; -1 for never.
- * NULL, with `problem`, as for worker_run, or with 503 "shutting_down". */
+ * recorded as a crash, and the task needs no id. Its worker only names the toolchain, since plugins need
+ * another. It is cancelled once `cancel_fd` is readable; -1 for never. NULL, with `problem`, as for
+ * worker_run, or with 503 "shutting_down". */
 Entry *job_run_blocking(const Compiler *compiler, const Task *task, Priority priority, int cancel_fd,
                         Problem **problem);

@@ -16,6 +16,17 @@ static Problem *settle_limit(const char *field, int64_t *value, int64_t fallback
                             field, *value, most);
 }
 
+Problem *compile_choose_worker(const Compiler *compiler, Task *task, Patience patience) {
+    WorkerKind kind = request_has_plugins(task->request) ? WORKER_FOR_PLUGINS : WORKER_PLAIN;
+    if (task->worker && worker_kind(task->worker) == kind)
+        return NULL;
+    g_autoptr(Worker) other = g_steal_pointer(&task->worker);
+    Problem *problem = NULL;
+    task->worker = toolchains_choose(compiler->toolchains, other ? worker_name(other) : task->request->llvm,
+                                     kind, patience == MAY_WAIT, &problem);
+    return problem;
+}
+
 Problem *compile_settle(const Compiler *compiler, Task *task, Patience patience) {
     Request *request = task->request;
     const Settings *limits = task->owner.limits;
@@ -30,10 +41,7 @@ Problem *compile_settle(const Compiler *compiler, Task *task, Patience patience)
             settle_limit("memory_mb", &request->memory_mb, limits->default_memory_mb, limits->max_memory_mb);
     if (!problem)
         problem = libraries_select(compiler->libraries, request, &task->libraries);
-    if (!problem && !task->worker)
-        task->worker = (patience == MAY_WAIT ? toolchains_acquire : toolchains_peek)(compiler->toolchains,
-                                                                                     request->llvm, &problem);
-    return problem;
+    return problem ? problem : compile_choose_worker(compiler, task, patience);
 }
 
 void compile_key(Task *task, const char *space, const Digest *input) {

@@ -13,6 +13,10 @@ typedef enum { WITHOUT_WAITING, MAY_WAIT } Patience;
  * one, a worker. NULL, or the refusal. Without waiting, the worker stays NULL if it must be started first. */
 Problem *compile_settle(const Compiler *compiler, Task *task, Patience patience);
 
+/* The last part of settling: a task with plugins gets its toolchain's worker for them, and any other the
+ * plain one. */
+Problem *compile_choose_worker(const Compiler *compiler, Task *task, Patience patience);
+
 /* Gives a settled task its id. `input` is the digest of its module, which it need not have. */
 void compile_key(Task *task, const char *space, const Digest *input);
 

@@ -2,21 +2,14 @@
 
 #include "schema/job_protocol.h"
 #include "server/common/error.h"
-#include "server/common/lock.h"
 #include "server/common/log.h"
 #include "server/jobs/priming.h"
+#include "server/jobs/program.h"
 #include "support/nearest.h"
 
-/* A program that is still being copied does not start; do not try it with every request. */
-enum { REPLACEMENT_RETRY_MS = 200 };
-
 typedef struct {
-    char *name, *path;
-    GStrv primed;
-    GMutex lock; /* guards `worker`, and is held only briefly */
-    Worker *worker;
-    GMutex replacing; /* is held while a new program starts, and guards `next_try` */
-    gint64 next_try;
+    char *name;
+    Program *programs[WORKER_KIND_COUNT];
 } Toolchain;
 
 struct Toolchains {
@@ -27,12 +20,9 @@ struct Toolchains {
 
 static void toolchain_free(void *user) {
     Toolchain *toolchain = user;
-    worker_unref(toolchain->worker);
-    g_mutex_clear(&toolchain->lock);
-    g_mutex_clear(&toolchain->replacing);
+    for (WorkerKind kind = 0; kind < WORKER_KIND_COUNT; kind++)
+        program_free(toolchain->programs[kind]);
     g_free(toolchain->name);
-    g_free(toolchain->path);
-    g_strfreev(toolchain->primed);
     g_free(toolchain);
 }
 
@@ -48,12 +38,11 @@ static bool start_all(Toolchains *toolchains, const char *folder, GError **error
             continue;
         Toolchain *toolchain = g_new0(Toolchain, 1);
         g_ptr_array_add(toolchains->all, toolchain);
-        g_mutex_init(&toolchain->lock);
-        g_mutex_init(&toolchain->replacing);
         toolchain->name = g_strdup(file + strlen(WORKER_PREFIX));
-        toolchain->path = g_build_filename(folder, file, NULL);
-        toolchain->worker = worker_start(toolchain->name, toolchain->path, &toolchains->options, error);
-        if (!toolchain->worker)
+        for (WorkerKind kind = 0; kind < WORKER_KIND_COUNT; kind++)
+            toolchain->programs[kind] = program_new(folder, toolchain->name, kind, &toolchains->options);
+        g_autoptr(Worker) worker = program_acquire(toolchain->programs[WORKER_PLAIN], error);
+        if (!worker)
             return false;
     }
     if (listing && !toolchains->all->len)
@@ -65,8 +54,10 @@ static bool start_all(Toolchains *toolchains, const char *folder, GError **error
 static int compare_toolchains(const void *first, const void *second, void *default_name) {
     const Toolchain *a = *(Toolchain *const *)first, *b = *(Toolchain *const *)second;
     int order = (g_strcmp0(b->name, default_name) == 0) - (g_strcmp0(a->name, default_name) == 0);
-    if (!order)
-        order = strverscmp(worker_llvm_version(b->worker), worker_llvm_version(a->worker));
+    g_autoptr(Worker) of_a = program_peek(a->programs[WORKER_PLAIN]),
+                      of_b = program_peek(b->programs[WORKER_PLAIN]);
+    if (!order && of_a && of_b)
+        order = strverscmp(worker_llvm_version(of_b), worker_llvm_version(of_a));
     return order ? order : strcmp(a->name, b->name);
 }
 
@@ -80,8 +71,8 @@ Toolchains *toolchains_start(const char *folder, const char *default_name, const
         for (guint i = 0; i < toolchains->all->len; i++) {
             Toolchain *toolchain = toolchains->all->pdata[i];
             toolchains->names[i] = toolchain->name;
-            toolchain->primed = priming_targets(options->primed, toolchain->name, i == 0);
-            worker_prime(toolchain->worker, toolchain->primed);
+            program_prime(toolchain->programs[WORKER_PLAIN],
+                          priming_targets(options->primed, toolchain->name, i == 0));
         }
         if (!default_name || g_strcmp0(default_name, toolchains->names[0]) == 0)
             return toolchains;
@@ -101,36 +92,6 @@ const char *const *toolchains_names(const Toolchains *toolchains) {
     return toolchains->names;
 }
 
-/* NULL if its program has been replaced. */
-static Worker *current_worker(Toolchain *toolchain) {
-    g_mutex_lock(&toolchain->lock);
-    g_autoptr(Worker) worker = worker_ref(toolchain->worker);
-    g_mutex_unlock(&toolchain->lock);
-    return worker_was_replaced(worker) ? NULL : g_steal_pointer(&worker);
-}
-
-static Worker *start_replacement(Toolchain *toolchain, const WorkerOptions *options) {
-    LOCK_UNTIL_RETURN(&toolchain->replacing);
-    Worker *worker = current_worker(toolchain); /* another thread may have been first */
-    if (worker || g_get_monotonic_time() < toolchain->next_try)
-        return worker;
-    g_autoptr(GError) error = NULL;
-    worker = worker_start(toolchain->name, toolchain->path, options, &error);
-    if (!worker) {
-        log_line("%s", error->message);
-        toolchain->next_try = g_get_monotonic_time() + REPLACEMENT_RETRY_MS * G_TIME_SPAN_MILLISECOND;
-        return NULL;
-    }
-    worker_prime(worker, toolchain->primed);
-    log_line("%s was replaced; new jobs go to the new program", toolchain->path);
-    g_mutex_lock(&toolchain->lock);
-    Worker *old = toolchain->worker;
-    toolchain->worker = worker_ref(worker);
-    g_mutex_unlock(&toolchain->lock);
-    worker_unref(old);
-    return worker;
-}
-
 static Toolchain *find(const Toolchains *toolchains, const char *name, Problem **problem) {
     for (guint i = 0; i < toolchains->all->len; i++)
         if (!name || strcmp(name, toolchains->names[i]) == 0)
@@ -142,19 +103,36 @@ static Toolchain *find(const Toolchains *toolchains, const char *name, Problem *
     return NULL;
 }
 
-Worker *toolchains_peek(Toolchains *toolchains, const char *name, Problem **problem) {
-    Toolchain *toolchain = find(toolchains, name, problem);
-    return toolchain ? current_worker(toolchain) : NULL;
+static Problem *refuse_plugins(const Toolchain *toolchain) {
+    return problem_with_hint(problem_in_field("no_plugin_worker", "llvm",
+                                              "this server cannot load plugins into LLVM %s",
+                                              toolchain->name),
+                             g_strdup_printf("it lacks the program " PLUGIN_WORKER_PREFIX
+                                             "%s, which is built where that LLVM has a libLLVM.so",
+                                             toolchain->name));
 }
 
-Worker *toolchains_acquire(Toolchains *toolchains, const char *name, Problem **problem) {
+Worker *toolchains_choose(Toolchains *toolchains, const char *name, WorkerKind kind, bool may_wait,
+                          Problem **problem) {
     Toolchain *toolchain = find(toolchains, name, problem);
-    if (!toolchain)
+    Program *program = toolchain ? toolchain->programs[kind] : NULL;
+    Worker *worker = program ? program_peek(program) : NULL;
+    if (worker || !program || !may_wait)
+        return worker;
+    if (kind == WORKER_FOR_PLUGINS && !program_exists(program)) {
+        *problem = refuse_plugins(toolchain);
         return NULL;
-    Worker *worker = current_worker(toolchain);
-    if (!worker && !(worker = start_replacement(toolchain, &toolchains->options)))
+    }
+    g_autoptr(GError) error = NULL;
+    if (!(worker = program_acquire(program, &error))) {
+        log_line("%s", error->message);
         *problem =
             problem_new(503, "job_lost", "the worker for LLVM %s was replaced by one that does not start",
                         toolchain->name);
+    }
     return worker;
+}
+
+Worker *toolchains_acquire(Toolchains *toolchains, const char *name, Problem **problem) {
+    return toolchains_choose(toolchains, name, WORKER_PLAIN, true, problem);
 }

@@ -22,5 +22,7 @@ const char *const *toolchains_names(const Toolchains *toolchains);
  * NULL, with `problem`, for an unknown name (400) or a replacement that does not start (503). */
 Worker *toolchains_acquire(Toolchains *toolchains, const char *name, Problem **problem);
 
-/* The same, but it never waits: NULL without a `problem` if the program must be started anew. */
-Worker *toolchains_peek(Toolchains *toolchains, const char *name, Problem **problem);
+/* The same for either kind of worker, with a 400 if the toolchain has none for plugins. Unless it `may_wait`,
+ * it gives NULL without a `problem` if the program must be started first. */
+Worker *toolchains_choose(Toolchains *toolchains, const char *name, WorkerKind kind, bool may_wait,
+                          Problem **problem);

@@ -18,6 +18,7 @@ enum {
 };
 
 struct Worker {
+    WorkerKind kind;
     WarmProcess *warm;
     WarmProcess *primed; /* may be NULL */
     json_t *description;
@@ -112,8 +113,10 @@ static json_t *ask_for_description(Worker *worker, const char *path, Libraries *
     return g_steal_pointer(&description);
 }
 
-Worker *worker_start(const char *name, const char *path, const WorkerOptions *options, GError **error) {
+Worker *worker_start(const char *name, const char *path, WorkerKind kind, const WorkerOptions *options,
+                     GError **error) {
     g_autoptr(Worker) worker = g_atomic_rc_box_new0(Worker);
+    worker->kind = kind;
     worker->warm = warm_process_start(path, options, error);
     g_autoptr(json_t) description =
         worker->warm ? ask_for_description(worker, path, options->libraries, error) : NULL;
@@ -153,6 +156,10 @@ static void clear_worker(void *box) {
 void worker_unref(Worker *worker) {
     if (worker)
         g_atomic_rc_box_release_full(worker, clear_worker);
+}
+
+WorkerKind worker_kind(const Worker *worker) {
+    return worker->kind;
 }
 
 const char *worker_name(const Worker *worker) {

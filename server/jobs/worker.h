@@ -7,7 +7,11 @@
 
 typedef struct Worker Worker;
 
-Worker *worker_start(const char *name, const char *path, const WorkerOptions *options, GError **error);
+/* Plugins find LLVM's symbols only in a worker that is linked to libLLVM.so, which forks more slowly. */
+typedef enum { WORKER_PLAIN, WORKER_FOR_PLUGINS, WORKER_KIND_COUNT } WorkerKind;
+
+Worker *worker_start(const char *name, const char *path, WorkerKind kind, const WorkerOptions *options,
+                     GError **error);
 Worker *worker_ref(Worker *worker);
 void worker_unref(Worker *worker);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Worker, worker_unref)
@@ -18,6 +22,7 @@ void worker_prime(Worker *worker, char *const *targets);
 /* How many jobs of all workers have used a primed machine. */
 int64_t worker_primed_jobs(void);
 
+WorkerKind worker_kind(const Worker *worker);
 const char *worker_name(const Worker *worker);         /* "22" */
 const char *worker_llvm_version(const Worker *worker); /* "22.1.8" */
 
