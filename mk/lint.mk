@@ -1,6 +1,6 @@
 # `make lint` checks every source; `make format` rewrites the C ones. A stamp under $(BUILD)/lint marks each file
 # that clang-tidy has passed, so `make build/lint/client/main.c.ok` checks just one.
-.PHONY: lint lint-now lint-includes lint-format lint-tidy lint-shell lint-python tidy-worker format
+.PHONY: lint lint-now lint-includes lint-versions lint-format lint-tidy lint-shell lint-python tidy-worker format
 
 project_files = $(sort $(patsubst ./%,%,$(shell find . \( -name .git -o -name node_modules -o -name .mypy_cache \
 	-o -path ./build -o -path ./$(BUILD) -o -path ./shared -o -path ./tests/inputs \) -prune -o -type f $(1) -print)))
@@ -17,10 +17,15 @@ TIDY_SOURCES := $(filter-out server/worker/%,$(call sources_in,support schema se
 lint:
 	+$(call after_installing,build web lint,lint-now)
 
-lint-now: lint-includes lint-format lint-shell lint-python lint-tidy tidy-worker
+lint-now: lint-includes lint-versions lint-format lint-shell lint-python lint-tidy tidy-worker
 
 lint-includes:
 	$(Q)tools/check-includes $(filter-out tests/% tools/%,$(FORMATTED_FILES))
+
+lint-versions:
+	$(Q)if grep -HnE '^\s*#.*LLVM_VERSION_M|[<>=]\s*LLVM_VERSION_M|LLVM_VERSION_M[A-Z]+\s*[<>=!]' \
+		$(filter-out passes/llvm_features.h examples/% tests/%,$(FORMATTED_FILES)); then \
+		echo 'Give each of these differences a name in passes/llvm_features.h.' >&2; false; fi
 
 lint-format:
 	$(Q)clang-format --dry-run --Werror $(FORMATTED_FILES)

@@ -8,7 +8,7 @@
 #include <string.h>
 
 static inline void compat_copy_gep_flags(LLVMValueRef from, LLVMValueRef to) {
-#if LLVM_VERSION_MAJOR >= 19
+#if HAS_GEP_WRAP_FLAGS
     LLVMGEPSetNoWrapFlags(to, LLVMGEPGetNoWrapFlags(from));
 #else
     LLVMSetIsInBounds(to, LLVMIsInBounds(from));
@@ -17,7 +17,7 @@ static inline void compat_copy_gep_flags(LLVMValueRef from, LLVMValueRef to) {
 
 /* An instruction with the opcode and flags of a binary constant expression. Only instructions have getters
  * for flags, but constants are unique, so making the expression again shows which it has.
- * LLVM 14 cannot build nuw together with nsw, nor a shift with flags. */
+ * Without C_API_SETS_WRAP_FLAGS, nuw cannot be built together with nsw, nor a shift with flags. */
 static inline LLVMValueRef compat_build_binary_like(LLVMBuilderRef builder, LLVMValueRef expression,
                                                     LLVMValueRef left, LLVMValueRef right) {
     static const struct {
@@ -29,7 +29,7 @@ static inline LLVMValueRef compat_build_binary_like(LLVMBuilderRef builder, LLVM
     } wrapping[] = {
         {LLVMAdd, LLVMConstAdd, LLVMConstNUWAdd, LLVMConstNSWAdd, LLVMBuildNUWAdd, LLVMBuildNSWAdd},
         {LLVMSub, LLVMConstSub, LLVMConstNUWSub, LLVMConstNSWSub, LLVMBuildNUWSub, LLVMBuildNSWSub},
-#if LLVM_VERSION_MAJOR < 22
+#if HAS_CONSTANT_MUL
         {LLVMMul, LLVMConstMul, LLVMConstNUWMul, LLVMConstNSWMul, LLVMBuildNUWMul, LLVMBuildNSWMul},
 #endif
     };
@@ -41,12 +41,12 @@ static inline LLVMValueRef compat_build_binary_like(LLVMBuilderRef builder, LLVM
         if (expression == wrapping[i].nuw(a, b))
             return wrapping[i].build_nuw(builder, left, right, "");
         LLVMValueRef instruction = wrapping[i].build_nsw(builder, left, right, "");
-#if LLVM_VERSION_MAJOR >= 19
+#if C_API_SETS_WRAP_FLAGS
         LLVMSetNUW(instruction, expression != wrapping[i].nsw(a, b));
 #endif
         return instruction;
     }
-#if LLVM_VERSION_MAJOR < 19
+#if HAS_CONSTANT_DIVISION
     if (opcode == LLVMSDiv && expression == LLVMConstExactSDiv(a, b))
         return LLVMBuildExactSDiv(builder, left, right, "");
     if (opcode == LLVMUDiv && expression == LLVMConstExactUDiv(a, b))
@@ -55,28 +55,21 @@ static inline LLVMValueRef compat_build_binary_like(LLVMBuilderRef builder, LLVM
     return LLVMBuildBinOp(builder, opcode, left, right, "");
 }
 
-#define OLDEST_CODE_OBJECT_VERSION (LLVM_VERSION_MAJOR < 19 ? 3 : 4)
-#define NEWEST_CODE_OBJECT_VERSION (LLVM_VERSION_MAJOR < 19 ? 4 : 6)
-#define DEFAULT_CODE_OBJECT_VERSION (LLVM_VERSION_MAJOR < 19 ? 4 : LLVM_VERSION_MAJOR < 22 ? 5 : 6)
-
 /* ---- Control flow ---- */
 
-#if LLVM_VERSION_MAJOR >= 19
+#if LOWERING_PASSES_HAVE_HYPHENS
 #define LOWER_SWITCH_PASS "lower-switch"
 #define LOWER_INVOKE_PASS "lower-invoke"
-
-static inline bool compat_is_musttail_call(LLVMValueRef value) {
-    return LLVMIsACallInst(value) && LLVMGetTailCallKind(value) == LLVMTailCallKindMustTail;
-}
-
-/* At the very start: a phi must also come before the first instruction's debug records. */
-static inline void compat_position_for_phi(LLVMBuilderRef builder, LLVMBasicBlockRef block) {
-    LLVMPositionBuilderBeforeInstrAndDbgRecords(builder, LLVMGetFirstInstruction(block));
-}
 #else
 #define LOWER_SWITCH_PASS "lowerswitch"
 #define LOWER_INVOKE_PASS "lowerinvoke"
+#endif
 
+#if C_API_HAS_TAIL_CALL_KINDS
+static inline bool compat_is_musttail_call(LLVMValueRef value) {
+    return LLVMIsACallInst(value) && LLVMGetTailCallKind(value) == LLVMTailCallKindMustTail;
+}
+#else
 /* Only the text tells musttail from tail. Printing is slow, so the call's place is looked at first. */
 static inline bool compat_is_musttail_call(LLVMValueRef value) {
     LLVMValueRef next =
@@ -88,8 +81,13 @@ static inline bool compat_is_musttail_call(LLVMValueRef value) {
     LLVMDisposeMessage(text);
     return found;
 }
-
-static inline void compat_position_for_phi(LLVMBuilderRef builder, LLVMBasicBlockRef block) {
-    LLVMPositionBuilderBefore(builder, LLVMGetFirstInstruction(block));
-}
 #endif
+
+/* At the very start: a phi must also come before the first instruction's debug records. */
+static inline void compat_position_for_phi(LLVMBuilderRef builder, LLVMBasicBlockRef block) {
+#if HAS_DEBUG_RECORDS
+    LLVMPositionBuilderBeforeInstrAndDbgRecords(builder, LLVMGetFirstInstruction(block));
+#else
+    LLVMPositionBuilderBefore(builder, LLVMGetFirstInstruction(block));
+#endif
+}

@@ -61,7 +61,7 @@ static const char *hint_for_bitcode(const char *message) {
     static const char mark[] = "Producer: 'LLVM";
     const char *producer = strstr(message, mark);
     guint64 major = producer ? g_ascii_strtoull(producer + strlen(mark), NULL, 10) : 0;
-    if (major > LLVM_VERSION_MAJOR)
+    if (IS_LATER_LLVM(major))
         return g_strdup_printf("this bitcode comes from LLVM %" G_GUINT64_FORMAT
                                ", and LLVM %d cannot read bitcode of a newer version",
                                major, LLVM_VERSION_MAJOR);

@@ -59,7 +59,7 @@ static const ToolOption options[] = {
     {OPTION("pass-remarks-with-hotness", remarks.with_hotness, SWITCH)},
     {OPTION("print-pipeline-passes", print_pipeline_passes, SWITCH)},
 
-    {OPTION("bugpoint-enable-legacy-pm", enable_legacy_pm, SWITCH), ONLY_IF(!OPT_TRANSLATES_PASS_FLAGS)},
+    {OPTION("bugpoint-enable-legacy-pm", enable_legacy_pm, SWITCH), ONLY_IF(!OPT_HAS_ENABLE_NEW_PM)},
     {OPTION("codegen-opt-level", codegen_opt_level, CHOICE), .choices = levels},
     {OPTION("debugify-each", debugify_each, SWITCH)},
     {OPTION("debugify-export", debugify_export, TEXT), NEEDS_OPT},
@@ -72,7 +72,7 @@ static const ToolOption options[] = {
      ONLY_IF(OPT_HAS_ENABLE_BUILTIN)},
     {OPTION("enable-debugify", enable_debugify, SWITCH)},
     {OPTION("enable-loopfusion", enable_loop_fusion, SWITCH), NEEDS_OPT, ONLY_IF(HAS_LOOP_FUSION_TUNING)},
-    {OPTION("enable-new-pm", enable_new_pm, SWITCH), ONLY_IF(OPT_TRANSLATES_PASS_FLAGS)},
+    {OPTION("enable-new-pm", enable_new_pm, SWITCH), ONLY_IF(OPT_HAS_ENABLE_NEW_PM)},
     {OPTION("module-hash", module_hash, SWITCH)},
     {OPTION("module-summary", module_summary, SWITCH)},
     {OPTION(EXTENSION_PREFIX "*", extensions, EXTENSION)},

@@ -90,7 +90,7 @@ ModulePassManager build(TargetMachine *machine, OptimizationLevel level,
     PassBuilder builder(machine, tuning);
     if (level == OptimizationLevel::O0)
         return builder.buildO0DefaultPipeline(level);
-#if LLVM_VERSION_MAJOR >= 19
+#if CLANG_TRACKS_ASSIGNMENTS
     builder.registerPipelineStartEPCallback(
         [](ModulePassManager &passes, OptimizationLevel) { passes.addPass(AssignmentTrackingPass()); });
 #endif

@@ -11,7 +11,7 @@ using namespace llvm;
 
 namespace {
 
-#if LLVM_VERSION_MAJOR < 19
+#if !HAS_SCOPED_CODEGEN_ENUMS
 using CodeGenOptLevel = CodeGenOpt::Level;
 constexpr CodeGenFileType assemblyFile = CGFT_AssemblyFile, objectFile = CGFT_ObjectFile;
 #else
@@ -29,7 +29,7 @@ void applyLlcFlags(TargetOptions &options, const ExtToolFlags &flags) {
     options.MCOptions.AsmVerbose = flags.asm_verbose;
     options.MCOptions.ShowMCEncoding = flags.show_mc_encoding;
     options.MCOptions.PreserveAsmComments = flags.preserve_as_comments;
-#if LLVM_VERSION_MAJOR < 19
+#if !DWARF_DIRECTORY_HAS_DEFAULT
     options.MCOptions.MCUseDwarfDirectory = flags.dwarf_directory;
 #else
     options.MCOptions.MCUseDwarfDirectory = !flags.dwarf_directory_given
@@ -37,8 +37,10 @@ void applyLlcFlags(TargetOptions &options, const ExtToolFlags &flags) {
                                             : flags.dwarf_directory ? MCTargetOptions::EnableDwarfDirectory
                                                                     : MCTargetOptions::DisableDwarfDirectory;
 #endif
-#if LLVM_VERSION_MAJOR >= 22
+#if HAS_ARGUMENT_ABI_CHECK
     options.VerifyArgABICompliance = false;
+#endif
+#if LLC_HAS_PRINTER_OPTIONS
     if (flags.output_asm_variant >= 0)
         options.MCOptions.OutputAsmVariant = flags.output_asm_variant;
     for (char **option = flags.printer_options; option && *option; option++)
@@ -50,9 +52,11 @@ void applyLlcFlags(TargetOptions &options, const ExtToolFlags &flags) {
 void adaptToModule(TargetMachine &machine, [[maybe_unused]] const Module &module) {
     if (codegen::getFloatABIForCalls() != FloatABI::Default)
         machine.Options.FloatABIType = codegen::getFloatABIForCalls();
-#if LLVM_VERSION_MAJOR >= 19
+#if LLC_ADOPTS_CODE_MODEL
     if (const auto model = module.getCodeModel(); model && !codegen::getExplicitCodeModel())
         machine.setCodeModel(*model);
+#endif
+#if HAS_LARGE_DATA_THRESHOLD
     if (const auto threshold = codegen::getExplicitLargeDataThreshold())
         machine.setLargeDataThreshold(*threshold);
 #endif

@@ -6,7 +6,7 @@
 using namespace llvm;
 
 TargetLibraryInfoImpl ext::libraryInfo(const Module &module, const ExtToolFlags &flags) {
-#if LLVM_VERSION_MAJOR < 22
+#if !LIBRARY_INFO_TAKES_VECTOR_LIBRARY
     TargetLibraryInfoImpl info((Triple(module.getTargetTriple())));
 #else
     TargetLibraryInfoImpl info(module.getTargetTriple(), codegen::getVectorLibrary());

@@ -22,7 +22,7 @@ void ext::checkDebugInfoOfEachPass(ExtPipeline &pipeline) {
     pipeline.debugify.setDebugifyMode(flags.debugify_each ? DebugifyMode::SyntheticDebugInfo
                                                           : DebugifyMode::OriginalDebugInfo);
 #endif
-#if LLVM_VERSION_MAJOR < 19
+#if !INSTRUMENTATION_TAKES_MODULE_ANALYSES
     pipeline.debugify.registerCallbacks(pipeline.callbacks);
 #else
     pipeline.debugify.registerCallbacks(pipeline.callbacks, pipeline.moduleAnalyses);

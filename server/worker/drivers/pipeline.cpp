@@ -37,16 +37,19 @@ void createBuilder(ExtPipeline &pipeline, TargetMachine *machine, bool verifyEac
     PrintPassOptions log;
     log.Verbose = flags.pass_log == EXT_LOG_VERBOSELY;
     log.SkipAnalyses = flags.pass_log == EXT_LOG_QUIETLY;
-#if LLVM_VERSION_MAJOR < 19
-    pipeline.instrumentations.emplace(flags.pass_log != EXT_LOG_NOTHING, verifyEach, log);
-    pipeline.instrumentations->registerCallbacks(pipeline.callbacks, &pipeline.functionAnalyses);
-    // LLVM 14 records the pipeline names of its passes only under this option.
-    ext_option_set("print-pipeline-passes", "true");
-#else
+#if INSTRUMENTATION_TAKES_CONTEXT
     pipeline.instrumentations.emplace(pipeline.module.getContext(), flags.pass_log != EXT_LOG_NOTHING,
                                       verifyEach, log);
-    pipeline.instrumentations->registerCallbacks(pipeline.callbacks, &pipeline.moduleAnalyses);
+#else
+    pipeline.instrumentations.emplace(flags.pass_log != EXT_LOG_NOTHING, verifyEach, log);
 #endif
+#if INSTRUMENTATION_TAKES_MODULE_ANALYSES
+    pipeline.instrumentations->registerCallbacks(pipeline.callbacks, &pipeline.moduleAnalyses);
+#else
+    pipeline.instrumentations->registerCallbacks(pipeline.callbacks, &pipeline.functionAnalyses);
+#endif
+    if (RECORDS_PASS_NAMES_ONLY_TO_PRINT)
+        ext_option_set("print-pipeline-passes", "true");
     const ext::Profile profile = ext::profileFor(flags.profile);
     if (machine)
         machine->setPGOOption(profile);
@@ -135,7 +138,7 @@ ExtPipeline *ext_pipeline_create(LLVMModuleRef module, LLVMTargetMachineRef refe
                                  const ExtToolFlags *flags, bool verify_each) {
     TargetMachine *machine = ext::unwrapMachine(reference);
     auto *pipeline = new ExtPipeline(*unwrap(module), *flags);
-#if LLVM_VERSION_MAJOR < 19
+#if !VCALL_VISIBILITY_CHECKS_TYPE_INFO
     updateVCallVisibilityInModule(pipeline->module, false, {});
 #else
     updateVCallVisibilityInModule(pipeline->module, false, {}, false, [](StringRef) { return true; });
@@ -215,7 +218,7 @@ const char *ext_pipeline_extend(ExtPipeline *pipeline, const char *point, const 
         return extend(builder, &PassBuilder::registerPipelineEarlySimplificationEPCallback, text);
     if (name == "optimizer-last")
         return extend(builder, &PassBuilder::registerOptimizerLastEPCallback, text);
-#if LLVM_VERSION_MAJOR >= 19
+#if HAS_EARLY_AND_LTO_EXTENSION_POINTS
     if (name == "optimizer-early")
         return extend(builder, &PassBuilder::registerOptimizerEarlyEPCallback, text);
     if (name == "full-link-time-optimization-early")
@@ -223,7 +226,7 @@ const char *ext_pipeline_extend(ExtPipeline *pipeline, const char *point, const 
     if (name == "full-link-time-optimization-last")
         return extend(builder, &PassBuilder::registerFullLinkTimeOptimizationLastEPCallback, text);
 #endif
-#if LLVM_VERSION_MAJOR >= 22
+#if HAS_VECTORIZER_END_EXTENSION_POINT
     if (name == "vectorizer-end")
         return extend(builder, &PassBuilder::registerVectorizerEndEPCallback, text);
 #endif

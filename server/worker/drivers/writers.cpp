@@ -3,7 +3,7 @@
 
 #include <llvm/Bitcode/BitcodeWriterPass.h>
 #include <llvm/Transforms/IPO/ThinLTOBitcodeWriter.h>
-#if LLVM_VERSION_MAJOR < 19
+#if !HAS_IR_PRINTER_LIBRARY
 #include <llvm/IR/IRPrintingPasses.h>
 #else
 #include <llvm/IRPrinter/IRPrintingPasses.h>
@@ -17,7 +17,7 @@ template <typename Use>
 void withWriter(ExtPipeline &pipeline, ExtWriter writer, raw_ostream &stream, Use use) {
     const ExtToolFlags &flags = pipeline.flags;
     if (writer == EXT_WRITE_TEXT)
-#if LLVM_VERSION_MAJOR < 19
+#if !HAS_IR_PRINTER_LIBRARY
         use(PrintModulePass(stream, "", flags.preserve_ll_uselistorder));
 #else
         use(PrintModulePass(stream, "", flags.preserve_ll_uselistorder, flags.module_summary));

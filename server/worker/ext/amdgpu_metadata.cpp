@@ -20,7 +20,7 @@ bool readFromObject(StringRef bytes, msgpack::Document &document) {
         for (const auto &note : file->notes(section, error)) {
             if (note.getType() != ELF::NT_AMDGPU_METADATA)
                 continue;
-#if LLVM_VERSION_MAJOR < 19
+#if !ELF_NOTES_TAKE_ALIGNMENT
             blob = note.getDescAsStringRef();
 #else
             blob = note.getDescAsStringRef(section.sh_addralign);

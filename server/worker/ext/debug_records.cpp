@@ -1,7 +1,7 @@
 #include "server/worker/ext/internal.hpp"
 
 #include <llvm/IR/IntrinsicInst.h>
-#if LLVM_VERSION_MAJOR >= 19
+#if HAS_DEBUG_RECORDS
 #include <llvm/IR/DebugProgramInstruction.h>
 #endif
 
@@ -20,7 +20,7 @@ template <typename Variable> void mapLocations(Variable &variable, ExtValueMap *
 } // namespace
 
 void ext_debug_records_copy([[maybe_unused]] LLVMValueRef to, [[maybe_unused]] LLVMValueRef from) {
-#if LLVM_VERSION_MAJOR >= 19
+#if HAS_DEBUG_RECORDS
     unwrap<Instruction>(to)->cloneDebugInfoFrom(unwrap<Instruction>(from));
 #endif
 }
@@ -28,7 +28,7 @@ void ext_debug_records_copy([[maybe_unused]] LLVMValueRef to, [[maybe_unused]] L
 void ext_debug_values_map(LLVMValueRef instruction, ExtValueMap *map, void *user) {
     if (auto *intrinsic = dyn_cast<DbgVariableIntrinsic>(unwrap(instruction)))
         mapLocations(*intrinsic, map, user);
-#if LLVM_VERSION_MAJOR >= 19
+#if HAS_DEBUG_RECORDS
     for (DbgVariableRecord &record : filterDbgVars(unwrap<Instruction>(instruction)->getDbgRecordRange())) {
         mapLocations(record, map, user);
         if (record.isDbgAssign() && record.getAddress())

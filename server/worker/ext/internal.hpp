@@ -21,7 +21,7 @@ namespace ext {
 // A copy that lasts as long as the process.
 const char *keep(llvm::StringRef text);
 
-#if LLVM_VERSION_MAJOR < 22
+#if !MACHINE_TAKES_PARSED_TRIPLE
 using TripleArgument = llvm::StringRef;
 #else
 using TripleArgument = llvm::Triple;

@@ -1,15 +1,16 @@
 // The module, SCC, function or loop that the new pass manager hands to its callbacks.
 #pragma once
 
+#include "passes/llvm_features.h"
+
 #include <llvm/ADT/Any.h>
 #include <llvm/Analysis/LazyCallGraph.h>
 #include <llvm/Analysis/LoopInfo.h>
-#include <llvm/Config/llvm-config.h>
 
 namespace ext {
 
 template <typename Unit> const Unit *unitAs(const llvm::Any &unit) {
-#if LLVM_VERSION_MAJOR < 19
+#if !ANY_CAST_MAY_FAIL
     return llvm::any_isa<const Unit *>(unit) ? llvm::any_cast<const Unit *>(unit) : nullptr;
 #else
     const auto *found = llvm::any_cast<const Unit *>(&unit);

@@ -10,12 +10,15 @@
 
 using namespace llvm;
 
-#if LLVM_VERSION_MAJOR < 19
+#if LLD_DECLARES_DRIVERS_ON_DEMAND
+LLD_HAS_DRIVER(elf)
+#endif
+
+#if !FILE_READER_TAKES_ALIGNMENT
 #define GET_FILE "_ZN4llvm12MemoryBuffer7getFileERKNS_5TwineEbbb"
 #define GET_FILE_PARAMETERS const Twine &path, bool isText, bool needsNul, bool isVolatile
 #define GET_FILE_ARGUMENTS path, isText, needsNul, isVolatile
 #else
-LLD_HAS_DRIVER(elf)
 #define GET_FILE "_ZN4llvm12MemoryBuffer7getFileERKNS_5TwineEbbbSt8optionalINS_5AlignEE"
 #define GET_FILE_PARAMETERS                                                                                  \
     const Twine &path, bool isText, bool needsNul, bool isVolatile, std::optional<Align> alignment

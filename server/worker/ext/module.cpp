@@ -13,7 +13,7 @@
 
 using namespace llvm;
 
-#if LLVM_VERSION_MAJOR >= 19
+#if PARSER_CAN_LEAVE_DEBUG_INFO
 static cl::opt<bool> &leavesDebugInfoAlone() {
     return *static_cast<cl::opt<bool> *>(
         cl::getRegisteredOptions().lookup("disable-auto-upgrade-debug-info"));
@@ -25,11 +25,15 @@ LLVMModuleRef ext_module_parse(LLVMContextRef context, ExtBytes input, const cha
     const MemoryBufferRef buffer(StringRef(input.bytes, input.size), name);
     SMDiagnostic fault;
     const auto choose = ext::layoutCallback(choose_layout, user);
-#if LLVM_VERSION_MAJOR < 19
-    std::unique_ptr<Module> module = parseIR(buffer, fault, *unwrap(context), choose);
-#else
+#if PARSER_CAN_LEAVE_DEBUG_INFO
     const bool leftAlone = std::exchange(leavesDebugInfoAlone().getValue(), true);
+#endif
+#if LAYOUT_CALLBACK_GETS_LAYOUT
     std::unique_ptr<Module> module = parseIR(buffer, fault, *unwrap(context), ParserCallbacks(choose));
+#else
+    std::unique_ptr<Module> module = parseIR(buffer, fault, *unwrap(context), choose);
+#endif
+#if PARSER_CAN_LEAVE_DEBUG_INFO
     leavesDebugInfoAlone() = leftAlone;
 #endif
     if (!module) {
@@ -49,7 +53,7 @@ LLVMModuleRef ext_module_parse(LLVMContextRef context, ExtBytes input, const cha
 }
 
 bool ext_module_awaits_verifier([[maybe_unused]] LLVMModuleRef module) {
-#if LLVM_VERSION_MAJOR >= 19
+#if PARSER_CAN_LEAVE_DEBUG_INFO
     return !leavesDebugInfoAlone() &&
            getDebugMetadataVersionFromModule(*unwrap(module)) == DEBUG_METADATA_VERSION;
 #else

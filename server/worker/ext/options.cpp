@@ -16,7 +16,7 @@ bool ext_option_set(const char *name, const char *value) {
     cl::Option *option = cl::getRegisteredOptions().lookup(name);
     if (!option)
         return false;
-#if LLVM_VERSION_MAJOR < 15
+#if !OPTIONS_MAY_REPEAT
     option->setNumOccurrencesFlag(cl::ZeroOrMore);
 #endif
     const StringRef text = value ? StringRef(ext::keep(value)) : StringRef();
@@ -28,7 +28,7 @@ bool ext_option_set(const char *name, const char *value) {
 
 void ext_option_each(ExtNameVisitor *visit, void *user) {
     for (const auto &entry : cl::getRegisteredOptions()) {
-#if LLVM_VERSION_MAJOR < 22
+#if !OPTION_TABLE_IS_DENSE_MAP
         visit(user, entry.getKey().str().c_str());
 #else
         visit(user, entry.first.str().c_str());

@@ -29,15 +29,20 @@ const char *ext::keep(StringRef text) {
 // Those that opt and llc offer beyond their libraries' own lists.
 static void registerLegacyPasses(PassRegistry &registry) {
     for (auto initialize : {initializeExpandReductionsPass, initializeReplaceWithVeclibLegacyPass,
-                            initializePostInlineEntryExitInstrumenterPass, initializeGlobalMergePass,
-                            initializeWriteBitcodePassPass})
+                            initializeGlobalMergePass, initializeWriteBitcodePassPass})
         initialize(registry);
-#if LLVM_VERSION_MAJOR < 22
+#if HAS_LEGACY_ENTRY_INSTRUMENTER
+    initializePostInlineEntryExitInstrumenterPass(registry);
+#endif
+#if HAS_LEGACY_COROUTINES
+    initializeCoroutines(registry);
+#endif
+#if HAS_LEGACY_VECTOR_PREDICATION
     initializeExpandVectorPredicationPass(registry);
 #endif
-#if LLVM_VERSION_MAJOR < 19
-    for (auto initialize : {initializeCoroutines, initializeObjCARCOpts, initializeAggressiveInstCombine,
-                            initializeInstrumentation})
+#if HAS_LEGACY_INSTRUMENTATION
+    for (auto initialize :
+         {initializeObjCARCOpts, initializeAggressiveInstCombine, initializeInstrumentation})
         initialize(registry);
 #endif
 }
@@ -73,8 +78,7 @@ void ext_on_failure(void (*fatal_error)(const char *), void (*out_of_memory)(voi
     onFatalError = fatal_error;
     onOutOfMemory = out_of_memory;
     install_fatal_error_handler([](void *, const char *reason, bool isBug) {
-        // LLVM 14 aborts after either kind.
-        (onUsageError && !isBug && LLVM_VERSION_MAJOR > 14 ? onUsageError : onFatalError)(reason);
+        (onUsageError && !isBug && USAGE_ERRORS_EXIT ? onUsageError : onFatalError)(reason);
     });
     install_bad_alloc_error_handler([](void *, const char *, bool) { onOutOfMemory(); });
     std::set_new_handler(out_of_memory);

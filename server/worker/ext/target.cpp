@@ -10,8 +10,8 @@ using namespace llvm;
 
 namespace {
 
-#if LLVM_VERSION_MAJOR < 19
-// LLVM 14 keeps these tables private. An explicit instantiation may name private members.
+#if !SUBTARGET_SHOWS_TABLES
+// These tables are private. An explicit instantiation may name private members.
 ArrayRef<SubtargetSubTypeKV> cpusOf(const MCSubtargetInfo &info);
 ArrayRef<SubtargetFeatureKV> featuresOf(const MCSubtargetInfo &info);
 template <auto cpus, auto features> struct Tables {
@@ -32,9 +32,11 @@ ArrayRef<SubtargetFeatureKV> featuresOf(const MCSubtargetInfo &info) {
 }
 #endif
 
+using SubtargetTriple = std::conditional_t<SUBTARGET_TAKES_PARSED_TRIPLE, Triple, StringRef>;
+
 std::unique_ptr<MCSubtargetInfo> genericSubtarget(LLVMTargetRef target, const char *triple) {
     return std::unique_ptr<MCSubtargetInfo>(
-        ext::unwrapTarget(target).createMCSubtargetInfo(ext::TripleArgument(triple), "", ""));
+        ext::unwrapTarget(target).createMCSubtargetInfo(SubtargetTriple(triple), "", ""));
 }
 
 } // namespace
@@ -52,7 +54,7 @@ ExtArch ext_triple_arch(const char *text) {
 }
 
 const char *ext_triple_layout([[maybe_unused]] const char *text) {
-#if LLVM_VERSION_MAJOR >= 22
+#if OPT_TAKES_LAYOUT_FROM_TRIPLE
     if (const Triple triple(text); triple.getArch() != Triple::UnknownArch)
         return ext::keep(triple.computeDataLayout(mc::getABIName()));
 #endif

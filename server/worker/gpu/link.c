@@ -75,7 +75,7 @@ json_t *link_readable_libraries(void) {
     const char *last = "";
     for (LibraryFile file = 0; file < LIBRARY_FILE_COUNT; file++)
         if (files[file].bytes && strcmp(library_files[file].library, last) != 0 &&
-            producing_version(files[file]) <= LLVM_VERSION_MAJOR) {
+            !IS_LATER_LLVM(producing_version(files[file]))) {
             last = library_files[file].library;
             json_array_append_new(names, json_string(last));
         }
@@ -89,7 +89,7 @@ static void check_usable(const char *library, const char *triple, const ExtBytes
             contents[file].device != device_kind(triple))
             continue;
         fits = true;
-        if (producing_version(files[file]) > LLVM_VERSION_MAJOR)
+        if (IS_LATER_LLVM(producing_version(files[file])))
             events_refuse(problem_in_field("unknown_library", "link",
                                            "this server's %s is no bitcode that LLVM %d can read", library,
                                            LLVM_VERSION_MAJOR));

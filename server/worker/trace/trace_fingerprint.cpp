@@ -221,7 +221,7 @@ class Fingerprint {
         add(&block, block.getNumber(), block.getBasicBlock(), block.getAlignment(), block.hasAddressTaken(),
             block.isEHPad(), block.isEHFuncletEntry(), block.isInlineAsmBrIndirectTarget(),
             block.getSectionID().Type, block.getSectionID().Number, block.hasSuccessorProbabilities());
-#if MACHINE_CODE_HAS_EXTRA_MARKS
+#if MACHINE_BLOCKS_HAVE_CALL_FRAME_SIZE
         add(block.getCallFrameSize());
 #endif
         for (const MachineBasicBlock *predecessor : block.predecessors())
@@ -254,8 +254,11 @@ class Fingerprint {
             instruction.getDebugLoc().getAsMDNode(), instruction.peekDebugInstrNum(),
             instruction.getPreInstrSymbol(), instruction.getPostInstrSymbol(),
             instruction.getHeapAllocMarker());
-#if MACHINE_CODE_HAS_EXTRA_MARKS
-        add(instruction.getPCSections(), instruction.getMMRAMetadata(), instruction.getCFIType());
+#if MACHINE_CODE_HAS_SANITIZER_MARKS
+        add(instruction.getPCSections(), instruction.getCFIType());
+#endif
+#if MACHINE_CODE_HAS_MEMORY_MODEL_MARKS
+        add(instruction.getMMRAMetadata());
 #endif
         for (const MachineOperand &operand : instruction.operands())
             addMachineOperand(operand, registers);
