@@ -32,6 +32,7 @@ LLD_LIBS := -llldELF -llldCommon $(LLD_WRAPPED:%=-Wl,--wrap=%) -Wl,--defsym=_Z18
 
 # lld links in seconds where GNU ld takes a minute; any version of it will do.
 FAST_LINKER = $(lastword $(sort $(wildcard /usr/lib/llvm-*/bin/ld.lld)))
+USE_FAST_LINKER = $(if $(FAST_LINKER),-B$(dir $(FAST_LINKER)) -fuse-ld=lld)
 
 ifeq ($(strip $(WORKERS)),)
 .PHONY: no-llvm
@@ -53,6 +54,8 @@ $(EXT_AS_ONE): $(sort $(dir $(WORKER_CXX_SOURCES)))
 ingredients = $(LLVM_CONFIG_$(1)) $(call has_lld,$(1)) \
 	$(wildcard $(addprefix $(call llvm_config,$(1),--libdir)/,libLLVMCore.a liblldELF.a))
 
+worker_objects = $(addprefix $(BUILD)/obj/worker-$(1)/,ext.o $(WORKER_C_SOURCES:.c=.o) $(SHARED_SOURCES:.c=.o))
+
 .PHONY: always
 define worker_rules
 all: $(BUILD)/irmill-worker-$(1)
@@ -69,10 +72,9 @@ $(BUILD)/obj/worker-$(1)/ext.o: $(EXT_AS_ONE) $(BUILD)/obj/worker-$(1)/ingredien
 	$$(call announce,CXX)
 	$$(Q)$$(CXX) $$(call cxx_flags,$(1)) $$(CPPFLAGS) $$(CXXFLAGS) -MMD -MP -c $$< -o $$@
 
-$(BUILD)/irmill-worker-$(1): $(BUILD)/obj/worker-$(1)/ext.o $(WORKER_C_SOURCES:%.c=$(BUILD)/obj/worker-$(1)/%.o) \
-		$(SHARED_SOURCES:%.c=$(BUILD)/obj/worker-$(1)/%.o)
+$(BUILD)/irmill-worker-$(1): $(call worker_objects,$(1))
 	$$(call announce,LINK)
-	$$(Q)$$(CXX) $$(if $$(FAST_LINKER),-B$$(dir $$(FAST_LINKER)) -fuse-ld=lld) $$(WORKER_LDFLAGS) $$(LDFLAGS) $$^ \
+	$$(Q)$$(CXX) $$(USE_FAST_LINKER) $$(WORKER_LDFLAGS) $$(LDFLAGS) $$^ \
 		$(if $(call has_lld,$(1)),$$(LLD_LIBS)) $$(call llvm_libs,$(1)) \
 		-lseccomp -lzstd $$(SHARED_LIBS) -o $$@
 endef

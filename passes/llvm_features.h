@@ -155,3 +155,7 @@
 #define SUBTARGET_TAKES_PARSED_TRIPLE (LLVM_VERSION_MAJOR >= 22)
 #define LIBRARY_INFO_TAKES_VECTOR_LIBRARY (LLVM_VERSION_MAJOR >= 22)
 #define OPTION_TABLE_IS_DENSE_MAP (LLVM_VERSION_MAJOR >= 22)
+
+/* Whether PassPlugin.h has moved out of Passes/, and whether llc loads pass plugins too. */
+#define PLUGINS_HAVE_OWN_LIBRARY (LLVM_VERSION_MAJOR >= 22)
+#define LLC_LOADS_PLUGINS (LLVM_VERSION_MAJOR >= 22)

@@ -24,6 +24,9 @@ json_t *crash_to_json(const Crash *crash);
 const char *crash_kind_name(const Crash *crash);
 const char *crash_stage_name(const Crash *crash);
 
+/* A frame in a user's plugin reads "[plugin libMine.so] NAME". */
+#define PLUGIN_FRAME_PREFIX "[plugin "
+
 /* The innermost is the first. NULL past the last. */
 const char *crash_frame(const Crash *crash, size_t index);
 

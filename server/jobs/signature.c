@@ -53,6 +53,9 @@ static void add_innermost_frames(GString *facts, const Crash *crash) {
     g_autoptr(GHashTable) used = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (size_t i = 0; crash_frame(crash, i) && g_hash_table_size(used) < FRAMES_USED; i++) {
         g_autofree char *name = bare_name(crash_frame(crash, i));
+        /* Which of a plugin's functions have frames changes with the flags that it was built with. */
+        if (g_str_has_prefix(name, PLUGIN_FRAME_PREFIX))
+            return;
         /* How deep a recursion went depends on the input. */
         if (has_any_prefix(name, messengers) || g_strv_contains(allocator, name) ||
             g_hash_table_contains(used, name))
@@ -68,7 +71,8 @@ static void add_innermost_frames(GString *facts, const Crash *crash) {
 static void add_recursing_frames(GString *facts, const Crash *crash) {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     for (size_t i = 0; crash_frame(crash, i); i++)
-        g_ptr_array_add(names, bare_name(crash_frame(crash, i)));
+        if (!g_str_has_prefix(crash_frame(crash, i), PLUGIN_FRAME_PREFIX))
+            g_ptr_array_add(names, bare_name(crash_frame(crash, i)));
     g_ptr_array_sort(names, text_compare_items);
     for (guint i = 0, repeats = 0; i < names->len; i++) {
         repeats = i > 0 && strcmp(names->pdata[i - 1], names->pdata[i]) == 0 ? repeats + 1 : 1;

@@ -8,6 +8,7 @@
 #include "server/worker/compile/pass_flags.h"
 #include "server/worker/compile/primed.h"
 #include "server/worker/gpu/device.h"
+#include "server/worker/plugins/plugins.h"
 #include "server/worker/report/tool_messages.h"
 #include "server/worker/trace/trace.h"
 
@@ -28,10 +29,11 @@ static void run_opt_before_llc(Compilation *c) {
         trace_follow(c->module);
 }
 
-ExtBytes compile(const Request *request, ExtBytes input) {
+static ExtBytes run_tools(const Request *request, ExtBytes input) {
     Compilation c = {.request = request,
                      .tools = stock_tools_of(request, input.bytes, input.size),
                      .machines = {.request = request, .flags = &c.flags}};
+    plugins_load(request); /* first, since they bring options */
     missing_files_watch(request);
     c.flags = options_apply(request, &c.tools);
     if (request->drop_in)
@@ -57,4 +59,10 @@ ExtBytes compile(const Request *request, ExtBytes input) {
     if (c.tools.runs_opt)
         run_opt_before_llc(&c);
     return generate_code(&c);
+}
+
+ExtBytes compile(const Request *request, ExtBytes input) {
+    ExtBytes output = run_tools(request, input);
+    plugins_finish();
+    return output;
 }

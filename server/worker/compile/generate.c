@@ -51,6 +51,11 @@ void generate_check_request(const Compilation *c) {
     if (c->tools.reads_mir && (request->emit == EMIT_PTX || request->emit == EMIT_HSACO) && prints_mir(c))
         events_refuse(problem_in_field("invalid_value", "emit", "these passes print MIR, which is no %s",
                                        emit_names[request->emit]));
+    if (request->plugins && !c->tools.runs_opt && !LLC_LOADS_PLUGINS)
+        events_refuse(problem_with_hint(problem_in_field("invalid_value", "plugins",
+                                                         "the llc of LLVM %d takes no pass plugins",
+                                                         LLVM_VERSION_MAJOR),
+                                        g_strdup("give passes, so that opt runs")));
     optimize_check_depth("passes", c->flags.machine_passes);
 }
 
@@ -81,15 +86,14 @@ static ExtCodegen *new_generator(const Compilation *c, const ExtCodegenOrder *or
     return generator;
 }
 
-static ExtCodegen *generator_for(const Compilation *c, LLVMTargetMachineRef machine, bool wants_object) {
-    if (wants_object && g_str_has_prefix(LLVMGetTargetName(LLVMGetTargetMachineTarget(machine)), "nvptx"))
+static ExtCodegen *generator_for(const Compilation *c, const ExtCodegenOrder *order) {
+    const char *target = LLVMGetTargetName(LLVMGetTargetMachineTarget(order->machine));
+    if (order->type == LLVMObjectFile && g_str_has_prefix(target, "nvptx"))
         events_end_in_error("emit ptx, and give that to ptxas or the CUDA driver",
                             "NVPTX has no object files");
-    const ExtCodegenOrder order = {machine, c->module, wants_object ? LLVMObjectFile : LLVMAssemblyFile,
-                                   &c->flags, c->request->verify_each};
     /* A trace puts passes of its own among LLVM's. */
-    ExtCodegen *generator = c->request->trace ? NULL : primed_codegen(machine, c->module, order.type);
-    return generator ? generator : new_generator(c, &order);
+    ExtCodegen *generator = c->request->trace ? NULL : primed_codegen(order->machine, c->module, order->type);
+    return generator ? generator : new_generator(c, order);
 }
 
 static ExtBytes make_loadable(const Compilation *c, ExtBytes code) {
@@ -117,7 +121,12 @@ ExtBytes generate_code(Compilation *c) {
         device_kind(LLVMGetTarget(c->module)) == DEVICE_AMDGPU && !request->drop_in && !prints_mir(c);
     if (reports_resources)
         resources_watch(c->module);
-    ExtCodegen *generator = generator_for(c, machine, wants_object);
+    const ExtCodegenOrder order = {machine, c->module, wants_object ? LLVMObjectFile : LLVMAssemblyFile,
+                                   &c->flags, request->verify_each};
+    ExtBytes output;
+    if (!c->tools.runs_opt && ext_plugins_generate_code(&order, &output))
+        return output;
+    ExtCodegen *generator = generator_for(c, &order);
     if (c->flags.print_pipeline_passes && (c->flags.machine_passes || c->flags.llc_enable_new_pm)) {
         events_print_line(ext_codegen_expand(generator));
         return (ExtBytes){"", 0};
@@ -127,7 +136,7 @@ ExtBytes generate_code(Compilation *c) {
     if (c->mir && !ext_codegen_read_mir(generator, c->module, c->mir))
         events_stop_after_errors();
     events_enter_stage(STAGE_CODEGEN);
-    ExtBytes output = ext_codegen_run(generator, c->module);
+    output = ext_codegen_run(generator, c->module);
     events_stop_after_errors();
     if (reports_resources)
         resources_report(c->module, output, wants_object);

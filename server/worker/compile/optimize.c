@@ -7,6 +7,7 @@
 #include "server/worker/compile/primed.h"
 #include "server/worker/compile/tool_options.h"
 #include "server/worker/compile/verify.h"
+#include "server/worker/plugins/plugin_names.h"
 #include "server/worker/report/events.h"
 
 static LLVMTargetMachineRef prepare(Compilation *c) {
@@ -51,20 +52,34 @@ static void extend_default_pipelines(ExtPipeline *pipeline, char *const *extensi
 
 static ExtPipeline *new_pipeline(const Compilation *c, LLVMTargetMachineRef machine) {
     ExtPipeline *pipeline = ext_pipeline_create(c->module, machine, &c->flags, c->request->verify_each);
+    bool has_plugins = c->request->plugins != NULL;
+    /* The first to accept a name has it, and a plugin's pass must not give way to one of ours. */
+    if (!has_plugins)
+        own_passes_register(pipeline, events_reports());
+    extend_default_pipelines(pipeline, c->flags.extensions);
+    plugins_register(pipeline);
+    if (has_plugins)
+        own_passes_register(pipeline, events_reports());
     const char *analyses =
         c->flags.pass_flags ? pass_flags_alias_analyses(&c->flags) : c->request->aa_pipeline;
     const char *fault = ext_pipeline_choose_alias_analyses(pipeline, analyses ? analyses : "default");
     if (fault)
         events_end_in_error(NULL, "%s", fault);
-    own_passes_register(pipeline, events_reports());
-    extend_default_pipelines(pipeline, c->flags.extensions);
     return pipeline;
+}
+
+static const char *hint_for(const char *fault) {
+    const char *hint = hint_for_pipeline_error(fault);
+    return hint || !plugins_all()->file || !g_str_has_prefix(fault, "unknown")
+               ? hint
+               : "irmill info --plugin lists a plugin's passes; one that was built for another LLVM may "
+                 "offer none";
 }
 
 static void add_passes(ExtPipeline *pipeline, const char *text) {
     const char *fault = text ? ext_pipeline_parse(pipeline, text) : NULL;
     if (fault)
-        events_end_in_error(hint_for_pipeline_error(fault), "%s", fault);
+        events_end_in_error(hint_for(fault), "%s", fault);
 }
 
 /* opt's verifier and writer are passes. Ours run apart, so that invalid IR is reported as such, unless the
@@ -87,6 +102,8 @@ static void fill(const Compilation *c, ExtPipeline *pipeline, ExtWriter writer) 
 }
 
 static noreturn void end_with_text_of(const Compilation *c, ExtPipeline *pipeline) {
+    if (!c->request->drop_in)
+        plugin_names_teach(pipeline, c->tools.passes);
     const char *text = ext_pipeline_expand(pipeline);
     bool parses_again =
         OPT_PARSES_PRINTED_PIPELINE && c->request->drop_in && !c->flags.disable_pipeline_verification;
@@ -102,8 +119,7 @@ static bool has_work(const Compilation *c) {
            c->flags.debugify_export;
 }
 
-ExtBytes optimize(Compilation *c, ExtWriter writer) {
-    ExtPipeline *pipeline = new_pipeline(c, prepare(c));
+static ExtBytes run(const Compilation *c, ExtPipeline *pipeline, ExtWriter writer) {
     /* The text leaves out the writer of the pipe to llc, which the user never asked for. */
     fill(c, pipeline, c->tools.runs_llc && c->flags.print_pipeline_passes ? EXT_WRITE_NOTHING : writer);
     if (c->flags.print_pipeline_passes)
@@ -118,4 +134,16 @@ ExtBytes optimize(Compilation *c, ExtWriter writer) {
     }
     events_enter_stage(c->tools.runs_llc ? STAGE_CODEGEN : STAGE_OUTPUT);
     return ext_pipeline_write(pipeline, writer);
+}
+
+ExtBytes optimize(Compilation *c, ExtWriter writer) {
+    ExtPipeline *pipeline = new_pipeline(c, prepare(c));
+    if (!c->request->drop_in && g_strcmp0(c->tools.passes, LIST_PLUGINS) == 0) {
+        json_object_set_new(events_reports(), "plugins", plugin_names_report());
+        return ext_pipeline_write(pipeline, writer);
+    }
+    ExtBytes output = run(c, pipeline, writer);
+    if (c->request->plugins)
+        ext_pipeline_destroy_passes(pipeline); /* which is when some print what they found */
+    return output;
 }

@@ -2,6 +2,7 @@
 
 #include "server/worker/compile/tool_options.h"
 #include "server/worker/process/sandbox.h"
+#include "server/worker/process/symbols.h"
 #include "server/worker/report/events.h"
 #include "server/worker/report/failure.h"
 #include "support/nearest.h"
@@ -12,6 +13,8 @@ static const char *const flags_with_fields[][2] = {
     {"mtriple", "triple"},
     {"passes", "passes"},
     {"p", "passes"},
+    {"load-pass-plugin", "plugins"},
+    {"load", "load"},
     {"filetype", "emit"},
     {"S", "emit"},
     {"disable-output", "emit"},
@@ -25,8 +28,7 @@ static const char *const flags_with_fields[][2] = {
  * is not mistaken for one. The sandbox would stop these two kinds; refusing them only gives a clearer
  * message. */
 static const char *const exiting_options[] = {"h", "help", "help-*", "version", NULL};
-static const char *const program_options[] = {"exec-on-ir-change", "load",         "load-pass-plugin",
-                                              "*-plugin=",         "view-*",       "*-view-*",
+static const char *const program_options[] = {"exec-on-ir-change", "*-plugin=",    "view-*", "*-view-*",
                                               "*-viewbfi-*",       "*-assembler=", NULL};
 
 /* Without the sandbox these would reach the server's files. */
@@ -62,7 +64,6 @@ static const char *const unsupported_options[] = {"analyze",
                                                   "enable-coroutines",
                                                   "enable-profcheck",
                                                   "no-integrated-as",
-                                                  "polly*",
                                                   "print-breakpoints-for-testing",
                                                   "print-mir2vec*",
                                                   "print-passes",
@@ -99,7 +100,10 @@ static void refuse_if_forbidden(const char *name, const char *value, const ExtOp
                       "does not belong in llvm_args; the output is in the reply");
     if (matches_any(exiting_options, name, option->needs_value))
         option_refuse("forbidden_option", NULL, name, "would exit");
-    if (matches_any(program_options, name, option->needs_value))
+    if (g_str_has_prefix(name, "polly")) /* libLLVM.so may know these, but only opt sets Polly up */
+        option_refuse("unsupported_option", NULL, name, "is unsupported by the service");
+    /* A plugin may name its own options as it likes. */
+    if (!symbols_have_plugins() && matches_any(program_options, name, option->needs_value))
         option_refuse("forbidden_option", NULL, name, "would start a program or load one");
     if (!sandbox_has_files() &&
         (matches_any(file_options, name, option->needs_value) || value_names_file(name, value, option)))

@@ -1,5 +1,7 @@
 #include "server/worker/drivers/clang_pipeline.hpp"
 
+#include "server/worker/drivers/common.hpp"
+
 #include <llvm/ADT/StringSwitch.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/Module.h>
@@ -88,6 +90,7 @@ ModulePassManager build(TargetMachine *machine, OptimizationLevel level,
     if (machine)
         machine->setOptLevel(static_cast<decltype(machine->getOptLevel())>(level.getSpeedupLevel()));
     PassBuilder builder(machine, tuning);
+    ext::registerPlugins(builder);
     if (level == OptimizationLevel::O0)
         return builder.buildO0DefaultPipeline(level);
 #if CLANG_TRACKS_ASSIGNMENTS

@@ -26,6 +26,8 @@ using CodegenMachine = llvm::LLVMTargetMachine;
 // A file that stays open, and is never behind what was written to it. NULL for no name.
 llvm::raw_pwrite_stream *createFile(const char *name);
 
+void registerPlugins(llvm::PassBuilder &builder);
+
 // The pipeline's text, with the names by which the passes are parsed.
 const char *pipelineText(llvm::ModulePassManager &passes, llvm::PassInstrumentationCallbacks &callbacks);
 

@@ -132,6 +132,27 @@ ExtBytes ext_pipeline_write(ExtPipeline *pipeline, ExtWriter writer);
 /* What opt -print-passes prints. */
 const char *ext_pass_listing(void);
 
+/* ---- Pass plugins (plugins.cpp) ---- */
+
+typedef struct ExtPlugin ExtPlugin;
+
+/* NULL, with `fault`, if the library is no plugin for this LLVM. */
+ExtPlugin *ext_plugin_add(const char *path, const char **fault);
+const char *ext_plugin_name(const ExtPlugin *plugin);
+const char *ext_plugin_version(const ExtPlugin *plugin);
+
+/* The classes that a pipeline stands for with this plugin alone, or with none for NULL. NULL if it does not
+ * parse. */
+const char *ext_plugin_expand(ExtPlugin *plugin, const char *text);
+
+/* Before the alias analyses are chosen. */
+void ext_pipeline_add_plugins(ExtPipeline *pipeline);
+void ext_pipeline_name_class(ExtPipeline *pipeline, const char *pass_class, const char *name);
+void ext_pipeline_destroy_passes(ExtPipeline *pipeline);
+
+/* Whether a plugin has written the output in the code generator's stead. */
+bool ext_plugins_generate_code(const ExtCodegenOrder *order, ExtBytes *output);
+
 /* ---- The legacy pass manager (legacy_passes.cpp) ---- */
 
 bool ext_legacy_pass_exists(const char *name);

@@ -31,6 +31,7 @@ class MachinePipeline final : public ExtCodegen {
 #endif
         modules.registerPass([&] { return MachineModuleAnalysis(moduleInfo); });
         builder = std::make_unique<PassBuilder>(&machine, PipelineTuningOptions(), std::nullopt, &callbacks);
+        ext::registerPlugins(*builder);
         builder->registerModuleAnalyses(modules);
         builder->registerCGSCCAnalyses(components);
         builder->registerFunctionAnalyses(functions);

@@ -89,6 +89,7 @@ void ext_flush(void) {
     if (TimePassesIsEnabled)
         TimerGroup::printAll(errs());
     outs().flush();
+    (void)std::fflush(stdout);
 }
 
 bool ext_demangle(const char *symbol, void (*sink)(const char *, size_t, void *), void *user) {

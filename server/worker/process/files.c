@@ -98,6 +98,14 @@ void files_add(const char *name, ExtBytes content) {
     make_folders_above(normal);
 }
 
+void files_add_name(const char *name, const char *existing) {
+    Name normal;
+    if (!normalize(name, normal) || files_find(name))
+        return;
+    claim_slot(normal)->file = files_find(existing);
+    make_folders_above(normal);
+}
+
 File *files_find(const char *name) {
     static File top = {.is_folder = true};
     Name normal;

@@ -24,6 +24,9 @@ void files_limit(const FileLimits *limits);
 /* Borrows the bytes, after which a NUL must follow. */
 void files_add(const char *name, ExtBytes content);
 
+/* Another name for a file, unless that name is taken. */
+void files_add_name(const char *name, const char *existing);
+
 /* No bytes if there is no such file. */
 ExtBytes files_content(const char *name);
 

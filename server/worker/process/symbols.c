@@ -1,12 +1,12 @@
 #include "server/worker/process/symbols.h"
 
-#include "schema/job_protocol.h"
+#include "schema/crash.h"
 #include "server/worker/ext/ext.h"
+#include "support/digest.h"
 
 #include <dlfcn.h>
-#include <elf.h>
 #include <err.h>
-#include <glib.h>
+#include <link.h>
 #include <nettle/base16.h>
 
 enum { LONGEST_SYMBOL = 8192, LONGEST_NAME = 600 };
@@ -16,37 +16,83 @@ typedef struct {
     size_t length;
 } Name;
 
-static const Elf64_Sym *symbols;
-static size_t symbol_count;
-static const char *symbol_names;
-static const Elf64_Nhdr *build_id;
+typedef struct {
+    const char *plugin; /* its name, or NULL for the worker and LLVM */
+    const char *image;
+    uintptr_t bias;
+} Code;
 
-void symbols_load(void) {
+static Code codes[2 + MOST_LOADED_LIBRARIES];
+static size_t code_count, own_code_count;
+static GString *build_id;
+
+static const Elf64_Shdr *section_at(const char *image, size_t index) {
+    const Elf64_Ehdr *header = (const void *)image;
+    return index < header->e_shnum ? (const Elf64_Shdr *)(image + header->e_shoff) + index : NULL;
+}
+
+static const Elf64_Shdr *section_named(const char *image, const char *name) {
+    const Elf64_Shdr *names = section_at(image, ((const Elf64_Ehdr *)image)->e_shstrndx), *section;
+    for (size_t i = 0; names && (section = section_at(image, i)); i++)
+        if (strcmp(image + names->sh_offset + section->sh_name, name) == 0)
+            return section;
+    return NULL;
+}
+
+static void add_to_build_id(const char *image, size_t size) {
+    const Elf64_Shdr *section = section_named(image, ".note.gnu.build-id");
+    if (!section) {
+        g_string_append(build_id, digest_of(image, size).hex);
+        return;
+    }
+    const Elf64_Nhdr *note = (const void *)(image + section->sh_offset);
+    size_t start = build_id->len;
+    g_string_set_size(build_id, start + BASE16_ENCODE_LENGTH((size_t)note->n_descsz));
+    base16_encode_update(build_id->str + start, note->n_descsz,
+                         (const uint8_t *)(note + 1) + sizeof ELF_NOTE_GNU);
+}
+
+static const struct link_map *object_holding(void (*function)(void)) {
+    struct link_map *object = NULL;
+    if (!dladdr1((const void *)function, &(Dl_info){0}, (void **)&object, RTLD_DL_LINKMAP))
+        errx(1, "cannot find this worker's own code");
+    return object;
+}
+
+static void add_own_code(const char *path, uintptr_t bias) {
     g_autoptr(GError) error = NULL;
-    GMappedFile *file = g_mapped_file_new("/proc/self/exe", false, &error);
+    GMappedFile *file = g_mapped_file_new(path, false, &error);
     if (!file)
         errx(1, "%s", error->message);
-    const char *image = g_mapped_file_get_contents(file);
-    const Elf64_Ehdr *header = (const void *)image;
-    const Elf64_Shdr *sections = (const void *)(image + header->e_shoff);
-    const char *section_names = image + sections[header->e_shstrndx].sh_offset;
-    for (const Elf64_Shdr *section = sections; section < sections + header->e_shnum; section++) {
-        if (section->sh_type == SHT_SYMTAB) {
-            symbols = (const void *)(image + section->sh_offset);
-            symbol_count = section->sh_size / sizeof *symbols;
-            symbol_names = image + sections[section->sh_link].sh_offset;
-        } else if (strcmp(section_names + section->sh_name, ".note.gnu.build-id") == 0) {
-            build_id = (const void *)(image + section->sh_offset);
-        }
-    }
-    if (!symbols || !build_id)
-        errx(1, "this worker was stripped, but crash signatures need its symbols and the cache its build id");
+    codes[code_count++] = (Code){.image = g_mapped_file_get_contents(file), .bias = bias};
+    own_code_count = code_count;
+    add_to_build_id(g_mapped_file_get_contents(file), g_mapped_file_get_length(file));
+}
+
+void symbols_load(void) {
+    const struct link_map *program = object_holding(symbols_load), *llvm = object_holding(LLVMShutdown);
+    build_id = g_string_new(NULL);
+    add_own_code("/proc/self/exe", program->l_addr);
+    if (!section_named(codes[0].image, ".symtab"))
+        errx(1, "this worker was stripped, but crash signatures need its symbols");
+    if (llvm != program)
+        add_own_code(llvm->l_name, llvm->l_addr);
+}
+
+bool symbols_llvm_is_shared(void) {
+    return own_code_count > 1;
+}
+
+void symbols_add_plugin(const char *name, const char *image, uintptr_t bias) {
+    codes[code_count++] = (Code){name, image, bias};
+}
+
+bool symbols_have_plugins(void) {
+    return code_count > own_code_count;
 }
 
 char *symbols_build_id(void) {
-    char *hex = g_malloc0(BASE16_ENCODE_LENGTH((size_t)build_id->n_descsz) + 1);
-    base16_encode_update(hex, build_id->n_descsz, (const uint8_t *)(build_id + 1) + sizeof ELF_NOTE_GNU);
-    return hex;
+    return g_strdup(build_id->str);
 }
 
 static void append_piece(const char *piece, size_t size, void *user) {
@@ -96,16 +142,44 @@ static size_t lower_bound(const uintptr_t *sorted, size_t count, uintptr_t addre
 
 /* One walk over the table serves all addresses. Of several names for one function the least wins, so that the
  * order of the table, which BOLT changes, does not matter. */
-static void find_symbols(const uintptr_t *sorted, size_t count, const char **found) {
-    for (const Elf64_Sym *symbol = symbols; symbol < symbols + symbol_count; symbol++) {
+static void find_symbols(const Code *code, const uintptr_t *sorted, size_t count, const char **found) {
+    const Elf64_Shdr *table = section_named(code->image, ".symtab");
+    if (!table && !(table = section_named(code->image, ".dynsym")))
+        return;
+    const Elf64_Sym *symbols = (const void *)(code->image + table->sh_offset);
+    const char *names = code->image + section_at(code->image, table->sh_link)->sh_offset;
+    for (const Elf64_Sym *symbol = symbols; symbol < symbols + table->sh_size / sizeof *symbols; symbol++) {
         if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC)
             continue;
-        const char *name = symbol_names + symbol->st_name;
-        for (size_t i = lower_bound(sorted, count, symbol->st_value);
-             i < count && sorted[i] - symbol->st_value < symbol->st_size; i++)
+        const char *name = names + symbol->st_name;
+        uintptr_t start = code->bias + symbol->st_value;
+        for (size_t i = lower_bound(sorted, count, start); i < count && sorted[i] - start < symbol->st_size;
+             i++)
             if (!found[i] || strcmp(name, found[i]) < 0)
                 found[i] = name;
     }
+}
+
+/* A stripped plugin has names only for what it exports. */
+static const char *plugin_holding(uintptr_t address) {
+    struct dl_find_object object;
+    for (size_t i = own_code_count; i < code_count; i++)
+        if (_dl_find_object((void *)address, &object) == 0 && object.dlfo_link_map->l_addr == codes[i].bias)
+            return codes[i].plugin;
+    return NULL;
+}
+
+static void append_frame(Name *name, uintptr_t address, const char *symbol) {
+    const char *plugin = plugin_holding(address);
+    if (plugin) {
+        append(name, PLUGIN_FRAME_PREFIX);
+        append(name, plugin);
+        append(name, symbol ? "] " : "]");
+    }
+    if (symbol)
+        append_demangled(name, symbol);
+    else if (!plugin)
+        append_library_frame(name, address);
 }
 
 void symbols_name_frames(const uintptr_t *addresses, size_t count, void (*visit)(const char *name)) {
@@ -117,14 +191,11 @@ void symbols_name_frames(const uintptr_t *addresses, size_t count, void (*visit)
         memmove(sorted + place + 1, sorted + place, (i - place) * sizeof *sorted);
         sorted[place] = addresses[i];
     }
-    find_symbols(sorted, count, found);
+    for (const Code *code = codes; code < codes + code_count; code++)
+        find_symbols(code, sorted, count, found);
     for (size_t i = 0; i < count; i++) {
         Name name = {.length = 0};
-        const char *symbol = found[lower_bound(sorted, count, addresses[i])];
-        if (symbol)
-            append_demangled(&name, symbol);
-        else
-            append_library_frame(&name, addresses[i]);
+        append_frame(&name, addresses[i], found[lower_bound(sorted, count, addresses[i])]);
         visit(name.text);
     }
 }

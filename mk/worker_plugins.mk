@@ -1,0 +1,27 @@
+# Plugins find LLVM's symbols in libLLVM.so, as they do in opt. So each worker has a twin that is linked to it.
+has_shared_llvm = $(wildcard $(call llvm_config,$(1),--libdir)/libLLVM.so)
+
+# Only the static C++ library has the demangler that needs no heap.
+PLUGIN_WORKER_LIBS = -lLLVM -lstdc++ -lsupc++ -lseccomp -lz -lzstd $(SHARED_LIBS)
+
+define plugin_worker_rules
+all: $(BUILD)/irmill-plugins-$(1)
+
+$(BUILD)/irmill-plugins-$(1): $(call worker_objects,$(1))
+	$$(call announce,LINK)
+	$$(Q)$$(CXX) $$(USE_FAST_LINKER) -Wl,--as-needed,--gc-sections,--build-id=sha1,-z,relro,-z,now,--strip-debug $$(LDFLAGS) $$^ \
+		-L$(call llvm_config,$(1),--libdir) -Wl,-rpath,$(call llvm_config,$(1),--libdir) \
+		$(if $(call has_lld,$(1)),$$(LLD_LIBS)) $$(PLUGIN_WORKER_LIBS) -o $$@
+
+# A plugin for the tests, built as its author would: $(BUILD)/tests/plugins/NAME-LLVM.so.
+$(BUILD)/tests/plugins/%-$(1).so: tests/inputs/plugins/%.cpp
+	$$(call announce,CXX)
+	$$(Q)$$(CXX) $(call llvm_config,$(1),--cxxflags) -w -fPIC -shared $$< -o $$@
+endef
+
+PLUGIN_WORKERS := $(foreach name,$(WORKERS),$(if $(call has_shared_llvm,$(name)),$(name)))
+$(foreach name,$(PLUGIN_WORKERS),$(eval $(call plugin_worker_rules,$(name))))
+
+.PHONY: test-plugins
+test-plugins: $(PLUGIN_WORKERS:%=$(BUILD)/tests/plugins/passes-%.so)
+unit-programs: test-plugins
