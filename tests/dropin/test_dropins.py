@@ -44,6 +44,7 @@ FILES = {
     "inner.rsp": "'-passes=function(sroa)' naïve\\ name.ll".encode(),
     "loop.rsp": b"@loop.rsp",
     "keep.txt": b"pick\n",
+    "pick.prof": b"pick:100:1\n 1: 1\n",
     "incbin.ll": b'module asm ".include \\22outer.inc\\22"\n',
     "inc/outer.inc": '.incbin "naïve name.ll"\n'.encode(),
     "m.mir": b"---\nname: f\nbody: |\n  bb.0:\n    $eax = COPY $edi\n    $eax = COPY $esi\n    RET64 $eax\n...\n",
@@ -92,6 +93,7 @@ opt -S -passes=internalize -internalize-public-api-file keep.txt
 opt -S -passes=internalize -internalize-public-api-file=inc/../keep.txt m.ll
 opt -S -passes=internalize -internalize-public-api-file=missing.txt
 opt -S -passes=sample-profile -sample-profile-file=missing.prof
+opt -S -passes=sample-profile -sample-profile-file=pick.prof
 opt -thinlto-bc -thin-link-bitcode-file inc/thin.bc m.ll -o out.bc
 opt -S -passes=sroa -print-after=sroa -ir-dump-directory=new/dumps m.ll
 llc -pass-remarks-output=./inc/remarks.yaml -pass-remarks-filter=prologepilog m.ll
