@@ -5,6 +5,8 @@
 #include "client/command.h"
 #include "client/connection.h"
 
+enum { BATCH_MOST_THREADS = 256 };
+
 typedef struct Batch Batch;
 
 /* Runs on any thread. It may print only between batch_begin_report and its return. */

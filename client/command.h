@@ -5,7 +5,8 @@
 typedef enum {
     OUTCOME_OK = 0,
     OUTCOME_BAD_INPUT = 1,
-    OUTCOME_REFUSED = 2, /* also a mistake on the command line */
+    OUTCOME_DIFFERENT = 1, /* of irmill diff, as of diff */
+    OUTCOME_REFUSED = 2,   /* also a mistake on the command line */
     OUTCOME_COMPILER_FAILED = 3,
     OUTCOME_NO_ANSWER = 4,
     OUTCOME_OTHER_FAILURE = 5, /* a replay failed, but not as it did before */
@@ -20,4 +21,4 @@ typedef struct {
 } Command;
 
 extern const Command compile_command, cc_command, opt_command, llc_command, reduce_command, crashes_command,
-    replay_command, info_command, stats_command;
+    replay_command, diff_command, info_command, stats_command;

@@ -120,3 +120,10 @@ void inputs_clear(Inputs *inputs) {
     }
     g_free(inputs->items);
 }
+
+Problem *inputs_name_request(Request *request, const char *path) {
+    if (request->name || files_is_standard(path))
+        return NULL;
+    g_autofree char *name = g_utf8_make_valid(path, -1);
+    return request_set_from_text(request, "name", name);
+}

@@ -8,9 +8,9 @@
 #include <errno.h>
 #include <signal.h>
 
-static const Command *const commands[] = {&compile_command, &cc_command,     &opt_command,
-                                          &llc_command,     &reduce_command, &crashes_command,
-                                          &replay_command,  &info_command,   &stats_command};
+static const Command *const commands[] = {&compile_command, &cc_command,      &opt_command,    &llc_command,
+                                          &reduce_command,  &crashes_command, &replay_command, &diff_command,
+                                          &info_command,    &stats_command};
 
 static void print_usage(FILE *stream) {
     fputs("Usage: irmill COMMAND [OPTION]...\n\n"
@@ -22,7 +22,7 @@ static void print_usage(FILE *stream) {
           "The server is that of --server or IRMILL_SERVER, else " CONNECTION_DEFAULT_SERVER ".\n\n"
           "Exit status: 0 success; 1 the input is at fault; 2 usage, or a refused request;\n"
           "3 the compiler crashed or ran out of time or memory; 4 no answer from the server;\n"
-          "5 a replay failed in another way.\n",
+          "5 a replay failed in another way. irmill diff gives 1 for a difference.\n",
           stream);
 }
 

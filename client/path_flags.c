@@ -42,17 +42,18 @@ static Problem *check_no_file_hides_library(const Request *request) {
     return NULL;
 }
 
-static Problem *attach(Request *request, const PathFlag *flag, const char *path) {
+Problem *path_flag_attach(FileSet *files, const char *flag, const char *path) {
     if (!*path || files_is_standard(path))
-        return problem_new(0, "usage", "--%s takes the path of a file, not '%s'", flag->flag, path);
+        return problem_new(0, "usage", "--%s takes the path of a file, not '%s'", flag, path);
     g_autoptr(Blob) bytes = NULL;
     Problem *problem = files_read(path, &bytes);
-    return problem ? problem : file_set_add(&request->files, path, bytes, NULL);
+    return problem ? problem : file_set_add(files, path, bytes, NULL);
 }
 
 Problem *request_set_from_flag(Request *request, const RequestField *field, const char *value) {
     const PathFlag *flag = path_flag_of(field);
-    Problem *problem = flag && !is_for_server(flag, value) ? attach(request, flag, value) : NULL;
+    Problem *problem =
+        flag && !is_for_server(flag, value) ? path_flag_attach(&request->files, flag->flag, value) : NULL;
     if (!problem && field->type != FIELD_FILES)
         problem = request_set_from_text(request, field->name, value);
     return problem ? problem : check_no_file_hides_library(request);

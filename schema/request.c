@@ -329,6 +329,10 @@ bool request_links_file(const Request *request, const NamedFile *file) {
     return names_file(request, request->with, file) || names_file(request, request->link, file);
 }
 
+bool request_loads_file(const Request *request, const NamedFile *file) {
+    return names_file(request, request->plugins, file) || names_file(request, request->load, file);
+}
+
 const char *request_module_name(const Request *request) {
     return request->name ? request->name : REQUEST_DEFAULT_NAME;
 }

@@ -105,6 +105,9 @@ bool request_links_from_server(const Request *request, const char *item);
 /* Whether `with` or `link` names this one of `files`. */
 bool request_links_file(const Request *request, const NamedFile *file);
 
+/* Whether `plugins` or `load` does. */
+bool request_loads_file(const Request *request, const NamedFile *file);
+
 /* Whether its job runs the user's machine code, from `plugins` or `load`. */
 bool request_has_plugins(const Request *request);
 

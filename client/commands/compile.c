@@ -14,8 +14,6 @@
 
 #include <unistd.h>
 
-enum { MOST_THREADS = 256 };
-
 typedef struct {
     Options options;
     Request *request;
@@ -80,8 +78,8 @@ static Problem *prepare(Compile *compile) {
     if (compile->request->trace && compile->request->cache == CACHE_BYPASS && !options->json)
         return problem_with_hint(problem_new(0, "usage", "--trace reads its diffs from the server's cache"),
                                  g_strdup("use --cache refresh instead of bypass"));
-    if (compile->threads < 1 || compile->threads > MOST_THREADS)
-        return problem_new(0, "usage", "-j must be from 1 to %d", MOST_THREADS);
+    if (compile->threads < 1 || compile->threads > BATCH_MOST_THREADS)
+        return problem_new(0, "usage", "-j must be from 1 to %d", BATCH_MOST_THREADS);
     if (compile->junit && compile->explain_key)
         return problem_new(0, "usage", "--explain-key compiles nothing, so --junit would have no results");
     if (!options->operands && isatty(STDIN_FILENO))
@@ -108,13 +106,6 @@ static void print_job_stdout(const Result *result, bool stdout_is_taken) {
         terminal_write_data(text, strlen(text));
 }
 
-static Problem *name_after_file(Request *request, const char *input) {
-    if (request->name || files_is_standard(input))
-        return NULL;
-    g_autofree char *name = g_utf8_make_valid(input, -1);
-    return request_set_from_text(request, "name", name);
-}
-
 static Problem *run_item(const Compile *compile, Connection *connection, Item *item) {
     const char *cpu = outputs_cpu(&compile->outputs, item->index);
     Problem *problem = cpu ? request_set_from_text(item->request, "cpu", cpu) : NULL;
@@ -122,7 +113,7 @@ static Problem *run_item(const Compile *compile, Connection *connection, Item *i
         item->module = blob_ref(compile->standard_input);
     else
         problem = problem ? problem : files_read(item->input, &item->module);
-    problem = problem ? problem : name_after_file(item->request, item->input);
+    problem = problem ? problem : inputs_name_request(item->request, item->input);
     if (problem)
         return problem;
     if (compile->explain_key)

@@ -1,10 +1,14 @@
 /* irmill info: what the server offers. */
 #include "client/options.h"
+#include "client/path_flags.h"
+#include "client/plugin_list.h"
+#include "client/report.h"
 #include "client/terminal.h"
 #include "support/nearest.h"
 
 typedef struct {
     char *llvm, *cpus_of, *features_of;
+    GStrv plugins, load;
     gboolean targets, passes;
 } Wanted;
 
@@ -12,6 +16,8 @@ static void wanted_clear(Wanted *wanted) {
     g_free(wanted->llvm);
     g_free(wanted->cpus_of);
     g_free(wanted->features_of);
+    g_strfreev(wanted->plugins);
+    g_strfreev(wanted->load);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Wanted, wanted_clear)
 
@@ -46,6 +52,10 @@ static void print_toolchain(const json_t *toolchain, bool is_default) {
            json_array_size(json_object_get(toolchain, "targets")));
     printf("  passes    %zu (--passes lists them)\n", json_array_size(json_object_get(toolchain, "passes")));
     print_list(json_object_get(toolchain, "emit"), "  emits     ", ", ", "\n");
+    const json_t *libraries = json_object_get(toolchain, "libraries");
+    print_list(libraries, "  libraries ", ", ", "\n");
+    if (!json_array_size(libraries))
+        puts("  libraries none");
 }
 
 static void print_summary(const json_t *info, const char *only_llvm) {
@@ -116,6 +126,30 @@ static Problem *show(const json_t *info, const Wanted *wanted, bool as_json) {
     return NULL;
 }
 
+static Problem *add_libraries(Request *request, const char *field, char *const *paths) {
+    Problem *problem = NULL;
+    for (; paths && *paths && !problem; paths++)
+        problem = request_set_from_flag(request, request_field_named(field), *paths);
+    return problem;
+}
+
+static Outcome show_plugins(const Options *options, const Wanted *wanted) {
+    g_autoptr(Request) request = request_new();
+    g_autoptr(Result) result = NULL;
+    Problem *problem = wanted->llvm ? request_set_from_text(request, "llvm", wanted->llvm) : NULL;
+    problem = problem ? problem : add_libraries(request, "load", wanted->load);
+    problem = problem ? problem : add_libraries(request, "plugins", wanted->plugins);
+    problem = problem ? problem : plugin_list_run(options->connection, request, &result);
+    if (problem)
+        return options_fail(options, problem);
+    const json_t *plugins = plugin_list_of(result);
+    if (options->json)
+        options_print_json(plugins ? plugins : result->details);
+    else
+        plugin_list_print(plugins);
+    return report_result(result, wanted->plugins[0], NULL, NULL);
+}
+
 static Outcome run(char **arguments) {
     g_auto(Wanted) wanted = {0};
     const GOptionEntry flags[] = {
@@ -125,14 +159,23 @@ static Outcome run(char **arguments) {
         {"features", 0, 0, G_OPTION_ARG_FILENAME, &wanted.features_of, "List a target's features", "TARGET"},
         {"passes", 0, 0, G_OPTION_ARG_NONE, &wanted.passes,
          "List the passes, with their levels and parameters", NULL},
+        {"plugin", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &wanted.plugins,
+         "List this plugin's passes; may be repeated", "PATH"},
+        {"load", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &wanted.load,
+         "Load this library before the plugins; may be repeated", "PATH"},
         {0}};
     g_auto(Options) options = {0};
     Outcome outcome;
     if (!options_parse(&info_command, arguments, flags, NULL, &options, &outcome))
         return outcome;
-    if (wanted.targets + wanted.passes + !!wanted.cpus_of + !!wanted.features_of > 1)
+    if (wanted.targets + wanted.passes + !!wanted.cpus_of + !!wanted.features_of + !!wanted.plugins > 1)
         return options_fail(
-            &options, problem_new(0, "usage", "give only one of --targets, --cpus, --features and --passes"));
+            &options,
+            problem_new(0, "usage", "give only one of --targets, --cpus, --features, --passes and --plugin"));
+    if (wanted.plugins)
+        return show_plugins(&options, &wanted);
+    if (wanted.load)
+        return options_fail(&options, problem_new(0, "usage", "--load is for a library that --plugin needs"));
     g_autoptr(json_t) info = NULL;
     Problem *problem = connection_get(options.connection, "/v1/info", &info);
     problem = problem ? problem : show(info, &wanted, options.json);
@@ -142,6 +185,7 @@ static Outcome run(char **arguments) {
 const Command info_command = {
     .name = "info",
     .summary = "Show the server's LLVM versions, targets, CPUs, passes and limits",
-    .examples = "  irmill info\n  irmill info --cpus nvptx64\n  irmill info --passes | grep loop\n",
+    .examples = "  irmill info\n  irmill info --cpus nvptx64\n  irmill info --passes | grep loop\n"
+                "  irmill info --plugin ./libMine.so\n",
     .run = run,
 };

@@ -1,7 +1,9 @@
 /* irmill reduce: a crashing input or a crash's id in, a small reproducer out. */
 #include "client/files.h"
+#include "client/history_table.h"
 #include "client/job.h"
 #include "client/options.h"
+#include "client/path_flags.h"
 #include "client/reduction.h"
 #include "client/report.h"
 #include "client/terminal.h"
@@ -72,7 +74,8 @@ static void print_fact(const char *name, const char *value) {
 }
 
 static void append_flag(GString *flags, const char *name, const json_t *value) {
-    g_autofree char *flag = g_strdelimit(g_strdup(name), "_", '-');
+    const RequestField *field = request_field_named(name);
+    g_autofree char *flag = field ? request_flag_name(field) : g_strdup(name);
     g_autofree char *text = json_is_string(value) ? g_strdup(json_string_value(value)) : json_to_text(value);
     bool is_plain = !text[strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+=.,/")];
     g_autofree char *quoted = is_plain ? g_strdup(text) : g_shell_quote(text);
@@ -81,13 +84,13 @@ static void append_flag(GString *flags, const char *name, const json_t *value) {
         g_string_append_printf(flags, " %s", quoted);
 }
 
-/* --with and --link send their files themselves. */
+/* --with, --link, --plugin and --load send their files themselves. */
 static void append_files(GString *flags, const json_t *fields) {
     g_autoptr(Request) request = request_new();
     problem_free(request_set_from_json(request, fields));
     FOR_EACH_FILE (file, &request->files) {
         g_autoptr(json_t) name = json_text(file->name);
-        if (!request_links_file(request, file))
+        if (!request_links_file(request, file) && !request_loads_file(request, file))
             append_flag(flags, "file", name);
     }
 }
@@ -107,20 +110,6 @@ static void print_request(json_t *request) {
     print_fact("request", command->str);
     if (json_object_get(request, "files"))
         print_fact("files", "the case still needs those above, unchanged; its bundle holds them");
-}
-
-static char *verdict_of(const json_t *version) {
-    const char *message = json_get_text(version, "message"), *status = json_get_text(version, "status");
-    const char *heap =
-        g_strcmp0(json_get_text(version, "heap"), "scribbled") == 0 ? " with --heap scribbled" : "";
-    if (json_is_true(json_object_get(version, "same_signature")))
-        return g_strconcat("fails with this signature", heap, NULL);
-    if (g_strcmp0(status, "ok") == 0)
-        return g_strdup("compiles it");
-    message = message ? message : status ? status : "";
-    return g_strdup_printf(
-        "%s%s: %.*s", json_get_text(version, "signature") ? "fails with another signature" : "rejects it",
-        heap, (int)strcspn(message, "\n"), message);
 }
 
 static void print_summary(const json_t *reduction, const json_t *result) {
@@ -144,13 +133,10 @@ static void print_summary(const json_t *reduction, const json_t *result) {
     print_fact("signature", crash.signature);
     print_fact("id", crash.id);
     print_request(json_object_get(result, "request"));
-    const json_t *versions = json_object_get(result, "versions");
-    for (size_t i = 0; i < json_array_size(versions); i++) {
-        const json_t *version = json_array_get(versions, i);
-        g_autofree char *name = g_strconcat("LLVM ", json_get_text(version, "llvm"), NULL);
-        g_autofree char *verdict = verdict_of(version);
-        print_fact(name, verdict);
-    }
+    history_table_print(stderr, json_object_get(result, "versions"));
+    const json_t *request = json_object_get(result, "request");
+    if (json_object_get(request, "plugins") || json_object_get(request, "load"))
+        print_fact("plugin", "the case needs it, so it may be at fault, and other releases were not tried");
 }
 
 static Problem *write_module(const Reduce *reduce, const json_t *result) {

@@ -9,6 +9,8 @@ const Flag flag_table[] = {
     {"mcpu", TOOL_BOTH, FLAG_FIELD, "CPU", "cpu"},
     {"mattr", TOOL_BOTH, FLAG_FEATURES, "+A,-B", NULL},
     {"disable-verify", TOOL_BOTH, FLAG_FORWARD, NULL, NULL},
+    {"load", TOOL_BOTH, FLAG_LOADS, "LIBRARY", "load"},
+    {"load-pass-plugin", TOOL_BOTH, FLAG_LOADS, "LIBRARY", "plugins"},
     {"help", TOOL_BOTH, FLAG_HELP, NULL, NULL},
     {"h", TOOL_BOTH, FLAG_HELP, NULL, NULL},
     {"version", TOOL_BOTH, FLAG_VERSION, NULL, NULL},
@@ -112,8 +114,6 @@ const Flag flag_table[] = {
 
     /* The worker would refuse these too, but only after a round trip. */
     {"help-*", TOOL_BOTH, FLAG_LOCAL, NULL, NULL},
-    {"load", TOOL_BOTH, FLAG_LOCAL, NULL, NULL},
-    {"load-pass-plugin", TOOL_BOTH, FLAG_LOCAL, NULL, NULL},
     {"time-trace*", TOOL_BOTH, FLAG_LOCAL, NULL, NULL},
     {"print-passes", TOOL_OPT, FLAG_LOCAL, NULL, NULL},
     {"run-twice", TOOL_OPT, FLAG_LOCAL, NULL, NULL},

@@ -8,6 +8,7 @@ typedef enum { TOOL_OPT = 1, TOOL_LLC = 2, TOOL_BOTH = TOOL_OPT | TOOL_LLC } Too
 
 typedef enum {
     FLAG_FIELD,   /* sets the request's `field` */
+    FLAG_LOADS,   /* the same, with a shared library that is sent along */
     FLAG_FORWARD, /* goes into llvm_args */
     FLAG_LOCAL,   /* the service cannot honour it */
 

@@ -64,6 +64,13 @@ static Problem *apply_value(Parser *parser, const Flag *flag, const char *word, 
         g_free(invocation->output);
         invocation->output = *value ? g_strdup(value) : NULL;
         return NULL;
+    case FLAG_LOADS:
+        /* The dynamic loader searches for a bare name, and expands $ORIGIN and its like. */
+        if (!strchr(value, '/') || strchr(value, '$'))
+            return problem_new(0, "unsupported",
+                               "only the local loader can find '%s'; give its path, as in ./NAME", value);
+        g_array_append_vals(invocation->paths, &(NamedPath){FLAG_LOADS, g_strdup(value)}, 1);
+        return set_field(parser, flag->field, value, word);
     case FLAG_FEATURES:
         g_string_append_printf(parser->features, ",%s", value);
         return NULL;

@@ -15,6 +15,8 @@ Problem *reading_send_named(Invocation *invocation) {
     Problem *problem = NULL;
     for (guint i = 0; !problem && i < invocation->paths->len; i++) {
         const NamedPath *named = &g_array_index(invocation->paths, NamedPath, i);
+        if (named->use == FLAG_LOADS)
+            problem = send_file(invocation->request, named->path);
         if (named->use != FLAG_READS)
             continue;
         if (files_is_standard(named->path))
@@ -76,7 +78,8 @@ static GHashTable *allowed_paths(const Invocation *invocation, const Blob *modul
         allow_values(paths, *word);
     allow_included(paths, invocation, module);
     FOR_EACH_FILE (file, &request->files)
-        allow_included(paths, invocation, file->bytes);
+        if (!request_loads_file(request, file))
+            allow_included(paths, invocation, file->bytes);
     return paths;
 }
 

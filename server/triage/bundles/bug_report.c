@@ -67,11 +67,39 @@ static void add_summary(GString *report, const json_t *result, const Crash *cras
 }
 
 static void add_blame(GString *report, const Reproducer *reproducer) {
-    g_string_append(report,
-                    "\n## Report this to irmill, not to LLVM\n\nThe job failed in a part of irmill: ");
+    if (!request_has_plugins(reproducer->request))
+        g_string_append(report, "\n## Report this to irmill, not to LLVM\n");
+    g_string_append(report, "\nThe job failed in a part of irmill: ");
     add_code(report, reproducer->detail);
     g_string_append(report, ". Stock `opt` and `llc` do not have it, so this bundle has no script and no lit "
                             "test. `irmill replay` runs it again.\n");
+}
+
+static bool has_plugin_frame(const Crash *crash) {
+    for (size_t i = 0; crash_frame(crash, i); i++)
+        if (g_str_has_prefix(crash_frame(crash, i), "[plugin "))
+            return true;
+    return false;
+}
+
+/* A plugin can spoil the module or the heap long before LLVM's own code fails. */
+static void add_plugins(GString *report, const CrashRecord *record) {
+    g_string_append(report, "\n## Report this to the plugin's authors, not to LLVM\n\nThe job loaded:\n");
+    FOR_EACH_FILE (file, &record->request->files)
+        if (request_loads_file(record->request, file)) {
+            g_string_append(report, "\n- ");
+            add_code(report, file->name);
+            g_string_append_printf(report, ", with the SHA-256 `%s`", file->digest.hex);
+        }
+    g_string_append(report,
+                    has_plugin_frame(&record->crash)
+                        ? "\n\nThe stack runs through a plugin's code."
+                        : "\n\nThe stack shows no code of a plugin, but one may have done harm earlier. "
+                          "`irmill reduce` drops a plugin that the failure does not need, and only "
+                          "such a case is one for LLVM.");
+    g_string_append(report,
+                    " `irmill replay` runs plugins in a sandbox, and with `--plugin` tries a new build. "
+                    "The script and the lit test run them with all your rights.\n");
 }
 
 static void add_verdict(GString *report, const CrashRecord *record, const Reproducer *reproducer) {
@@ -151,6 +179,8 @@ char *bug_report(const CrashRecord *record, const Reproducer *reproducer, const 
     GString *report = g_string_new(NULL);
     add_summary(report, result, crash);
     add_section(report, "Message", crash->message, LONGEST_STDERR);
+    if (request_has_plugins(record->request))
+        add_plugins(report, record);
     if (reproducer->verdict == VERDICT_OURS)
         add_blame(report, reproducer);
     else

@@ -70,6 +70,9 @@ static char *script_text(int major, const Reproducer *reproducer, const char *co
     }
     g_string_append(text, "work=$(mktemp -d) && cd -- \"$work\" && work=$PWD || exit\n"
                           "trap 'rm -rf -- \"$work\"' EXIT\n");
+    if (request_has_plugins(reproducer->request))
+        g_string_append(
+            text, "# The tools load the bundle's plugins, which are machine code, outside any sandbox.\n");
     if (reproducer->request->files.count)
         g_string_append(text, "cp -R -- \"$here\"/" BUNDLE_FILES "/. . || exit\n");
     g_string_append_printf(text, "%s\n", command);

@@ -105,6 +105,7 @@ static void make_stock_request(Making *making) {
     Request *request = making->made->request = settled_request(making);
     const StockTools tools = recorded_tools(making);
     replace_text(&request->passes, g_strdup(tools.passes));
+    making->made->llc_takes_plugins = !tools.runs_opt && (request->drop_in || tools.passes);
     name_by_language(request, tools.reads_mir);
     if (tools.runs_opt && tools.runs_llc && making->crash->stage != STAGE_CODEGEN)
         request->emit = EMIT_NONE;
@@ -257,7 +258,9 @@ static bool take_text_if_alike(Making *making) {
     g_autoptr(Result) text = runner_run(&making->runner, &printing, made->module);
     g_autoptr(Request) request = request_for_text(made->request);
     if (!text || !text->output ||
-        !fails_alike(making, &(Reproducer){.request = request, .module = text->output}))
+        !fails_alike(making, &(Reproducer){.request = request,
+                                           .module = text->output,
+                                           .llc_takes_plugins = made->llc_takes_plugins}))
         return false;
     request_free(made->request);
     made->request = g_steal_pointer(&request);

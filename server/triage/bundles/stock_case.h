@@ -28,7 +28,8 @@ typedef struct {
         request; /* of fields that the tools have, up to the stage that failed, and with the bundle's files */
     Blob *module;
     Sight sights[WAY_COUNT];
-    bool is_prepared; /* the module is as it stood after linking and irmill's passes */
+    bool is_prepared;       /* the module is as it stood after linking and irmill's passes */
+    bool llc_takes_plugins; /* only a recent llc can, so it gets them only where the user's did */
 } Reproducer;
 
 static inline StockTools reproducer_tools(const Reproducer *reproducer) {

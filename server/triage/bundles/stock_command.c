@@ -32,11 +32,27 @@ static void add_switch(Command *command, const char *word, bool on) {
         add_word(command, word);
 }
 
+/* The options of a plugin are known to opt 14 only through -load, and to a following llc likewise. */
+static GStrv libraries_to_load(const Request *request, bool with_plugins) {
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    for (char **name = request->load; name && *name; name++)
+        g_strv_builder_add(builder, *name);
+    for (char **name = request->plugins; with_plugins && name && *name; name++)
+        if (!request->load || !g_strv_contains((const char *const *)request->load, *name))
+            g_strv_builder_add(builder, *name);
+    g_auto(GStrv) names = g_strv_builder_end(builder);
+    return *names ? g_steal_pointer(&names) : NULL;
+}
+
 Request *stock_request(const Reproducer *reproducer, Tool tool) {
     const Request *whole = reproducer->request;
     const StockTools tools = reproducer_tools(reproducer);
     g_auto(GStrv) llvm_args = stock_options_for(tool, whole);
+    bool takes_plugins = tool == TOOL_OPT || reproducer->llc_takes_plugins;
+    g_auto(GStrv) load = libraries_to_load(whole, llvm_args || !takes_plugins);
     Request part = {.name = whole->name,
+                    .plugins = takes_plugins ? whole->plugins : NULL,
+                    .load = load,
                     .triple = whole->triple,
                     .cpu = whole->cpu,
                     .features = whole->features,
@@ -87,11 +103,21 @@ static void add_limits(Command *command) {
                                (request->memory_mb + TOOL_DATA_MB) << 20);
 }
 
+/* The dynamic loader would search for a bare name. */
+static void add_libraries(Command *command, const char *option, char *const *names) {
+    for (; names && *names; names++) {
+        g_autofree char *path = g_strconcat("./", *names, NULL);
+        add_option(command, option, path);
+    }
+}
+
 static void start_tool(Command *command, Tool tool) {
     static const char *const names[] = {" opt", " llc"}, *const variables[] = {" \"$OPT\"", " \"$LLC\""};
     const Request *request = command->request;
     add_limits(command);
     g_string_append(command->text, (command->syntax == SYNTAX_SCRIPT ? variables : names)[tool]);
+    add_libraries(command, "load", request->load);
+    add_libraries(command, "load-pass-plugin", request->plugins);
     add_option(command, "mtriple", request->triple);
     add_option(command, "mattr", request->features);
     add_words(command, request->llvm_args);

@@ -132,8 +132,10 @@ void stock_files_localize(Request *request) {
     request->files = (FileSet){0};
     FOR_EACH_FILE (file, &files)
         problem_free(file_set_add(&request->files, json_get_text(places, file->name), file->bytes, NULL));
-    for (char **name = request->with; name && *name; name++)
-        rename_within(&renaming, name, 0);
+    char **const lists[] = {request->with, request->plugins, request->load};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        for (char **name = lists[i]; name && *name; name++)
+            rename_within(&renaming, name, 0);
     if (request->passes)
         rename_within(&renaming, &request->passes, 0);
     rename_in_options(renaming, request->llvm_args);

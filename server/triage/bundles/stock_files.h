@@ -8,6 +8,6 @@
  * name itself where that will do. */
 json_t *stock_files_places(const FileSet *files);
 
-/* Gives the files those paths as their names, also where `with`, `llvm_args` and `passes` name them or their
+/* Gives the files those paths as their names, also where the other fields name them or their
  * folders. Any other path there, such as that of an output, becomes a plain name. */
 void stock_files_localize(Request *request);

@@ -1,7 +1,9 @@
 #include "server/triage/reductions/crash_test.h"
 
+#include "schema/history.h"
 #include "server/compile/key.h"
 #include "server/triage/pipeline_text.h"
+#include "server/triage/reductions/versions.h"
 
 static bool is_same_crash(const Search *search, const Entry *entry) {
     return entry && g_strcmp0(result_crash(entry->result).signature,
@@ -69,69 +71,6 @@ static Problem *confirm(Search *search) {
     return no_crash(first);
 }
 
-/* LLVM 14 reads the `ptr` of later versions only when it is told to. */
-static Entry *run_on(Search *search, Worker *worker, const Request *request, Problem **refusal) {
-    Trial trial = {.request = request, .worker = worker};
-    g_autoptr(Entry) entry = search_run(search, &trial, refusal);
-    trial.option = "-opaque-pointers";
-    bool may_help =
-        entry && entry->result->status == STATUS_ERROR && g_str_has_prefix(entry->llvm_version, "14.");
-    Entry *again = may_help ? search_run(search, &trial, NULL) : NULL;
-    return again ? again : g_steal_pointer(&entry);
-}
-
-/* A toolchain passes only if it does so in every variant. `heap` is that of the entry. */
-static Entry *run_variants_on(Search *search, Worker *worker, Heap *heap, Problem **refusal) {
-    const Request *request = search->best.request;
-    g_autoptr(Entry) telling = run_on(search, worker, request, refusal);
-    *heap = request->heap;
-    for (int i = 1; telling && i < variant_count(search) && !is_same_crash(search, telling); i++) {
-        Status so_far = telling->result->status;
-        if (so_far != STATUS_OK && so_far != STATUS_CRASH)
-            break;
-        const Request variant = request_variant(request, i);
-        g_autoptr(Entry) entry = run_on(search, worker, &variant, NULL);
-        if (!entry && so_far == STATUS_OK)
-            return NULL;
-        if (is_same_crash(search, entry) || (so_far == STATUS_OK && entry->result->status != STATUS_OK)) {
-            entry_unref(telling);
-            telling = g_steal_pointer(&entry);
-            *heap = variant.heap;
-        }
-    }
-    return g_steal_pointer(&telling);
-}
-
-/* NULL if the job could not run. */
-static json_t *try_toolchain(Search *search, const char *name) {
-    g_autoptr(Problem) problem = NULL;
-    g_autoptr(Worker) worker = toolchains_acquire(search->compiler->toolchains, name, &problem);
-    Heap heap = HEAP_SYSTEM;
-    g_autoptr(Entry) entry = worker ? run_variants_on(search, worker, &heap, &problem) : NULL;
-    if (!worker || (!entry && !problem))
-        return NULL;
-    const Crash crash = result_crash(entry ? entry->result : NULL);
-    json_t *version = json_pack("{sssssssb}", "llvm", name, "llvm_version", worker_llvm_version(worker),
-                                "status", status_names[entry ? entry->result->status : STATUS_ERROR],
-                                "same_signature", is_same_crash(search, entry));
-    json_set_text(version, "heap", crash.signature ? heap_name(heap) : NULL);
-    json_set_text(version, "signature", crash.signature);
-    json_set_text(version, "message", entry ? result_first_error(entry->result).message : problem->message);
-    json_set_text(version, "message", crash.message);
-    return version;
-}
-
-static json_t *try_toolchains(Search *search) {
-    json_t *versions = json_array();
-    for (const char *const *name = toolchains_names(search->compiler->toolchains); *name; name++) {
-        json_t *version = try_toolchain(search, *name);
-        g_clear_pointer(&search->fault, problem_free); /* the next toolchain may work */
-        if (version)
-            json_array_append_new(versions, version);
-    }
-    return versions;
-}
-
 /* A crash of invalid IR names no pass, but by now only one may be left. */
 static char *guilty_pass(const Search *search, const Crash *crash) {
     const char *passes = search->best.request->passes;
@@ -157,7 +96,9 @@ static void conclude(Search *search, json_t *result) {
     search_enter_phase(search, "versions");
     g_autofree char *pass = guilty_pass(search, &crash);
     json_object_set_new(result, "crash", crash_to_json(&crash));
-    json_object_set_new(result, "versions", try_toolchains(search));
+    json_t *versions = versions_try(search, variant_count(search));
+    json_object_set_new(result, "versions", versions);
+    json_object_set_new(result, "history", history_bounds(versions));
     json_set_text(result, "pass", pass);
 }
 

@@ -148,27 +148,32 @@ static void drop_field(Search *search, const char *name) {
 
 static void drop_needless_fields(Search *search) {
     /* The target stays: on another one, the same failure may be no bug. */
-    static const char *const staying[] = {
-        "name", "llvm",       "passes",    "triple", "cpu", "features", "ptx_version", "code_object_version",
-        "emit", "timeout_ms", "memory_mb", "files",  NULL};
+    static const char *const staying[] = {"name",    "llvm",       "passes",      "triple",
+                                          "cpu",     "features",   "ptx_version", "code_object_version",
+                                          "emit",    "timeout_ms", "memory_mb",   "files",
+                                          "plugins", "load",       NULL};
     for (size_t i = 0; i < request_field_count; i++)
         if (!g_strv_contains(staying, request_fields[i].name))
             drop_field(search, request_fields[i].name);
 }
 
-/* Tries the best case without its files from `first` up to `end`, but for those that it links. */
+/* Tries the best case without its files from `first` up to `end`, but for those that it links or loads. */
 static bool drop_files(Search *search, size_t first, size_t end) {
     Request request = *search->best.request;
     const FileSet *all = &search->best.request->files;
     g_autofree NamedFile *kept = g_new(NamedFile, all->count);
     request.files = (FileSet){kept, 0};
     for (size_t i = 0; i < all->count; i++)
-        if (i < first || i >= end || request_links_file(search->best.request, &all->items[i]))
+        if (i < first || i >= end || request_links_file(search->best.request, &all->items[i]) ||
+            request_loads_file(search->best.request, &all->items[i]))
             kept[request.files.count++] = all->items[i];
     return request.files.count < all->count && search_try(search, &request, search->best.module, true);
 }
 
 void cut_needless_files(Search *search) {
+    /* A plugin has to stay for as long as its passes or its options do. */
+    drop_field(search, "plugins");
+    drop_field(search, "load");
     for (size_t chunk = search->best.request->files.count; chunk > 0; chunk /= 2)
         for (size_t first = 0; first < search->best.request->files.count && !search_has_stopped(search);)
             if (!drop_files(search, first, first + chunk))

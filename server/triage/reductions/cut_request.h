@@ -11,7 +11,7 @@ void cut_request(Search *search);
 /* Drops the passes that the fault does not need. True if there were any. */
 bool cut_needless_passes(Search *search);
 
-/* Drops the files that the fault does not need. */
+/* Drops the plugins and the files that the fault does not need. */
 void cut_needless_files(Search *search);
 
 /* Turns bitcode into text if that passes the test too, and says whether it did. */
