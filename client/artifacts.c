@@ -53,9 +53,13 @@ static Problem *check_names_stay_apart(const FileSet *artifacts) {
 
 Problem *artifacts_save(const FileSet *artifacts, const char *folder, const char *within) {
     Problem *problem = check_names_stay_apart(artifacts);
-    for (size_t i = 0; !problem && i < artifacts->count; i++) {
-        g_autofree char *name = g_build_filename(within, confined(artifacts->items[i].name), NULL);
-        problem = artifact_write_below(folder, name, artifacts->items[i].bytes);
+    if (problem)
+        return problem;
+    /* One name that no file system takes must not cost the others. */
+    FOR_EACH_FILE (file, artifacts) {
+        g_autofree char *name = g_build_filename(within, confined(file->name), NULL);
+        g_autoptr(Problem) fault = artifact_write_below(folder, name, file->bytes);
+        problem = problem ? problem : g_steal_pointer(&fault);
     }
     return problem;
 }

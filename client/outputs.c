@@ -44,8 +44,9 @@ char *outputs_path(const Outputs *outputs, size_t item) {
         return outputs->is_in_json ? NULL : g_strdup("-");
     }
     const char *place = outputs_input(outputs, item)->place;
-    g_autofree char *name =
-        g_strdup_printf("%.*s.%s", (int)files_stem_length(place), place, extension_of(outputs->emit));
+    bool stays_mir = outputs->emit == EMIT_IR && g_str_has_suffix(place, ".mir");
+    g_autofree char *name = g_strdup_printf("%.*s.%s", (int)files_stem_length(place), place,
+                                            stays_mir ? "mir" : extension_of(outputs->emit));
     g_autofree char *path = g_build_filename(outputs->folder, name, NULL);
     return with_cpu(path, outputs_cpu(outputs, item));
 }

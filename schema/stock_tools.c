@@ -71,14 +71,15 @@ const char *stock_option_value(char *const *llvm_args, const char *name) {
     return value;
 }
 
-/* MIR is YAML, and no line of IR starts as its comments or documents do. */
+/* MIR is YAML, and no line of IR starts as its comments, documents or functions do. */
 static bool starts_as_yaml(const char *module, size_t size) {
     const char *end = module + size;
     size_t length = 0;
     for (const char *line = module + text_mark_size(module, size), *next; line; line = next) {
         next = text_next_line(line, end, &length);
         if (length && *line != '#')
-            return length >= 3 && strncmp(line, "---", 3) == 0;
+            return (length >= 3 && strncmp(line, "---", 3) == 0) ||
+                   (length >= 5 && strncmp(line, "name:", 5) == 0);
     }
     return false;
 }

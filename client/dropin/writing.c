@@ -44,6 +44,8 @@ static Problem *find_path(const Invocation *invocation, const char *name, char *
     if (!*path)
         return problem_new(0, "unsupported", "the job writes '%s', which the command line does not name",
                            name);
+    if (strlen(basename(*path)) > NAME_MAX)
+        return problem_new(0, "unwritable", "cannot write '%s': its name is too long", *path);
     g_autofree char *folder = g_path_get_dirname(*path);
     return *makes_folder || g_file_test(folder, G_FILE_TEST_IS_DIR)
                ? NULL

@@ -58,7 +58,10 @@ static const Request *read_request(ExtBytes text) {
 }
 
 static noreturn void refuse_many_artifacts(void) {
-    events_refuse(problem_new(400, "output_too_large", "the job writes more than %d artifacts", MOST_FILES));
+    events_refuse(
+        problem_new(400, "output_too_large",
+                    "the job writes more than %d artifacts, or has more than %d files and folders in all",
+                    MOST_FILES, MOST_NAMES));
 }
 
 static noreturn void refuse_large_artifacts(void) {

@@ -51,3 +51,10 @@ class Files(DaemonTest):
         self.compile(0, passes, "--with", library, "--llvm-args=-pass-remarks-output=../r", "--artifacts=out", "m.ll")
         self.assertIn("Inlined", (self.folder / "expected").read_text())
         self.assertEqual((self.folder / "out/r").read_text(), (self.folder / "expected").read_text())
+
+    def test_a_name_that_is_too_long_costs_no_other_artifact(self):
+        folder = self.scratch()
+        module = "".join(f"define void @{name}() {{\n ret void\n}}\n" for name in ("a" * 300, "b"))
+        done = self.daemon.client("compile", "-", "--passes=dot-cfg", "--artifacts", folder, stdin=module.encode())
+        self.assertIn(b"too long", done.stderr)
+        self.assertEqual([path.name for path in folder.iterdir()], [".b.dot"])

@@ -108,6 +108,23 @@ class Linking(FileTest):
                     self.assertIn(wanted, text)
                 self.assertNotIn("unused", text)
 
+    def test_libraries_choose_a_definition_as_a_linker_does(self):
+        def twice(kind, value):
+            comdat = "$twice = comdat any\n" * (kind == "linkonce_odr")
+            return X86 + f"{comdat}define {kind} i32 @twice(i32) {'comdat' * bool(comdat)} {{\n ret i32 {value}\n}}\n"
+
+        for first, second, wins in [("available_externally", "", 22), ("weak", "", 22), ("", "weak", 11), ("", "", 11),
+                                    ("linkonce_odr", "linkonce_odr", 11), ("", "available_externally", 11)]:
+            files = {"none": X86, "a": twice(first, 11), "b": twice(second, 22)}
+            text = self.ours(MAIN, files, link=list(files))[0].decode()
+            self.assertRegex(text, rf"define internal i32 @twice.*\n +ret i32 {wins}", (first, second))
+
+    def test_a_library_for_another_target_is_an_error(self):
+        files = {"arm.ll": LIBRARY.replace("x86_64", "aarch64")}
+        for module in MAIN, MAIN.removeprefix(X86):
+            result = self.ask(module, files, link=["arm.ll"], emit="obj")
+            self.assertIn("arm.ll is for aarch64", result["diagnostics"][0]["message"])
+
     def test_a_fault_is_found_in_the_file_that_has_it(self):
         invalid = "define i32 @g() {\n  %x = add i32 %x, 1\n  ret i32 %x\n}\n"
         for field in "with", "link":
@@ -132,7 +149,19 @@ class Tools(FileTest):
     def test_sample_profiles(self):
         options = ["-pgo-kind=pgo-sample-use-pipeline", "-profile-file=f.prof"]
         files = {"f.prof": "f:1000:100\n 1: 100\n 2: 90\n 3: 10\n"}
-        self.assertIn(b"function_entry_count", self.compare("opt", DEBUG, options, files, passes="default<O2>")[0])
+        for drop_in in False, True:
+            output = self.compare("opt", DEBUG, options, files, passes="default<O2>", drop_in=drop_in)[0]
+            self.assertIn(b"function_entry_count", output)
+
+    def test_a_malformed_file_is_no_crash(self):
+        for passes, option in [("inline", "-cgscc-inline-replay"), ("extract-blocks", "-extract-blocks-file"),
+                               ("lowertypetests", "-lowertypetests-read-summary"), ("pgo-instr-use", "-pgo-test-profile-file")]:
+            result = self.ask(MAIN, {"bad": "no such thing\n"}, passes=passes, llvm_args=[f"{option}=bad"])
+            self.assertEqual(result["status"], "error", option)
+
+    def test_a_mark_in_a_profile_is_pointed_out(self):
+        result = self.ask(DEBUG, {"p": "\ufefff:1:1\n"}, passes="sample-profile", llvm_args=["-sample-profile-file=p"])
+        self.assertIn("byte order mark", result["diagnostics"][0]["message"])
 
     def test_instrumentation(self):
         options = ["-pgo-kind=pgo-instr-gen-pipeline", "-profile-file=raw"]

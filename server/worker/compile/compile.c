@@ -1,8 +1,8 @@
 #include "server/worker/compile/compile.h"
 
+#include "server/worker/compile/file_faults.h"
 #include "server/worker/compile/generate.h"
 #include "server/worker/compile/input.h"
-#include "server/worker/compile/missing_files.h"
 #include "server/worker/compile/optimize.h"
 #include "server/worker/compile/options.h"
 #include "server/worker/compile/pass_flags.h"
@@ -34,7 +34,7 @@ static ExtBytes run_tools(const Request *request, ExtBytes input) {
                      .tools = stock_tools_of(request, input.bytes, input.size),
                      .machines = {.request = request, .flags = &c.flags}};
     plugins_load(request); /* first, since they bring options */
-    missing_files_watch(request);
+    file_faults_watch(request);
     c.flags = options_apply(request, &c.tools);
     if (request->drop_in)
         tool_messages_turn_on(!c.tools.runs_llc);

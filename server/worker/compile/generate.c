@@ -61,14 +61,13 @@ void generate_check_request(const Compilation *c) {
 
 /* LLVM reads options such as -stop-after only as it builds the pipeline, and aborts on a bad one. */
 static Problem *blame_options(FailureKind kind, const char *message) {
-    bool names_a_pass = kind == FAILURE_FATAL_ERROR &&
-                        g_regex_match_simple("pass is not registered|pass instance specifier|specified!|"
-                                             "Cannot stop compilation after",
-                                             message, G_REGEX_RAW, 0);
-    return names_a_pass
-               ? problem_in_field("invalid_value", "llvm_args",
-                                  "the options that start or stop code generation are not valid: %s", message)
-               : NULL;
+    bool blames_option = kind == FAILURE_FATAL_ERROR &&
+                         g_regex_match_simple("pass is not registered|pass instance specifier|specified!|"
+                                              "Cannot stop compilation after|dwo only supported",
+                                              message, G_REGEX_RAW, 0);
+    return blames_option ? problem_in_field("invalid_value", "llvm_args",
+                                            "the options for code generation are not valid: %s", message)
+                         : NULL;
 }
 
 static ExtCodegen *new_generator(const Compilation *c, const ExtCodegenOrder *order) {

@@ -1,7 +1,7 @@
 #include "server/worker/compile/input.h"
 
+#include "server/worker/compile/file_faults.h"
 #include "server/worker/compile/hints.h"
-#include "server/worker/compile/missing_files.h"
 #include "server/worker/compile/verify.h"
 #include "server/worker/gpu/link.h"
 #include "server/worker/process/files.h"
@@ -14,8 +14,8 @@
 
 static void on_diagnostic(const ExtDiagnostic *diagnostic) {
     events_diagnose(diagnostic,
-                    diagnostic->severity == LLVMDSRemark ? NULL : missing_files_hint(diagnostic->message));
-    if (tool_messages_are_on() && events_stage() == STAGE_PASSES)
+                    diagnostic->severity == LLVMDSRemark ? NULL : file_faults_hint(diagnostic->message));
+    if (events_stage() == STAGE_PASSES)
         events_stop_after_errors(); /* opt ends at its first */
 }
 
@@ -143,25 +143,43 @@ void input_read(Compilation *c, ExtBytes input) {
     verify_input(c->module, input, name, &c->flags);
 }
 
-/* They become one first, so that they may need each other in any order. The first to define a name wins. */
+static LLVMTargetRef target_of(const char *triple) {
+    const char *error = NULL;
+    triple = *triple ? triple : LLVMGetDefaultTargetTriple();
+    return ext_target_find(NULL, &triple, &error);
+}
+
+/* The linker would only warn, or give the library's triple to a module that was read for another. */
+static LLVMModuleRef read_library(const Compilation *c, const char *name) {
+    LLVMModuleRef library = parse_to_link(c, LLVMGetModuleContext(c->module), files_content(name), name);
+    const char *own = LLVMGetTarget(c->module), *other = LLVMGetTarget(library);
+    if (*other && target_of(other) != target_of(own))
+        events_end_in_error(*own ? NULL : "set triple", "the library %s is for %s, but the module is for %s",
+                            name, other, *own ? own : "no target");
+    if (!*LLVMGetDataLayoutStr(library))
+        LLVMSetDataLayout(library, LLVMGetDataLayoutStr(c->module));
+    return library;
+}
+
+/* They become one first, so that they may need each other in any order. */
 static void link_users_libraries(const Compilation *c) {
-    LLVMContextRef context = LLVMGetModuleContext(c->module);
     LLVMModuleRef all = NULL;
     ExtLinker *linker = NULL;
-    for (guint i = g_strv_length(c->request->link); i-- > 0;) {
-        const char *name = c->request->link[i];
-        if (request_links_from_server(c->request, name))
+    for (char *const *name = c->request->link; *name; name++) {
+        if (request_links_from_server(c->request, *name))
             continue;
-        LLVMModuleRef library = parse_to_link(c, context, files_content(name), name);
-        if (!*LLVMGetDataLayoutStr(library))
-            LLVMSetDataLayout(library, LLVMGetDataLayoutStr(c->module));
+        LLVMModuleRef library = read_library(c, *name);
+        link_prepare_to_merge(library, all);
         if (all)
-            add_to(linker, library, EXT_LINK_OVERRIDING, name);
+            add_to(linker, library, EXT_LINK_ALL, *name);
         else
             linker = ext_linker_create(all = library);
     }
-    if (all)
-        add_to(ext_linker_create(c->module), all, EXT_LINK_NEEDED, "the libraries");
+    if (!all)
+        return;
+    add_to(ext_linker_create(c->module), all, EXT_LINK_NEEDED, "the libraries");
+    verify_input(c->module, (ExtBytes){"", 0}, request_module_name(c->request),
+                 &(ExtToolFlags){.disable_verify = c->flags.disable_verify});
 }
 
 void input_link_libraries(Compilation *c) {

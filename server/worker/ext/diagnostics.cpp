@@ -38,7 +38,6 @@ struct Parts {
         file = source.getFilename().str();
         line = source.getLineNo();
         column = source.getColumnNo() + 1;
-        message += "\n" + source.getLineContents().str();
     }
 };
 
@@ -65,6 +64,8 @@ Parts partsOf(const DiagnosticInfo &info) {
         parts.message = unsupported->getMessage().str();
     } else if (const auto *assembler = dyn_cast<DiagnosticInfoSrcMgr>(&info)) {
         parts.quote(assembler->getSMDiag());
+        if (parts.line) // no file holds that text
+            parts.message += "\n" + assembler->getSMDiag().getLineContents().str();
     } else if (const auto *parser = dyn_cast<DiagnosticInfoMIRParser>(&info)) {
         parts.quote(parser->getDiagnostic());
     } else {

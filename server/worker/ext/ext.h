@@ -136,7 +136,7 @@ const char *ext_bitcode_producer(ExtBytes bitcode);
 const char *ext_module_link_needed(LLVMModuleRef module, ExtBytes bitcode, const char *name);
 
 typedef struct ExtLinker ExtLinker;
-typedef enum { EXT_LINK_ALL, EXT_LINK_OVERRIDING, EXT_LINK_NEEDED } ExtLinkMode;
+typedef enum { EXT_LINK_ALL, EXT_LINK_NEEDED } ExtLinkMode;
 
 ExtLinker *ext_linker_create(LLVMModuleRef destination);
 

@@ -48,7 +48,7 @@ ExtLinker *ext_linker_create(LLVMModuleRef destination) {
 }
 
 bool ext_linker_add(ExtLinker *linker, LLVMModuleRef source, ExtLinkMode mode) {
-    const unsigned flags[] = {Linker::None, Linker::OverrideFromSrc, Linker::LinkOnlyNeeded};
+    const unsigned flags[] = {Linker::None, Linker::LinkOnlyNeeded};
     return !linker->linkInModule(std::unique_ptr<Module>(unwrap(source)), flags[mode]);
 }
 

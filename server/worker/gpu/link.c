@@ -138,6 +138,29 @@ static void internalize(void *users_own, LLVMValueRef global, const char *name) 
                                          strlen("target-cpu"));
 }
 
+static void note_strong_name(void *names, LLVMValueRef global, const char *name) {
+    if (!LLVMIsDeclaration(global) && LLVMGetLinkage(global) == LLVMExternalLinkage)
+        g_hash_table_add(names, (char *)name);
+}
+
+/* The linker drops a linkonce definition that nothing uses yet, and refuses a second strong one. */
+static void make_mergeable(void *strong_names, LLVMValueRef global, const char *name) {
+    LLVMLinkage linkage = LLVMGetLinkage(global);
+    bool is_second = linkage == LLVMExternalLinkage && !LLVMIsDeclaration(global) &&
+                     g_hash_table_contains(strong_names, name);
+    if (linkage == LLVMLinkOnceODRLinkage)
+        LLVMSetLinkage(global, LLVMWeakODRLinkage);
+    else if (linkage == LLVMLinkOnceAnyLinkage || is_second)
+        LLVMSetLinkage(global, LLVMWeakAnyLinkage);
+}
+
+void link_prepare_to_merge(LLVMModuleRef library, LLVMModuleRef earlier) {
+    g_autoptr(GHashTable) strong_names = g_hash_table_new(g_str_hash, g_str_equal);
+    if (earlier)
+        each_global(earlier, note_strong_name, strong_names);
+    each_global(library, make_mergeable, strong_names);
+}
+
 GHashTable *link_note_definitions(LLVMModuleRef module) {
     GHashTable *definitions = g_hash_table_new(NULL, NULL);
     each_global(module, note_definition, definitions);

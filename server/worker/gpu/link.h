@@ -8,6 +8,10 @@
 /* Those of the request's `link` that the server has added to the job's files. */
 void link_device_libraries(const Request *request, LLVMModuleRef module);
 
+/* Has the linker keep all of a library's definitions, but for those that `earlier` has too. That may be NULL.
+ */
+void link_prepare_to_merge(LLVMModuleRef library, LLVMModuleRef earlier);
+
 /* The first comes before any library is linked, and the second makes internal all that was defined since. */
 GHashTable *link_note_definitions(LLVMModuleRef module);
 void link_hide_all_but(LLVMModuleRef module, GHashTable *definitions);

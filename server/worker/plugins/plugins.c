@@ -40,6 +40,8 @@ static void check_format(const char *file, ExtBytes content) {
         header->e_type != ET_DYN)
         events_refuse(bad_plugin(file, "a plugin is built for Linux, with -fPIC -shared",
                                  "is no plugin, as it is not an ELF shared library"));
+    if (header->e_shoff + (uint64_t)header->e_shnum * sizeof(ElfW(Shdr)) > content.size)
+        events_refuse(bad_plugin(file, NULL, "has been cut short"));
     if (header->e_machine != EM_X86_64)
         events_refuse(bad_plugin(file, NULL, "is for another processor than this server's x86-64"));
 }

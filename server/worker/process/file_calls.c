@@ -23,11 +23,10 @@ typedef struct {
 
 static Opening *openings;
 static size_t opening_count;
-static void (*on_missing)(const char *name), (*on_getcwd)(void);
+static FileWatcher watcher;
 
-void file_calls_on_missing(void (*for_file)(const char *name), void (*for_working_folder)(void)) {
-    on_missing = for_file;
-    on_getcwd = for_working_folder;
+void file_calls_tell(FileWatcher given) {
+    watcher = given;
 }
 
 static Opening *opening_of(CallArgument descriptor) {
@@ -53,8 +52,8 @@ static long find_to_open(const char *name, Opening *opening) {
     if (opening->file && (opening->flags & O_CREAT) && (opening->flags & O_EXCL))
         return -EEXIST;
     if (!opening->file && !(opening->flags & O_CREAT)) {
-        if (on_missing && *name)
-            on_missing(name);
+        if (watcher.on_missing && *name)
+            watcher.on_missing(name);
         return -ENOENT;
     }
     if (opening->file && opening->file->is_folder)
@@ -63,6 +62,8 @@ static long find_to_open(const char *name, Opening *opening) {
         return -EINVAL;
     if (may_write(opening) && (opening->flags & O_TRUNC))
         files_resize(opening->file, 0);
+    if (watcher.on_read && !opening->file->is_written)
+        watcher.on_read(name);
     return 0;
 }
 
@@ -186,6 +187,9 @@ static long describe(const File *file, struct stat *status) {
 }
 
 static long answer_access(const CallArgument *a) {
+    /* Without this folder, LLVM would ask for the working folder whenever it opens a file. */
+    if (strcmp(a[0].pointer, "/proc/self/fd") == 0)
+        return 0;
     return files_find(a[0].pointer) || device_named(a[0].pointer) >= 0 ? 0 : -ENOENT;
 }
 
@@ -214,8 +218,8 @@ static long answer_readlink(const CallArgument *a) {
 }
 
 static long answer_getcwd(const CallArgument *a G_GNUC_UNUSED) {
-    if (on_getcwd)
-        on_getcwd();
+    if (watcher.on_working_folder)
+        watcher.on_working_folder();
     return -EPERM;
 }
 

@@ -30,6 +30,11 @@ extern const size_t file_call_count;
 /* Before the sandbox is entered. False, with errno, on failure. */
 bool file_calls_watch(void);
 
-/* They are told, from within the signal handler, when the job tries to read a name that it does not have, and
- * when it asks for its working folder, of which it has none. */
-void file_calls_on_missing(void (*for_file)(const char *name), void (*for_working_folder)(void));
+/* These are called from within the signal handler. */
+typedef struct {
+    void (*on_read)(const char *name);    /* as a file that was sent is opened */
+    void (*on_missing)(const char *name); /* for a name that the job tries to read, and does not have */
+    void (*on_working_folder)(void);      /* when it asks for that, although it has none */
+} FileWatcher;
+
+void file_calls_tell(FileWatcher watcher);

@@ -5,8 +5,8 @@
 #include <errno.h>
 #include <sys/mman.h>
 
-/* Room for the request's files, as many artifacts, and a temporary name and a folder for each of those. */
-enum { MOST_NAMES = 4 * MOST_FILES, SLOT_COUNT = 1 << 16, CHUNK_BYTES = 64 * 1024 };
+enum { SLOT_COUNT = 1 << 18, CHUNK_BYTES = 64 * 1024 };
+_Static_assert((int)MOST_NAMES < (int)SLOT_COUNT, "a search ends at an empty slot");
 
 typedef struct {
     const char *name;

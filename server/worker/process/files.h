@@ -7,6 +7,9 @@
 
 #include <stdint.h>
 
+/* Of all files and folders, also those that were removed. */
+enum { MOST_NAMES = 200000 };
+
 typedef struct {
     char *bytes;
     size_t size, capacity; /* `capacity` is 0 while the bytes are the request's */
