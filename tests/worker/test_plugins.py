@@ -95,7 +95,7 @@ class Plugins(DaemonTest):
 
     def test_a_trace_shows_its_passes(self):
         result = self.ask(plugin_for(VERSIONS[0]), passes="mark", trace=True)
-        self.assertIn("MarkFunctions", self.daemon.request(result["url"] + "/trace").body.decode())
+        self.assertIn("MarkFunctions", self.daemon.request(result["url"] + "/steps").body.decode())
 
     def test_its_passes_are_listed_and_printed_by_name(self):
         for llvm in VERSIONS:
