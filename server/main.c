@@ -55,6 +55,7 @@ static bool start_service(Service *service, GError **error) {
         return false;
     WorkerOptions options = {.spares = (unsigned)settings->workers,
                              .unsandboxed = settings->unsafe_no_sandbox,
+                             .idle_ms = settings->worker_idle_ms,
                              .libraries = service->libraries,
                              .primed = settings->prime};
     service->toolchains = toolchains_start(settings->worker_dir, settings->default_llvm, &options, error);

@@ -118,6 +118,8 @@ static Caller caller_without_token(const Access *access, const Address *client) 
         g_strlcpy(caller.space, ANONYMOUS_NAME, sizeof caller.space);
     } else if (settings->tokens) {
         caller.role = ROLE_STRANGER;
+    } else {
+        caller.owner.has_machine_code = address_is_local(client);
     }
     g_snprintf(caller.owner.name, sizeof caller.owner.name, "@%s", address_network(client).text);
     return caller;

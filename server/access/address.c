@@ -42,6 +42,12 @@ AddressText address_text(const Address *address) {
     return name;
 }
 
+bool address_is_local(const Address *address) {
+    if (IN6_IS_ADDR_V4MAPPED(&address->ip))
+        return ntohl(address->ip.s6_addr32[3]) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+    return address->is_unix || IN6_IS_ADDR_LOOPBACK(&address->ip);
+}
+
 static Address first_bits(Address address, unsigned bits) {
     for (unsigned bit = bits; bit < IPV6_BITS; bit++)
         address.ip.s6_addr[bit / CHAR_BIT] &= (uint8_t) ~(0x80U >> bit % CHAR_BIT);

@@ -17,6 +17,9 @@ typedef struct {
 Address address_of_socket(const struct sockaddr *socket);
 AddressText address_text(const Address *address);
 
+/* Whether it is loopback or a unix socket. */
+bool address_is_local(const Address *address);
+
 /* What counts as one client: an IPv4 address, or the /64 that one IPv6 subscriber can choose from. */
 AddressText address_network(const Address *address);
 

@@ -5,6 +5,32 @@ const char *const role_names[] = {[ROLE_ADMIN] = "admin",
                                   [ROLE_ANONYMOUS] = "anonymous",
                                   [ROLE_STRANGER] = "none"};
 
+/* NULL if it may. */
+static const char *why_no_machine_code(const Owner *owner) {
+    if (owner->limits->unsafe_no_sandbox)
+        return "its jobs have no sandbox (--unsafe-no-sandbox)";
+    if (owner->limits->no_machine_code)
+        return "it was started with --no-machine-code";
+    if (owner->has_machine_code)
+        return NULL;
+    return "that takes a token with the right " MACHINE_CODE_RIGHT;
+}
+
+bool owner_may_run_machine_code(const Owner *owner) {
+    return !why_no_machine_code(owner);
+}
+
+Problem *owner_check_request(const Owner *owner, const Request *request) {
+    const char *reason = request_has_plugins(request) ? why_no_machine_code(owner) : NULL;
+    if (!reason)
+        return NULL;
+    Problem *problem =
+        problem_in_field("forbidden_machine_code", request->plugins ? "plugins" : "load",
+                         "a plugin is machine code, which this server does not run for you: %s", reason);
+    problem->http_status = 403;
+    return problem;
+}
+
 bool caller_has_role(const Caller *caller, Role role) {
     return caller->role <= role;
 }

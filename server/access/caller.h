@@ -1,6 +1,7 @@
 /* Who sent a request, and what that entitles it to. These types own nothing, and are copied by assignment. */
 #pragma once
 
+#include "schema/request.h"
 #include "server/common/names.h"
 #include "server/common/settings.h"
 
@@ -20,7 +21,15 @@ typedef struct {
     int64_t jobs;                     /* that may run at once */
     const Settings *limits;           /* the server's settings, as they apply to this owner */
     bool is_public;                   /* anonymous, on a public server */
+    bool has_machine_code;            /* by its token or its address; the settings can still forbid it */
 } Owner;
+
+#define MACHINE_CODE_RIGHT "machine-code"
+
+bool owner_may_run_machine_code(const Owner *owner);
+
+/* NULL, or the 403 if the request brings machine code that the owner may not run. */
+Problem *owner_check_request(const Owner *owner, const Request *request);
 
 typedef struct {
     Role role;

@@ -37,15 +37,24 @@ static bool read_name(const char *word, const char *what, char *name, GError **e
            fail(error, "the %s " ANONYMOUS_NAME " is kept for people without a token", what);
 }
 
+static bool read_role(const char *word, Caller *caller, GError **error) {
+    g_auto(GStrv) parts = g_strsplit(word, "+", 2);
+    caller->role = g_strcmp0(parts[0], role_names[ROLE_ADMIN]) == 0 ? ROLE_ADMIN : ROLE_COMPILE;
+    if (g_strcmp0(parts[0], role_names[caller->role]) != 0)
+        return fail(error, "the role must be compile or admin");
+    caller->owner.has_machine_code = parts[1] != NULL;
+    return !parts[1] || g_str_equal(parts[1], MACHINE_CODE_RIGHT) ||
+           fail(error, "only +" MACHINE_CODE_RIGHT " may follow the role");
+}
+
 static bool read_token(const char *line, Token *token, GError **error) {
     g_auto(GStrv) words = g_regex_split_simple("[ \t]+", line, 0, 0);
     unsigned count = g_strv_length(words);
     if (count != 4 && count != 5)
         return fail(error, "a line must be NAME ROLE JOBS [NAMESPACE] SECRET, but this has %u words", count);
     Caller *caller = &token->caller;
-    caller->role = g_str_equal(words[1], role_names[ROLE_ADMIN]) ? ROLE_ADMIN : ROLE_COMPILE;
-    if (!g_str_equal(words[1], role_names[caller->role]))
-        return fail(error, "the role must be compile or admin");
+    if (!read_role(words[1], caller, error))
+        return false;
     if (!g_ascii_string_to_signed(words[2], 10, 1, MOST_JOBS, &caller->owner.jobs, NULL))
         return fail(error, "the jobs at once must be from 1 to %d", MOST_JOBS);
     return read_name(words[0], "name", caller->owner.name, error) &&
@@ -60,7 +69,8 @@ static bool reconcile(Token *earlier, Token *token, GError **error) {
     if (g_str_equal(earlier->secret.hex, token->secret.hex))
         return fail(error, "an earlier line has the same secret");
     if (g_str_equal(first->owner.name, second->owner.name))
-        return (same_space && first->role == second->role && first->owner.jobs == second->owner.jobs) ||
+        return (same_space && first->role == second->role && first->owner.jobs == second->owner.jobs &&
+                first->owner.has_machine_code == second->owner.has_machine_code) ||
                fail(error, "an earlier line gives this name another role, limit or namespace");
     first->shares_space |= same_space;
     second->shares_space |= same_space;

@@ -35,3 +35,15 @@ json_t *bounded_json_parse(const char *text, size_t size, size_t flags, size_t m
     fault->is_too_big = allocations > most_allocations;
     return fault->is_too_big ? NULL : g_steal_pointer(&json);
 }
+
+bool bounded_json_is_shallow(json_t *json, int levels) {
+    if (!json_is_array(json) && !json_is_object(json))
+        return true;
+    bool is_shallow = levels > 0;
+    for (size_t i = 0; is_shallow && i < json_array_size(json); i++)
+        is_shallow = bounded_json_is_shallow(json_array_get(json, i), levels - 1);
+    for (void *member = json_object_iter(json); is_shallow && member;
+         member = json_object_iter_next(json, member))
+        is_shallow = bounded_json_is_shallow(json_object_iter_value(member), levels - 1);
+    return is_shallow;
+}

@@ -88,6 +88,8 @@ static const Setting table[] = {
              "repeated"},
     {SETTING(workers, NUMBER, "N"), .work_out = default_workers, .least = 1, .most = 4096,
      .help = "Jobs that run at once; by default one per core"},
+    {SETTING(worker_idle_ms, NUMBER, "MS"), .fallback = "900000", .most = ONE_DAY_MS,
+     .help = "End a toolchain's worker after so long without a job, except the default's; 0 is never"},
     {SETTING(queue_size, NUMBER, "N"), .fallback = "1024", .most = 1000000,
      .help = "Jobs that may wait for their turn"},
     {SETTING(cache_size, SIZE, "SIZE"), .fallback = "10G", .most = 64 * TIB,
@@ -165,6 +167,8 @@ static const Setting table[] = {
      .help = "Also answer to this name in the Host header; may be repeated"},
     {SETTING(allow_origin, LIST, "ORIGIN"),
      .help = "Let web pages of this origin use the API; may be repeated"},
+    {SETTING(no_machine_code, FLAG, NULL),
+     .help = "Let nobody run machine code, such as pass plugins, whatever the tokens say"},
     {SETTING(unsafe_no_sandbox, FLAG, NULL),
      .help = "Run jobs without seccomp: any request can then read and write this user's files"},
 };

@@ -11,7 +11,7 @@ typedef struct {
     char *listen, *db, *node, *default_llvm, *worker_dir, *web_dir;
     char *libdevice_dir, *rocm_dir, *libclc_dir;
     GStrv prime;
-    int64_t workers, queue_size;
+    int64_t workers, worker_idle_ms, queue_size;
     int64_t cache_size, hot_cache_size;
     int64_t crash_records, crash_size, crash_days;
     int64_t max_link_size, link_storage_size, links_per_minute;
@@ -24,7 +24,7 @@ typedef struct {
     int64_t public_body_size, public_timeout_ms, public_memory_mb, public_jobs, public_reductions;
     int64_t public_requests_per_minute;
     GStrv trusted_proxy;
-    bool allow_remote, unsafe_no_sandbox;
+    bool allow_remote, no_machine_code, unsafe_no_sandbox;
     GStrv allow_host, allow_origin;
     char *backup; /* an action, so only a flag can ask for it */
 } Settings;

@@ -4,6 +4,12 @@
 #include "server/compile/task.h"
 #include "server/jobs/toolchains.h"
 
-/* Does nothing unless `result`, which nobody else has seen yet, is an error of the parser. Blocks while the
+/* The member of a stored result's details that says which toolchains its hint was for. No reply shows it. */
+#define TOOLCHAINS_OF_HINT "toolchains_of_hint"
+
+/* Does nothing unless `result`, which nobody else has seen yet, is an error of the parser. Blocks while a few
  * other toolchains try the module. */
 void other_versions_add_hint(Toolchains *toolchains, const Task *task, int cancel_fd, Result *result);
+
+/* Whether a stored result has, or lacks, that hint because of toolchains that have changed since. */
+bool other_versions_have_changed(const Toolchains *toolchains, const Result *result);

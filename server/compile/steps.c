@@ -1,6 +1,7 @@
 #include "server/compile/steps.h"
 
 #include "server/compile/key.h"
+#include "server/compile/other_versions.h"
 #include "server/storage/traces.h"
 
 /* A job's output arrives as a memory file. The cache holds thousands, and cannot spare each a descriptor. */
@@ -18,10 +19,10 @@ static Problem *settle_limit(const char *field, int64_t *value, int64_t fallback
 
 Problem *compile_choose_worker(const Compiler *compiler, Task *task, Patience patience) {
     WorkerKind kind = request_has_plugins(task->request) ? WORKER_FOR_PLUGINS : WORKER_PLAIN;
-    if (task->worker && worker_kind(task->worker) == kind)
-        return NULL;
+    Problem *problem = owner_check_request(&task->owner, task->request);
+    if (problem || (task->worker && worker_kind(task->worker) == kind))
+        return problem;
     g_autoptr(Worker) other = g_steal_pointer(&task->worker);
-    Problem *problem = NULL;
     task->worker = toolchains_choose(compiler->toolchains, other ? worker_name(other) : task->request->llvm,
                                      kind, patience == MAY_WAIT, &problem);
     return problem;
@@ -62,6 +63,11 @@ static Entry *as_named_by(Entry *entry, const Task *task) {
 Entry *compile_look_up(const Compiler *compiler, Task *task, Patience patience, Claim *claim) {
     g_autoptr(Entry) stored =
         task->request->cache == CACHE_USE ? find(compiler->cache, &task->id, patience, claim) : NULL;
+    if (stored && other_versions_have_changed(compiler->toolchains, stored->result)) {
+        if (patience == MAY_WAIT)
+            task->request->cache = CACHE_REFRESH;
+        return NULL;
+    }
     if (stored && json_array_size(json_object_get(stored->result->details, "trace"))) {
         EntryId id = trace_id_of(&task->id);
         g_autoptr(Entry) trace = find(compiler->cache, &id, patience, NULL);

@@ -13,15 +13,15 @@ typedef enum { WITHOUT_WAITING, MAY_WAIT } Patience;
  * one, a worker. NULL, or the refusal. Without waiting, the worker stays NULL if it must be started first. */
 Problem *compile_settle(const Compiler *compiler, Task *task, Patience patience);
 
-/* The last part of settling: a task with plugins gets its toolchain's worker for them, and any other the
- * plain one. */
+/* The last part of settling, which every job passes: checks the right to run machine code. A task with
+ * plugins gets its toolchain's worker for them, and any other the plain one. */
 Problem *compile_choose_worker(const Compiler *compiler, Task *task, Patience patience);
 
 /* Gives a settled task its id. `input` is the digest of its module, which it need not have. */
 void compile_key(Task *task, const char *space, const Digest *input);
 
-/* The stored entry, or NULL. `claim` is as for cache_get. If the entry's trace has been evicted, the task
- * becomes one that refreshes both. */
+/* The stored entry, or NULL. `claim` is as for cache_get. If the entry's trace has been evicted, or its hint
+ * is for other toolchains, the task becomes one that refreshes it. */
 Entry *compile_look_up(const Compiler *compiler, Task *task, Patience patience, Claim *claim);
 
 /* Makes sure that the task holds all that a job reads: its module, and the bytes of its files. It may wait

@@ -1,5 +1,7 @@
 #include "server/http/entry_reply.h"
 
+#include "server/compile/other_versions.h"
+
 static char *url_of(const Exchange *exchange, const Entry *entry) {
     return g_strconcat("/nodes/", exchange_service(exchange)->settings->node, "/v1/results/",
                        entry->id.key.hex, NULL);
@@ -51,6 +53,7 @@ static Rope *encode_hit(const Exchange *exchange, const Entry *entry) {
     g_autoptr(json_t) details = json_copy(result->details);
     for (size_t i = 0; i < G_N_ELEMENTS(own_members); i++)
         json_object_del(details, own_members[i]);
+    json_object_del(details, TOOLCHAINS_OF_HINT);
     Rope *json = rope_new(NULL);
     rope_append_text(json, start);
     rope_append_members(json, names);

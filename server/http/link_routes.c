@@ -76,6 +76,8 @@ static Problem *save(const Exchange *exchange, char **id) {
     g_autoptr(json_t) json = json_body_parse(exchange_body(exchange), &problem);
     g_autoptr(Request) request = request_new();
     problem = problem ? problem : check_link(json, request);
+    /* Whoever opens a link compiles it with their own rights, which its maker must not borrow. */
+    problem = problem ? problem : owner_check_request(&exchange_caller(exchange)->owner, request);
     if (!problem && request->files.count)
         problem = take_files(exchange, json, &request->files);
     if (problem)

@@ -35,28 +35,27 @@ static json_t *limits_to_json(const Owner *owner) {
     return json;
 }
 
-/* A toolchain whose replacement does not start is left out. */
-static json_t *toolchains_to_json(Toolchains *toolchains) {
+/* The name of a toolchain that does not start goes to `broken`. */
+static json_t *toolchains_to_json(Toolchains *toolchains, json_t *broken) {
     json_t *list = json_array();
     for (const char *const *name = toolchains_names(toolchains); *name; name++) {
-        g_autoptr(Problem) problem = NULL;
-        g_autoptr(Worker) worker = toolchains_acquire(toolchains, *name, &problem);
-        if (worker)
-            json_array_append(list, worker_description(worker));
+        json_t *description = toolchains_describe(toolchains, *name);
+        json_array_append_new(description ? list : broken, description ? description : json_text(*name));
     }
     return list;
 }
 
 static json_t *caller_to_json(const Caller *caller) {
-    return json_pack("{ss* ss ss}", "name", caller->has_token ? caller->owner.name : NULL, "role",
-                     role_names[caller->role], "namespace", caller->space);
+    return json_pack("{ss* ss ss sb}", "name", caller->has_token ? caller->owner.name : NULL, "role",
+                     role_names[caller->role], "namespace", caller->space, "machine_code",
+                     owner_may_run_machine_code(&caller->owner));
 }
 
 /* The bulk of /v1/info. Its readers share one copy, so that it can be given however full the budget is. */
-static Blob *toolchains_text(Toolchains *toolchains) {
+static Blob *toolchains_text(Toolchains *toolchains, json_t *broken) {
     static GMutex lock;
     static Blob *latest;
-    g_autoptr(json_t) list = toolchains_to_json(toolchains);
+    g_autoptr(json_t) list = toolchains_to_json(toolchains, broken);
     g_autofree char *text = json_to_text(list);
     size_t size = strlen(text);
     LOCK_UNTIL_RETURN(&lock);
@@ -70,11 +69,12 @@ static Blob *toolchains_text(Toolchains *toolchains) {
 static void send_info(Exchange *exchange) {
     const Caller *caller = exchange_caller(exchange);
     const Service *service = exchange_service(exchange);
-    g_autoptr(Blob) toolchains = toolchains_text(service->toolchains);
+    json_t *broken = json_array();
+    g_autoptr(Blob) toolchains = toolchains_text(service->toolchains, broken);
     g_autoptr(json_t) before = json_pack("{ss so}", "node", service->settings->node, "default_llvm",
                                          json_text(toolchains_names(service->toolchains)[0]));
-    g_autoptr(json_t) after =
-        json_pack("{so so}", "limits", limits_to_json(&caller->owner), "caller", caller_to_json(caller));
+    g_autoptr(json_t) after = json_pack("{so so so}", "broken_toolchains", broken, "limits",
+                                        limits_to_json(&caller->owner), "caller", caller_to_json(caller));
     Rope *info = rope_new(NULL);
     rope_append_text(info, "{\"version\":\"" IRMILL_VERSION "\"");
     rope_append_members(info, before);

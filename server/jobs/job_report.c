@@ -9,6 +9,9 @@ enum { MOST_PRINTED_BYTES = 4 << 20, MOST_DIAGNOSTIC_BYTES = 8 << 20, LONGEST_FA
 /* Some 400,000 rows, as check-cfg gives for a function of 100,000 blocks, and at worst 460 MB. */
 enum { MOST_REPORT_ALLOCATIONS = 4000000 };
 
+/* A result lies inside stored entries, records and replies, whose readers have a limit on depth too. */
+enum { DEEPEST_REPORTS = 64 };
+
 typedef struct {
     char *name;
     uint64_t size;
@@ -130,6 +133,9 @@ static void parse_reports(JobReport *report) {
         report->refusal = problem_with_hint(
             problem_new(400, "output_too_large", "the reports hold more values than the server keeps"),
             g_strdup("run the reporting passes on a part of the module"));
+    else if (!bounded_json_is_shallow(reports, DEEPEST_REPORTS))
+        report->refusal = problem_new(400, "output_too_large", "the reports nest more than %d levels deep",
+                                      DEEPEST_REPORTS);
     else if (json_is_object(reports))
         report->reports = g_steal_pointer(&reports);
 }
@@ -309,6 +315,15 @@ static void fill_details(json_t *details, const JobReport *report) {
         add_note_of_loss(diagnostics, report->printed_dropped[stream],
                          stream == PRINTED_STDOUT ? "bytes of stdout" : "bytes of stderr");
     }
+}
+
+void job_report_blame_plugin(JobReport *report) {
+    report->is_done = false;
+    report->is_failure_told = true;
+    report->failure_kind = FAILURE_EXIT;
+    g_free(report->message);
+    report->message = g_strdup("the job ended twice without a valid report: a plugin may have called _exit "
+                               "or used the job's own descriptors, or the job was killed");
 }
 
 Result *job_report_result(JobReport *report, const Request *request, bool timed_out) {

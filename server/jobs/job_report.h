@@ -25,8 +25,11 @@ bool job_report_was_primed(const JobReport *report);
 /* NULL unless the job refused the request. */
 const Problem *job_report_refusal(const JobReport *report);
 
-/* Call it once. The result, without its output. NULL if the job neither finished nor told a failure to the
- * end, and had time left.
+/* Turns a report that gave no result into that of a crash. */
+void job_report_blame_plugin(JobReport *report);
+
+/* Call it once, or again after the above. The result, without its output. NULL if the job neither finished
+ * nor told a failure to the end, and had time left.
  */
 Result *job_report_result(JobReport *report, const Request *request, bool timed_out);
 

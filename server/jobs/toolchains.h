@@ -1,13 +1,15 @@
-/* The LLVM builds that the daemon offers: one warm worker for each program irmill-worker-NAME.
- * Any thread may call these functions. */
+/* The LLVM builds that the daemon offers: one for each program irmill-worker-NAME. The default is always
+ * ready. Another starts when it is first needed, and rests when it is idle. Any thread may call these
+ * functions. */
 #pragma once
 
 #include "server/jobs/worker.h"
 
 typedef struct Toolchains Toolchains;
 
-/* Starts every worker in `folder` and runs a first job in each, which proves that its sandbox holds.
- * `default_name` may be NULL for the newest LLVM. NULL, with `error`, if one fails or there is none. */
+/* Starts the default worker in `folder` and runs a first job in it, which proves that the sandbox holds.
+ * `default_name` may be NULL for the newest LLVM that starts. NULL, with `error`, if there is no such worker.
+ */
 Toolchains *toolchains_start(const char *folder, const char *default_name, const WorkerOptions *options,
                              GError **error);
 
@@ -17,12 +19,23 @@ void toolchains_stop(Toolchains *toolchains);
 /* The default first, then the newest first; NULL-terminated, and fixed for the daemon's life. */
 const char *const *toolchains_names(const Toolchains *toolchains);
 
-/* A reference to the worker of that name, or of the default for NULL. A program that was replaced on disk is
- * started anew first, so take a job's key from the same reference that runs it.
- * NULL, with `problem`, for an unknown name (400) or a replacement that does not start (503). */
+/* The names of one toolchain for each major version above that of `name`, or below it, the nearest first. The
+ * caller frees the array, which borrows them. */
+GPtrArray *toolchains_beyond(const Toolchains *toolchains, const char *name, bool newer);
+
+/* Changes when a plain worker is added, removed or replaced. Starts nothing. */
+Digest toolchains_fingerprint(const Toolchains *toolchains);
+
+/* A reference to the worker of that name, or of the default for NULL. A program that is new on disk is
+ * started first, so take a job's key from the same reference that runs it.
+ * NULL, with `problem`, for an unknown name (400) or a program that does not start (503). */
 Worker *toolchains_acquire(Toolchains *toolchains, const char *name, Problem **problem);
 
 /* The same for either kind of worker, with a 400 if the toolchain has none for plugins. Unless it `may_wait`,
  * it gives NULL without a `problem` if the program must be started first. */
 Worker *toolchains_choose(Toolchains *toolchains, const char *name, WorkerKind kind, bool may_wait,
                           Problem **problem);
+
+/* Its entry in the "toolchains" of /v1/info, or NULL if it does not start. It leaves no new process running.
+ */
+json_t *toolchains_describe(Toolchains *toolchains, const char *name);

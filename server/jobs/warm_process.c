@@ -1,7 +1,6 @@
 #include "server/jobs/warm_process.h"
 
 #include "server/common/error.h"
-#include "server/common/file_stamp.h"
 #include "server/common/lock.h"
 #include "server/common/log.h"
 #include "server/jobs/spawn.h"
@@ -9,7 +8,6 @@
 #include <errno.h>
 #include <poll.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -28,10 +26,11 @@ enum {
 struct WarmProcess {
     GStrv command;
     const char *path;
-    struct stat program;
+    const BuildStamp *build;
     WorkerOptions options;
     GThread *keeper;
-    pid_t pid; /* the keeper's; -1 between runs */
+    _Atomic pid_t pid; /* only the keeper changes these two */
+    char *_Atomic first_end;
 
     GMutex lock; /* guards the rest */
     GCond stop_asked;
@@ -39,11 +38,6 @@ struct WarmProcess {
     int control; /* only the keeper changes it */
     GQueue spares;
 };
-
-bool warm_process_was_replaced(const WarmProcess *warm) {
-    struct stat now;
-    return stat(warm->path, &now) == 0 && !file_stamps_equal(&now, &warm->program);
-}
 
 static void order_spares(WarmProcess *warm, unsigned wanted) {
     JobProcess *spare;
@@ -64,7 +58,7 @@ static bool launch(WarmProcess *warm, GError **error) {
     warm->pid = spawn_start(&spawn, error);
     io_close(&control[1]);
     /* Checked after the start, so that no other build can ever run under this one's cache keys. */
-    if (warm->pid > 0 && warm_process_was_replaced(warm)) {
+    if (warm->pid > 0 && build_stamp_is_stale(warm->build)) {
         fail(error, "%s has been replaced", warm->path);
         g_free(spawn_finish(warm->pid, 0));
         warm->pid = -1;
@@ -97,6 +91,8 @@ static void await_end(WarmProcess *warm) {
     warm->pid = -1;
     if (!expected)
         log_line("%s %s; starting it again", warm->path, how);
+    if (!expected && !warm->first_end)
+        warm->first_end = g_steal_pointer(&how);
 }
 
 static void *keep_running(void *user) {
@@ -115,7 +111,7 @@ static void *keep_running(void *user) {
                g_cond_wait_until(&warm->stop_asked, &warm->lock, now + delay_ms * G_TIME_SPAN_MILLISECOND))
             continue;
         stopping = warm->stopping;
-        if (!stopping && !warm_process_was_replaced(warm))
+        if (!stopping && !build_stamp_is_stale(warm->build))
             launch(warm, NULL);
         g_mutex_unlock(&warm->lock);
     }
@@ -130,38 +126,24 @@ static GStrv command_for(const char *path, const WorkerOptions *options, char *c
     return g_strv_builder_end(command);
 }
 
-static WarmProcess *start(const char *path, const WorkerOptions *options, char *const *primed,
-                          GError **error) {
+WarmProcess *warm_process_start(const BuildStamp *build, const WorkerOptions *options, char *const *primed,
+                                GError **error) {
     WarmProcess *warm = g_atomic_rc_box_new(WarmProcess);
-    *warm = (WarmProcess){
-        .command = command_for(path, options, primed), .options = *options, .pid = -1, .control = -1};
+    *warm = (WarmProcess){.command = command_for(build_stamp_path(build), options, primed),
+                          .build = build,
+                          .options = *options,
+                          .pid = -1,
+                          .control = -1};
     warm->path = warm->command[0];
     warm->options.spares = CLAMP(options->spares, 1, MOST_SPARES);
     g_mutex_init(&warm->lock);
     g_cond_init(&warm->stop_asked);
-    stat(path, &warm->program); /* if it is missing, the start says so */
     if (!launch(warm, error)) {
         warm_process_unref(warm);
         return NULL;
     }
     warm->keeper = g_thread_new("worker-keeper", keep_running, warm);
     return warm;
-}
-
-WarmProcess *warm_process_start(const char *path, const WorkerOptions *options, GError **error) {
-    return start(path, options, NULL, error);
-}
-
-WarmProcess *warm_process_start_twin(const WarmProcess *warm, char *const *primed, GError **error) {
-    WorkerOptions options = warm->options;
-    if (!primed)
-        options.spares = 1;
-    WarmProcess *twin = start(warm->path, &options, primed, error);
-    if (!twin || file_stamps_equal(&twin->program, &warm->program))
-        return twin;
-    warm_process_unref(twin);
-    fail(error, "%s has been replaced", warm->path);
-    return NULL;
 }
 
 static void stop(void *box) {
@@ -177,6 +159,7 @@ static void stop(void *box) {
     g_cond_clear(&warm->stop_asked);
     g_mutex_clear(&warm->lock);
     g_strfreev(warm->command);
+    g_free(warm->first_end);
 }
 
 WarmProcess *warm_process_ref(WarmProcess *warm) {
@@ -201,4 +184,12 @@ void warm_process_refill(WarmProcess *warm) {
     LOCK_UNTIL_RETURN(&warm->lock);
     if (warm->control >= 0)
         order_spares(warm, warm->options.spares);
+}
+
+pid_t warm_process_pid(const WarmProcess *warm) {
+    return warm->pid;
+}
+
+const char *warm_process_first_end(const WarmProcess *warm) {
+    return warm->first_end;
 }

@@ -1,6 +1,7 @@
 #include "server/jobs/worker.h"
 
 #include "server/common/error.h"
+#include "server/common/lock.h"
 #include "server/common/log.h"
 #include "server/jobs/job_files.h"
 #include "server/jobs/priming.h"
@@ -19,10 +20,17 @@ enum {
 
 struct Worker {
     WorkerKind kind;
-    WarmProcess *warm;
-    WarmProcess *primed; /* may be NULL */
+    const WorkerOptions *options;
+    BuildStamp *build;
     json_t *description;
     char *identity;
+    _Atomic bool is_resting;
+
+    GMutex lock;         /* guards the rest */
+    WarmProcess *warm;   /* NULL while it rests */
+    WarmProcess *primed; /* may be NULL */
+    int running_jobs;
+    gint64 last_used;
 };
 
 static _Atomic int64_t primed_jobs;
@@ -50,12 +58,15 @@ static Run run_once(WarmProcess *warm, const Assignment *assignment) {
     return run;
 }
 
-/* Spares may have died while they waited, so it goes on until one takes the assignment or says why not. */
+/* Spares may have died while they waited, so it goes on until one takes the assignment or says why not. A
+ * program that ends before it has described itself gets no such patience. */
 static Run run_assignment(WarmProcess *warm, const Assignment *assignment) {
     gint64 deadline = g_get_monotonic_time() + RESTART_PATIENCE_MS * G_TIME_SPAN_MILLISECOND;
     for (;;) {
         Run run = run_once(warm, assignment);
-        if (run.end != JOB_NEVER_BEGAN || *job_report_stderr(run.report) || g_get_monotonic_time() > deadline)
+        bool is_broken = assignment->task == TASK_DESCRIBE && warm_process_first_end(warm);
+        if (run.end != JOB_NEVER_BEGAN || is_broken || *job_report_stderr(run.report) ||
+            g_get_monotonic_time() > deadline)
             return run;
         run_clear(&run);
         g_usleep(RETRY_PAUSE_MS * G_TIME_SPAN_MILLISECOND);
@@ -99,7 +110,9 @@ static json_t *ask_for_description(Worker *worker, const char *path, Libraries *
     g_autoptr(Result) result = result_of(&run, &(Request){0}, LARGEST_DESCRIPTION);
     if (!result || !result->output) {
         g_autofree char *reason = g_strstrip(g_strdup(job_report_stderr(run.report)));
-        fail(error, "%s cannot run a job: %s%s", path, *reason ? reason : "it gives no answer",
+        const char *end = warm_process_first_end(worker->warm);
+        g_autofree char *silence = g_strconcat("it ", end ? end : "gives no answer", NULL);
+        fail(error, "%s cannot run a job: %s%s", path, *reason ? reason : silence,
              strstr(reason, "seccomp") ? " (" WORKER_UNSANDBOXED_FLAG " runs jobs without one)" : "");
         return NULL;
     }
@@ -117,11 +130,17 @@ Worker *worker_start(const char *name, const char *path, WorkerKind kind, const 
                      GError **error) {
     g_autoptr(Worker) worker = g_atomic_rc_box_new0(Worker);
     worker->kind = kind;
-    worker->warm = warm_process_start(path, options, error);
+    worker->options = options;
+    worker->build = build_stamp_new(path);
+    g_mutex_init(&worker->lock);
+    worker->warm = warm_process_start(worker->build, options, NULL, error);
     g_autoptr(json_t) description =
         worker->warm ? ask_for_description(worker, path, options->libraries, error) : NULL;
     if (!description)
         return NULL;
+    if (kind == WORKER_FOR_PLUGINS)
+        build_stamp_add_library(worker->build, warm_process_pid(worker->warm));
+    worker->last_used = g_get_monotonic_time();
     worker->description = json_pack("{so}", "llvm", json_text(name));
     json_object_update_missing(worker->description, description);
     /* Without the sandbox a job can read files, so its results must never answer for a confined one. */
@@ -131,10 +150,31 @@ Worker *worker_start(const char *name, const char *path, WorkerKind kind, const 
     return g_steal_pointer(&worker);
 }
 
+/* With the lock held. */
+static bool wake(Worker *worker, GError **error) {
+    if (!worker->warm)
+        worker->warm = warm_process_start(worker->build, worker->options, NULL, error);
+    worker->is_resting = !worker->warm;
+    return worker->warm != NULL;
+}
+
 void worker_prime(Worker *worker, char *const *targets) {
     g_autoptr(GError) error = NULL;
-    if (targets && !(worker->primed = warm_process_start_twin(worker->warm, targets, &error)))
+    LOCK_UNTIL_RETURN(&worker->lock);
+    if (wake(worker, &error) && targets)
+        worker->primed = warm_process_start(worker->build, worker->options, targets, &error);
+    if (error)
         log_line("%s", error->message);
+}
+
+void worker_rest_if_idle(Worker *worker, int64_t idle_ms) {
+    g_mutex_lock(&worker->lock);
+    bool is_idle = !worker->running_jobs &&
+                   g_get_monotonic_time() - worker->last_used >= idle_ms * G_TIME_SPAN_MILLISECOND;
+    WarmProcess *ending = is_idle ? g_steal_pointer(&worker->warm) : NULL;
+    worker->is_resting = !worker->warm;
+    g_mutex_unlock(&worker->lock);
+    warm_process_unref(ending);
 }
 
 int64_t worker_primed_jobs(void) {
@@ -149,6 +189,8 @@ static void clear_worker(void *box) {
     Worker *worker = box;
     warm_process_unref(worker->primed);
     warm_process_unref(worker->warm);
+    build_stamp_free(worker->build);
+    g_mutex_clear(&worker->lock);
     json_decref(worker->description);
     g_free(worker->identity);
 }
@@ -179,7 +221,8 @@ json_t *worker_description(const Worker *worker) {
 }
 
 bool worker_was_replaced(const Worker *worker) {
-    return warm_process_was_replaced(worker->warm);
+    return build_stamp_is_stale(worker->build) ||
+           (worker->is_resting && !g_file_test(build_stamp_path(worker->build), G_FILE_TEST_EXISTS));
 }
 
 static Blob *request_as_blob(const Request *request) {
@@ -211,13 +254,50 @@ static Result *conclude(const Worker *worker, Run *run, const JobOrder *order, P
 }
 
 static Result *run_job(const Worker *worker, WarmProcess *warm, const Assignment *assignment,
-                       const JobOrder *order, Problem **problem) {
+                       const JobOrder *order, bool is_last_run, Problem **problem) {
     g_auto(Run) run = run_assignment(warm, assignment);
     Result *result = conclude(worker, &run, order, problem);
-    primed_jobs += result && job_report_was_primed(run.report);
+    /* A plugin can do this at will, and a 503 would have clients and proxies send it again and again. */
+    if (!result && !*problem && is_last_run && worker->kind == WORKER_FOR_PLUGINS) {
+        job_report_blame_plugin(run.report);
+        result = result_of(&run, order->request, order->output_limit);
+    }
+    primed_jobs += result && worker->kind == WORKER_PLAIN && job_report_was_primed(run.report);
     if (result && result->status == STATUS_OK)
         job_process_retire(g_steal_pointer(&run.process));
     return result;
+}
+
+/* A job reports its own crashes, so one that ends in silence was killed from outside. */
+static Result *run_until_reported(const Worker *worker, WarmProcess *warm, const Assignment *assignment,
+                                  const JobOrder *order, Problem **problem) {
+    for (int runs = 1; runs <= RUNS_OF_A_KILLED_JOB; runs++) {
+        Result *result = run_job(worker, warm, assignment, order, runs == RUNS_OF_A_KILLED_JOB, problem);
+        if (result || *problem)
+            return result;
+        log_line("a job of LLVM %s ended without a report", worker_name(worker));
+    }
+    *problem =
+        problem_new(503, "job_lost", "the job's process was killed twice; the server may be short of memory");
+    return NULL;
+}
+
+static WarmProcess *process_for(Worker *worker, const Request *request, GError **error) {
+    if (request->fresh_worker) {
+        WorkerOptions for_one_job = *worker->options;
+        for_one_job.spares = 1;
+        return warm_process_start(worker->build, &for_one_job, NULL, error);
+    }
+    LOCK_UNTIL_RETURN(&worker->lock);
+    if (worker->primed && priming_suits(request))
+        return warm_process_ref(worker->primed);
+    return wake(worker, error) ? warm_process_ref(worker->warm) : NULL;
+}
+
+static void count_job(Worker *worker, int change) {
+    LOCK_UNTIL_RETURN(&worker->lock);
+    worker->running_jobs += change;
+    worker->last_used = g_get_monotonic_time();
 }
 
 Result *worker_run(Worker *worker, const JobOrder *order, Problem **problem) {
@@ -229,22 +309,10 @@ Result *worker_run(Worker *worker, const JobOrder *order, Problem **problem) {
     }
     g_autoptr(Blob) G_GNUC_UNUSED file_list = assignment.attachments[ATTACHMENT_FILE_LIST];
     g_autoptr(GError) error = NULL;
-    bool is_primable = worker->primed && priming_suits(order->request);
-    g_autoptr(WarmProcess) warm = order->request->fresh_worker
-                                      ? warm_process_start_twin(worker->warm, NULL, &error)
-                                      : warm_process_ref(is_primable ? worker->primed : worker->warm);
-    *problem = error ? problem_new(503, "job_lost", "cannot start a new worker: %s", error->message) : NULL;
-
-    /* A job reports its own crashes, so one that ends in silence was killed from outside. */
-    for (int runs = 0; !*problem && runs < RUNS_OF_A_KILLED_JOB; runs++) {
-        Result *result = run_job(worker, warm, &assignment, order, problem);
-        if (result)
-            return result;
-        if (!*problem)
-            log_line("a job of LLVM %s ended without a report", worker_name(worker));
-    }
-    if (!*problem)
-        *problem = problem_new(503, "job_lost",
-                               "the job's process was killed twice; the server may be short of memory");
-    return NULL;
+    count_job(worker, 1);
+    g_autoptr(WarmProcess) warm = process_for(worker, order->request, &error);
+    *problem = warm ? NULL : problem_new(503, "job_lost", "cannot start a new worker: %s", error->message);
+    Result *result = warm ? run_until_reported(worker, warm, &assignment, order, problem) : NULL;
+    count_job(worker, -1);
+    return result;
 }

@@ -6,6 +6,7 @@
 typedef struct {
     unsigned spares;  /* job processes to keep ready */
     bool unsandboxed; /* the operator has asked for jobs without seccomp */
+    int64_t idle_ms;  /* after which a worker rests; 0 is never */
     Libraries *libraries;
     char *const *primed; /* the setting */
 } WorkerOptions;

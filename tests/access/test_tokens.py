@@ -61,7 +61,7 @@ class Tokens(unittest.TestCase):
             self.assertEqual(refusal(daemon.ask("alice", "GET /v1/info")), (401, "invalid_token"))
             for name in "carol", "spare":
                 self.assertEqual(daemon.ask(name, "GET /v1/info").json["caller"],
-                                 {"name": "carol", "role": "admin", "namespace": "carol"})
+                                 {"name": "carol", "role": "admin", "namespace": "carol", "machine_code": False})
 
     def test_sighup_without_tokens_is_harmless(self):
         with Daemon() as daemon:

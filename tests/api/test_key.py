@@ -17,6 +17,8 @@ VALUES = {
     "files": [{"a": {"text": "1"}}, {"a": {"text": "2"}}, {"b": {"text": "1"}},
               {"a": {"text": "1"}, "b": {"text": ""}}],
     "with": [["x"], ["y"], ["x", "y"], ["y", "x"]],
+    "plugins": [["x"], ["y"], ["x", "y"], ["y", "x"]],
+    "load": [["x"], ["y"], ["x", "y"], ["y", "x"]],
     "llvm_args": [["-a"], ["-a", "-b"], ["-b", "-a"], ["-a -b"], ["-a-b"]],
     "timeout_ms": [50000, 120000],
     "memory_mb": [512, 2048],
@@ -48,7 +50,7 @@ class Key(DaemonTest):
         for field in filter(IN_KEY.get, IN_KEY):
             for value in other_values(field):
                 owner = f"{field}={value}"
-                needed = {"files": files} if field == "with" else {}
+                needed = {"files": files} if field in ("with", "plugins", "load") else {}
                 self.assertEqual(owners.setdefault(self.key(**needed, **{field: value}), owner), owner)
 
     def test_a_toolchain_counts_by_its_build(self):

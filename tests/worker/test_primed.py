@@ -88,7 +88,7 @@ class Primed(DaemonTest):
                 self.assertFalse(self.is_primed(LOOP, VERSIONS[0], **X86))
                 self.assertEqual(self.daemon.log_text().count("one of the CPUs of " + target.split("/")[0]), 1)
         with Daemon("--prime", "none") as daemon:
-            self.assertEqual(len(children_of(daemon.process.pid)), len(VERSIONS))
+            self.assertEqual(len(children_of(daemon.process.pid)), 1)
         done = subprocess.run([BUILD / "irmilld", "--prime", "haswell"], capture_output=True, text=True, timeout=60)
         self.assertEqual(done.returncode, 2)
         self.assertIn("--prime has 'haswell'", done.stderr)

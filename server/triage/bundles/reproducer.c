@@ -333,8 +333,9 @@ Problem *reproducer_make(const Compiler *compiler, const Owner *owner, const Cra
     make_stock_request(&making);
     investigate(&making);
     g_autoptr(Problem) problem = making.runner.problem;
-    /* A toolchain or library that is gone for good must not cost the bundle. */
-    if (!problem || problem->http_status != 400)
+    /* A toolchain or library that is gone for good, or a right that the caller lacks, must not cost the
+     * bundle. */
+    if (!problem || (problem->http_status != 400 && problem->http_status != 403))
         return g_steal_pointer(&problem);
     if (reproducer->verdict != VERDICT_OURS)
         conclude(&making, VERDICT_UNCONFIRMED, g_strdup(problem->message));
