@@ -1,0 +1,22 @@
+/* An interpreter of IR that knows undefined behaviour. It never changes the module. */
+#pragma once
+
+#include "support/json.h"
+
+#include <llvm-c/Core.h>
+#include <stdint.h>
+
+enum { DEFAULT_MOST_STEPS = 200000000 };
+
+typedef struct {
+    const char *function;  /* NULL for main */
+    const char *arguments; /* between commas; NULL for none */
+    uint64_t most_steps;   /* 0 for the default */
+} RunOptions;
+
+/* The report: "outcome", "stdout", "stderr" and "steps", and where they apply "exit_status", "value",
+ * "message", "function", "instruction", "file" and "line" (from debug info), "stack" and "depends_on".
+ *
+ * `place` gets the instruction at fault, or NULL. If the options do not fit the module, it returns NULL with
+ * `complaint`. */
+json_t *run_module(LLVMModuleRef module, const RunOptions *options, LLVMValueRef *place, char **complaint);
