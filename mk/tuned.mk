@@ -43,5 +43,6 @@ tuned:
 
 tuned-now: all $(TUNED)/$(TUNED_WORKER)
 	$(Q)install --compare $(UNTUNED_PROGRAMS:%=$(BUILD)/%) $(TUNED)
+	$(Q)find $(BUILD) -maxdepth 1 -name 'llvm-reduce-*' -exec cp -Pf -t $(TUNED) {} +
 	$(Q)test ! -d $(BUILD)/web || cp -R $(BUILD)/web $(TUNED)
 	$(Q)$(BENCH_PYTHON) tools/tune/compare_signatures.py $(BUILD) $(TUNED)

@@ -1,8 +1,5 @@
 # A worker for each LLVM, linked statically so that its symbol table names every stack frame.
 # `make WORKERS=22` builds just that one. `make WORKERS=22-asserts LLVM_CONFIG_22-asserts=PATH` builds your own.
-LLVM_VERSIONS := 22 19 14
-$(foreach version,$(LLVM_VERSIONS),$(eval LLVM_CONFIG_$(version) ?= /usr/lib/llvm-$(version)/bin/llvm-config))
-WORKERS ?= $(foreach version,$(LLVM_VERSIONS),$(if $(wildcard $(dir $(LLVM_CONFIG_$(version)))../include/llvm-c/Core.h),$(version)))
 
 WORKER_C_SOURCES := $(call sources_in,server/worker passes)
 WORKER_CXX_SOURCES := $(sort $(wildcard server/worker/*/*.cpp))
@@ -38,7 +35,7 @@ ifeq ($(strip $(WORKERS)),)
 .PHONY: no-llvm
 all: no-llvm
 no-llvm:
-	@echo 'The build needs llvm-22-dev, llvm-19-dev or llvm-14-dev. `tools/packages install build` installs one.' >&2; false
+	@echo 'The build needs an LLVM from 14 to 22. `make toolchain LLVM=22` installs one.' >&2; false
 endif
 
 # LLVM's headers are most of the work for a compiler and for clang-tidy, so the C++ files are read as one.

@@ -31,6 +31,10 @@
 /* Whether -debug-info-for-profiling and -pseudo-probe-for-profiling start with -new-pm. */
 #define OPT_PREFIXES_PROFILING_FLAGS (LLVM_VERSION_MAJOR < 16)
 
+/* Whether the flags -fix-irreducible and -structurizecfg, and -scalarizer, choose the legacy manager. */
+#define OPT_RUNS_LEGACY_CFG_PASSES (LLVM_VERSION_MAJOR >= 16)
+#define OPT_RUNS_LEGACY_SCALARIZER (LLVM_VERSION_MAJOR >= 20)
+
 #define OPT_HAS_ENABLE_BUILTIN (LLVM_VERSION_MAJOR >= 21)
 
 /* ---- What llc and clang do ---- */
@@ -124,6 +128,9 @@
 #define OLDEST_CODE_OBJECT_VERSION (LLVM_VERSION_MAJOR < 18 ? 3 : 4)
 #define NEWEST_CODE_OBJECT_VERSION (LLVM_VERSION_MAJOR < 15 ? 4 : LLVM_VERSION_MAJOR < 19 ? 5 : 6)
 #define DEFAULT_CODE_OBJECT_VERSION (LLVM_VERSION_MAJOR < 18 ? 4 : LLVM_VERSION_MAJOR < 21 ? 5 : 6)
+
+/* Whether the module flag for that version starts with amdgpu_, and not amdhsa_. Before, LLVM reads none. */
+#define CODE_OBJECT_FLAG_HAS_FIRST_NAME (LLVM_VERSION_MAJOR == 17 || LLVM_VERSION_MAJOR == 18)
 
 /* ---- The support library ---- */
 

@@ -1,9 +1,11 @@
 """Starts the real daemon on loopback and drives it with curl and the client."""
 import atexit
+import functools
 import hashlib
 import json
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 import time
@@ -17,7 +19,26 @@ BUILD = Path(os.environ.get("IRMILL_BUILD", ROOT / "build")).resolve()
 RUNTIME = tempfile.TemporaryDirectory(prefix="irmill-test-")  # where clients note that a server is down
 atexit.register(RUNTIME.cleanup)
 INPUTS = ROOT / "tests" / "inputs"
-VERSIONS = sorted((m[1] for p in BUILD.glob("irmill-worker-*") if (m := re.search(r"-(\d+)$", p.name))), reverse=True)
+BUILT = sorted((m[1] for p in BUILD.glob("irmill-worker-*") if (m := re.search(r"-(\d+)$", p.name))), reverse=True)
+# `make test-toolchains` names them all.
+VERSIONS = [llvm for llvm in BUILT if llvm in os.environ.get("IRMILL_TEST_LLVM", "22 19 14").split()] or BUILT[:1]
+os.environ["PATH"] += f"{os.pathsep}{BUILD / 'stock'}"
+
+
+@functools.cache
+def tested_workers() -> Path:
+    """A folder with the programs of BUILD, less those of the LLVMs that are not under test."""
+    folder = Path(RUNTIME.name, "workers")
+    folder.mkdir()
+    for program in (*BUILD.glob("irmill-*"), *BUILD.glob("llvm-reduce-*")):
+        if program.name.rpartition("-")[2] not in set(BUILT) - set(VERSIONS):
+            (folder / program.name).symlink_to(program)
+    return folder
+
+
+def clang_for(llvm: str) -> str:
+    """The newest clang whose IR that LLVM reads."""
+    return next(name for major in range(int(llvm), 13, -1) if shutil.which(name := f"clang-{major}"))
 
 
 def read_input(name: str) -> bytes:
@@ -98,6 +119,8 @@ class Daemon:
         with self.log.open("wb") as log:
             command = [self.program, *with_defaults(self.flags, listen=self.address, db=self.db)]
             environment = clean_environment(**self.environment)
+            if VERSIONS != BUILT and self.program == BUILD / "irmilld":
+                environment.setdefault("IRMILLD_WORKER_DIR", str(tested_workers()))
             self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment)
         self.url = wait_until(self._announced_url, "the daemon listens")[1]
         self.address = urllib.parse.urlsplit(self.url).netloc or self.address

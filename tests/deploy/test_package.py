@@ -61,6 +61,8 @@ class PackageTest(unittest.TestCase):
         programs = programs_in(scratch(cls.enterClassContext), [f"irmill-worker-{VERSIONS[0]}"])
         output, cls.root = scratch(cls.enterClassContext), scratch(cls.enterClassContext)
         (output / "irmill_0.0.1_all.deb").touch()
+        for name in "irmill-worker-1", "irmill-plugins-1", "llvm-reduce-1":  # of an LLVM that is not Debian's
+            (programs / name).symlink_to("/usr/bin/false")
         run(ROOT / "deploy/debian/package", output, programs, BUILD / "web", environment={"COMPRESSION_LEVEL": "1"},
             umask=0o077)
         [cls.package] = output.iterdir()
@@ -115,6 +117,10 @@ class PackageTest(unittest.TestCase):
         depends = re.findall(r"(?:^|, )([\w.+-]+)", run("dpkg-deb", "--field", self.package, "Depends"))
         self.assertLessEqual({"libsqlite3-0", "libmicrohttpd12", "libseccomp2", f"llvm-{VERSIONS[0]}"}, set(depends))
         self.assertEqual((self.root / "DEBIAN/conffiles").read_text(), "/etc/irmill/irmilld.conf\n")
+
+    def test_it_needs_no_llvm_that_is_not_debians(self):
+        self.assertEqual([path.name for path in self.usr.glob("libexec/irmill/*-1")], ["irmill-worker-1"])
+        self.assertNotRegex(run("dpkg-deb", "--field", self.package, "Depends", "Recommends"), r"llvm-1\b")
 
     def test_the_notices_cover_what_is_built_in(self):
         notices = (self.usr / "share/doc/irmill/copyright").read_text()
@@ -189,9 +195,11 @@ class InstallTest(unittest.TestCase):
         own.touch()
 
         (programs / "irmill-worker-1").rename(programs / "irmill-worker-2")
+        (programs / "llvm-reduce-2").symlink_to("/usr/bin/true")
         make("install", *place)
         self.assertEqual(sorted(path.name for path in own.parent.glob("*worker*")), ["irmill-worker-2", own.name])
         self.assertCountEqual(os.listdir(prefix / "lib/irmill/bin"), ["opt", "llc", "opt-2", "llc-2"])
+        self.assertEqual((own.parent / "llvm-reduce-2").readlink(), Path("/usr/bin/true"))
         self.assertIn("irmill", run(prefix / "bin/irmill", "--version", **AS_ORDINARY_USER))
 
         make("uninstall", *place)

@@ -1,7 +1,7 @@
 """Each block of a coroutine is either declined by clone-block, or still compiles once it has been cloned."""
 import re
 
-from harness import INPUTS, VERSIONS, DaemonTest, stock
+from harness import INPUTS, VERSIONS, DaemonTest, clang_for, stock
 
 SINGLE = {
     r"@llvm\.coro\.suspend\(token \S+ i1 true\)": "final suspend",
@@ -12,7 +12,7 @@ SINGLE = {
 class Coroutine(DaemonTest):
     def test_every_block(self):
         for llvm in VERSIONS:
-            module = stock(f"clang-{llvm}", "-std=c++20", "-O1", "-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm",
+            module = stock(clang_for(llvm), "-std=c++20", "-O1", "-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm",
                            "-fno-discard-value-names", "-o-", INPUTS / "coroutine.cpp").decode()
             body = re.search(r"^define [^\n]*@f\(.*?^}", module, re.S | re.M)[0]
             declined, cloned = set(), ""

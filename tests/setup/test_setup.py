@@ -80,6 +80,45 @@ class SetupTest(unittest.TestCase):
             builds.append(f"CC    {goal}" in self.execute(*make, MAKEFLAGS="").stdout)
         self.assertEqual(builds, [True, False, True, True])
 
+    def add_toolchain(self, version, **stand_ins):
+        """Runs the script on a made-up system without apt."""
+        programs = self.folder / "bin"
+        programs.mkdir(exist_ok=True)
+        for tool in {"dirname", "mkdir", "rm", "touch", "chmod"} - set(os.listdir(programs)):
+            (programs / tool).symlink_to(shutil.which(tool))
+        for name, body in stand_ins.items():
+            (programs / name).write_text(f"#!/bin/sh\n{body}\n")
+            (programs / name).chmod(0o755)
+        return self.execute(ROOT / "tools/toolchain", version, self.folder / "added", PATH=str(programs))
+
+    def workers_of(self, goal):
+        make = ["make", "-C", ROOT, "--print-data-base", "--question", f"--old-file={goal}", goal]
+        listing = self.execute(*make, f"BUILD={self.folder}/build", TOOLCHAINS=f"{self.folder}/added", MAKEFLAGS="")
+        return set(re.findall(r"^\S+/irmill-worker-(\d+): \S+/ext.o", listing.stdout, re.M))
+
+    def test_a_toolchain_that_cannot_be_had_says_why_and_leaves_nothing(self):
+        for version, stand_ins, words in (
+            ("13", {}, "from 14 to 22"),
+            ("21", {}, "Install micromamba"),
+            ("21", {"micromamba": 'mkdir "$5"; exit 1'}, "could not install LLVM 21"),
+            ("21", {"micromamba": 'mkdir "$5"'}, "did not bring"),
+        ):
+            done = self.add_toolchain(version, **stand_ins)
+            self.assertEqual(done.returncode, 1)
+            self.assertIn(words, done.stderr)
+            self.assertEqual(list(self.folder.glob("added/*")), [])
+
+    def test_an_added_toolchain_is_built_by_make_but_not_for_the_tests(self):
+        files = "bin/llvm-config include/llvm-c/Core.h lib/libLLVMCore.a"
+        script = f'echo "$@"; mkdir -p "$5/bin" "$5/lib" "$5/include/llvm-c"; cd "$5"; touch {files}; chmod +x bin/*'
+        before = self.workers_of("all")
+        done = self.add_toolchain("21", micromamba=script)
+        self.assertIn("--override-channels --channel conda-forge llvmdev=21 lld=21 llvm-tools=21", done.stdout)
+        self.assertEqual(self.add_toolchain("21", micromamba="exit 1").returncode, 0)
+        self.assertEqual(self.workers_of("all"), before | {"21"})
+        for goal in "test-now", "demo-now":
+            self.assertEqual(self.workers_of(goal), before)
+
     def test_the_runner_counts_every_kind_of_failure(self):
         case = "import unittest\nclass T(unittest.TestCase):\n"
         files = {

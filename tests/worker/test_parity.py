@@ -3,7 +3,7 @@ import base64
 import itertools
 import subprocess
 
-from harness import INPUTS, VERSIONS, DaemonTest, read_input, stock
+from harness import INPUTS, VERSIONS, DaemonTest, clang_for, read_input, stock
 
 X86 = "x86_64-unknown-linux-gnu"
 LOOP = read_input("loop.ll")
@@ -17,7 +17,7 @@ TARGETS = [
 
 def cpp_program(llvm, *flags):
     front_end = ["-O2", "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-S", "-o-", f"--target={X86}"]
-    return stock(f"clang-{llvm}", *front_end, *flags, INPUTS / "program.cpp")
+    return stock(clang_for(llvm), *front_end, *flags, INPUTS / "program.cpp")
 
 
 class Parity(DaemonTest):

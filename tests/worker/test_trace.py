@@ -1,5 +1,5 @@
 """A trace lists every pass run, and gives each change's before and after."""
-from harness import INPUTS, VERSIONS, Daemon, DaemonTest, read_input, stock
+from harness import INPUTS, VERSIONS, Daemon, DaemonTest, clang_for, read_input, stock
 
 LOOP = read_input("loop.ll")
 X86 = {"triple": "x86_64-linux-gnu"}
@@ -43,7 +43,7 @@ class Trace(DaemonTest):
 
     def test_tracing_does_not_change_the_output(self):
         for llvm in VERSIONS:
-            program = stock(f"clang-{llvm}", "-O2", "-g", "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-S", "-o-",
+            program = stock(clang_for(llvm), "-O2", "-g", "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-S", "-o-",
                             INPUTS / "program.cpp")
             for module, target in [
                 (program, {"emit": "obj"}),

@@ -3,7 +3,7 @@ import collections
 import re
 import subprocess
 
-from harness import INPUTS, VERSIONS, DaemonTest, read_input, stock
+from harness import INPUTS, VERSIONS, DaemonTest, clang_for, read_input, stock
 
 RUN_OF_OPT = re.compile(
     r"^\*\*\* IR (?:Dump After|Deleted After|Pass) (.+?) (?:on .*?|(?=invalidated))"
@@ -16,7 +16,7 @@ LEFT_OUT = re.compile(r"^# Machine code.*\n|^Function Live Ins.*\n|^(\d+B)?\s+",
 
 
 def front_end(llvm, source, *flags):
-    return stock(f"clang-{llvm}", "-O2", "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-S", "-o-", *flags, source)
+    return stock(clang_for(llvm), "-O2", "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-S", "-o-", *flags, source)
 
 
 def dumps(*command, stdin):

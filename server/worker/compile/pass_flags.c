@@ -10,24 +10,30 @@ static const char *const target_prefixes[] = {
     "nvptx",   "nvvm",   "ppc",    "riscv", "si",  "systemz", "thumb2", "wasm", "x86",     "xcore", NULL};
 
 static const char *const legacy_only[] = {
-#if OPT_TRANSLATES_PASS_FLAGS
-    "expandmemcmp",
+#if OPT_HAS_ENABLE_NEW_PM
     "hardware-loops",
+#endif
+#if OPT_TRANSLATES_PASS_FLAGS
     "type-promotion",
-#else
-    "expand-memcmp",
+#endif
+#if OPT_RUNS_LEGACY_CFG_PASSES
     "fix-irreducible",
-    "scalarizer",
     "structurizecfg",
+#endif
+#if OPT_RUNS_LEGACY_SCALARIZER
+    "scalarizer",
 #endif
     "atomic-expand",
     "callbrprepare",
     "codegenprepare",
     "cost-model",
+    "expand-fp",
     "expand-ir-insts",
     "expand-large-div-rem",
     "expand-large-fp-convert",
+    "expand-memcmp",
     "expand-reductions",
+    "expandmemcmp",
     "expandvp",
     "generic-to-nvvm",
     "global-merge",

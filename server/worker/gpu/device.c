@@ -6,7 +6,8 @@
 #include "server/worker/report/failure.h"
 #include "support/nearest.h"
 
-#define CODE_OBJECT_FLAG "amdhsa_code_object_version"
+#define CODE_OBJECT_FLAG                                                                                     \
+    (CODE_OBJECT_FLAG_HAS_FIRST_NAME ? "amdgpu_code_object_version" : "amdhsa_code_object_version")
 
 /* Version 5 moved the hidden kernel arguments, whose offsets a front end writes into the IR. */
 enum { FIRST_WITH_NEW_ARGUMENTS = 500 };
@@ -159,7 +160,7 @@ unsigned device_code_object_version(LLVMModuleRef module) {
     return in_module ? in_module : DEFAULT_CODE_OBJECT_VERSION * 100;
 }
 
-/* The module's flag wins over LLVM's option, and LLVM 14 knows only the option, so both are set. */
+/* The module's flag wins over LLVM's option, and LLVM 14 to 16 know only the option, so both are set. */
 static void settle_code_object_version(const Request *request, LLVMModuleRef module) {
     int version = (int)request->code_object_version;
     if (version < OLDEST_CODE_OBJECT_VERSION || version > NEWEST_CODE_OBJECT_VERSION)
