@@ -1,7 +1,6 @@
 /* What the daemon says about itself. */
 #include "schema/version.h"
 #include "server/common/embed.h"
-#include "server/common/lock.h"
 #include "server/http/metrics.h"
 #include "server/http/routes.h"
 
@@ -35,51 +34,46 @@ static json_t *limits_to_json(const Owner *owner) {
     return json;
 }
 
-/* The name of a toolchain that does not start goes to `broken`. */
-static json_t *toolchains_to_json(Toolchains *toolchains, json_t *broken) {
-    json_t *list = json_array();
-    for (const char *const *name = toolchains_names(toolchains); *name; name++) {
-        json_t *description = toolchains_describe(toolchains, *name);
-        json_array_append_new(description ? list : broken, description ? description : json_text(*name));
-    }
-    return list;
-}
-
 static json_t *caller_to_json(const Caller *caller) {
     return json_pack("{ss* ss ss sb}", "name", caller->has_token ? caller->owner.name : NULL, "role",
                      role_names[caller->role], "namespace", caller->space, "machine_code",
                      owner_may_run_machine_code(&caller->owner));
 }
 
-/* The bulk of /v1/info. Its readers share one copy, so that it can be given however full the budget is. */
-static Blob *toolchains_text(Toolchains *toolchains, json_t *broken) {
-    static GMutex lock;
-    static Blob *latest;
-    g_autoptr(json_t) list = toolchains_to_json(toolchains, broken);
-    g_autofree char *text = json_to_text(list);
-    size_t size = strlen(text);
-    LOCK_UNTIL_RETURN(&lock);
-    if (!latest || blob_size(latest) != size || memcmp(blob_bytes(latest), text, size) != 0) {
-        blob_unref(latest);
-        latest = blob_copy(text, size);
+/* The bulk of /v1/info. Its readers share the workers' texts, so that it can be given however full the budget
+ * is. */
+static void append_toolchains(Rope *info, Toolchains *toolchains) {
+    g_autoptr(json_t) after = json_pack("{s[]}", "broken_toolchains");
+    const char *separator = "";
+    rope_append_text(info, ",\"toolchains\":[");
+    for (const char *const *name = toolchains_names(toolchains); *name; name++) {
+        g_autoptr(Worker) worker = toolchains_describe(toolchains, *name);
+        if (!worker) {
+            json_array_append_new(json_object_get(after, "broken_toolchains"), json_text(*name));
+            continue;
+        }
+        Blob *text = worker_description_text(worker);
+        rope_append_text(info, separator);
+        rope_append(info, text, 0, blob_size(text) - strlen("}"), CODING_PLAIN);
+        rope_append_text(info, toolchains_has_plugin_worker(toolchains, *name) ? ",\"plugins\":true}"
+                                                                               : ",\"plugins\":false}");
+        separator = ",";
     }
-    return blob_ref(latest);
+    rope_append_text(info, "]");
+    rope_append_members(info, after);
 }
 
 static void send_info(Exchange *exchange) {
     const Caller *caller = exchange_caller(exchange);
     const Service *service = exchange_service(exchange);
-    json_t *broken = json_array();
-    g_autoptr(Blob) toolchains = toolchains_text(service->toolchains, broken);
     g_autoptr(json_t) before = json_pack("{ss so}", "node", service->settings->node, "default_llvm",
                                          json_text(toolchains_names(service->toolchains)[0]));
-    g_autoptr(json_t) after = json_pack("{so so so}", "broken_toolchains", broken, "limits",
-                                        limits_to_json(&caller->owner), "caller", caller_to_json(caller));
+    g_autoptr(json_t) after =
+        json_pack("{so so}", "limits", limits_to_json(&caller->owner), "caller", caller_to_json(caller));
     Rope *info = rope_new(NULL);
     rope_append_text(info, "{\"version\":\"" IRMILL_VERSION "\"");
     rope_append_members(info, before);
-    rope_append_text(info, ",\"toolchains\":");
-    rope_append(info, toolchains, 0, blob_size(toolchains), CODING_PLAIN);
+    append_toolchains(info, service->toolchains);
     rope_append_members(info, after);
     rope_append_text(info, "}\n");
     exchange_reply_uncounted(exchange, 200, "application/json", info);

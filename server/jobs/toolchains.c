@@ -269,13 +269,10 @@ Worker *toolchains_acquire(Toolchains *toolchains, const char *name, Problem **p
     return toolchains_choose(toolchains, name, WORKER_PLAIN, true, problem);
 }
 
-json_t *toolchains_describe(Toolchains *toolchains, const char *name) {
-    const Toolchain *toolchain = named(toolchains, name);
-    g_autoptr(Worker) worker = program_describe(toolchain->programs[WORKER_PLAIN], NULL);
-    if (!worker)
-        return NULL;
-    json_t *description = json_copy(worker_description(worker));
-    json_object_set_new(description, "plugins",
-                        json_boolean(program_exists(toolchain->programs[WORKER_FOR_PLUGINS])));
-    return description;
+Worker *toolchains_describe(Toolchains *toolchains, const char *name) {
+    return program_describe(named(toolchains, name)->programs[WORKER_PLAIN], NULL);
+}
+
+bool toolchains_has_plugin_worker(const Toolchains *toolchains, const char *name) {
+    return program_exists(named(toolchains, name)->programs[WORKER_FOR_PLUGINS]);
 }

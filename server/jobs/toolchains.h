@@ -36,6 +36,7 @@ Worker *toolchains_acquire(Toolchains *toolchains, const char *name, Problem **p
 Worker *toolchains_choose(Toolchains *toolchains, const char *name, WorkerKind kind, bool may_wait,
                           Problem **problem);
 
-/* Its entry in the "toolchains" of /v1/info, or NULL if it does not start. It leaves no new process running.
- */
-json_t *toolchains_describe(Toolchains *toolchains, const char *name);
+/* These take one of the names. The first gives a reference to its plain worker, or NULL if that does not
+ * start, and leaves no new process running. */
+Worker *toolchains_describe(Toolchains *toolchains, const char *name);
+bool toolchains_has_plugin_worker(const Toolchains *toolchains, const char *name);

@@ -23,6 +23,7 @@ struct Worker {
     const WorkerOptions *options;
     BuildStamp *build;
     json_t *description;
+    Blob *description_text;
     char *identity;
     _Atomic bool is_resting;
 
@@ -143,6 +144,9 @@ Worker *worker_start(const char *name, const char *path, WorkerKind kind, const 
     worker->last_used = g_get_monotonic_time();
     worker->description = json_pack("{so}", "llvm", json_text(name));
     json_object_update_missing(worker->description, description);
+    g_autofree char *text = json_to_text(worker->description);
+    worker->description_text = blob_copy(text, strlen(text));
+    json_object_del(worker->description, "targets"); /* most of it, and ten times as large as its text */
     /* Without the sandbox a job can read files, so its results must never answer for a confined one. */
     worker->identity = g_strjoin(" ", worker_llvm_version(worker), json_get_text(description, "build_id"),
                                  json_get_text(description, "default_triple"),
@@ -192,6 +196,7 @@ static void clear_worker(void *box) {
     build_stamp_free(worker->build);
     g_mutex_clear(&worker->lock);
     json_decref(worker->description);
+    blob_unref(worker->description_text);
     g_free(worker->identity);
 }
 
@@ -218,6 +223,10 @@ const char *worker_identity(const Worker *worker) {
 
 json_t *worker_description(const Worker *worker) {
     return worker->description;
+}
+
+Blob *worker_description_text(const Worker *worker) {
+    return worker->description_text;
 }
 
 bool worker_was_replaced(const Worker *worker) {
@@ -311,7 +320,7 @@ Result *worker_run(Worker *worker, const JobOrder *order, Problem **problem) {
     g_autoptr(GError) error = NULL;
     count_job(worker, 1);
     g_autoptr(WarmProcess) warm = process_for(worker, order->request, &error);
-    *problem = warm ? NULL : problem_new(503, "job_lost", "cannot start a new worker: %s", error->message);
+    *problem = error ? problem_new(503, "job_lost", "cannot start a new worker: %s", error->message) : NULL;
     Result *result = warm ? run_until_reported(worker, warm, &assignment, order, problem) : NULL;
     count_job(worker, -1);
     return result;

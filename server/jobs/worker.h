@@ -35,8 +35,10 @@ const char *worker_llvm_version(const Worker *worker); /* "22.1.8" */
 /* For the cache key: the exact build of the worker and its LLVM, and its default triple. */
 const char *worker_identity(const Worker *worker);
 
-/* Its entry in the "toolchains" of /v1/info. Borrowed, and read-only. */
+/* Its entry in the "toolchains" of /v1/info: as JSON without the "targets", and whole as text. Borrowed, and
+ * read-only. */
 json_t *worker_description(const Worker *worker);
+Blob *worker_description_text(const Worker *worker);
 
 /* Whether another build is at the worker's path by now, or none that could be woken. */
 bool worker_was_replaced(const Worker *worker);
