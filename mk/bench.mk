@@ -18,5 +18,5 @@ bench:
 	+$(call after_installing,build bench,bench-now)
 
 bench-now: all $(BUILD)/corpus/measured/index.tsv $(BUILD)/peers/nginx
-	$(Q)$(BENCH_PYTHON) -m bench --build $(BENCH_BUILD) --corpus $(BUILD)/corpus/measured \
+	$(Q)$(BENCH_PYTHON) -m bench --build $(BENCH_BUILD) --corpus $(BUILD)/corpus/measured --plugin $(BUILD)/examples/libShifts.so \
 		--nginx $(BUILD)/peers/nginx --json $(BENCH_BUILD)/bench.json --plot $(BENCH_BUILD)/bench.svg $(ROWS)

@@ -35,6 +35,7 @@ def main() -> None:
     parser.add_argument("--build", type=Path, required=True, help="the folder of the programs to measure")
     parser.add_argument("--corpus", type=Path, required=True, help="the folder that tools/corpus/measured filled")
     parser.add_argument("--nginx", type=Path, required=True, help="nginx's program")
+    parser.add_argument("--plugin", type=Path, required=True, help="the example plugin, built for LLVM 22")
     parser.add_argument("--json", type=Path, required=True, help="the file for every sample")
     parser.add_argument("--plot", type=Path, required=True, help="the SVG file for the rows that have a target")
     options = parser.parse_args()
@@ -42,7 +43,7 @@ def main() -> None:
         parser.error(f"there is no benchmark named '{unknown[0]}'; there are {', '.join(known)}")
 
     programs, crashes = read_corpus(options.corpus), read_corpus(options.corpus, ["crash"])
-    setup = Setup(options.build, options.corpus, options.nginx, programs, crashes)
+    setup = Setup(options.build, options.corpus, options.nginx, options.plugin, programs, crashes)
     machine = describe_machine()
     measured: list[tuple[str, Row]] = []
     seconds = {}

@@ -20,6 +20,7 @@ class Setup:
     build: Path
     corpus: Path
     nginx: Path
+    plugin: Path
     programs: list[Program]
     crashes: list[Program]
 

@@ -47,7 +47,7 @@ class Versions(DaemonTest):
         findings, history = self.table(3, NEW_SYNTAX, llvm="22", **CRASH)
         self.assertEqual(findings, ["cannot_read", "cannot_read", "same_crash"])
         self.assertEqual(history, {"first_with_bug": "22", "last_with_bug": "22"})
-        findings, history = self.table(3, LOOP, llvm="19", passes="hwasan,pgo-force-function-attrs,trigger-crash-module")
+        findings, history = self.table(3, LOOP, llvm="19", passes="pgo-force-function-attrs,trigger-crash-module")
         self.assertEqual(findings[0], "no_such_pass")
         self.assertNotIn("absent_from", history)
 

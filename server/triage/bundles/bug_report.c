@@ -77,7 +77,7 @@ static void add_blame(GString *report, const Reproducer *reproducer) {
 
 static bool has_plugin_frame(const Crash *crash) {
     for (size_t i = 0; crash_frame(crash, i); i++)
-        if (g_str_has_prefix(crash_frame(crash, i), "[plugin "))
+        if (g_str_has_prefix(crash_frame(crash, i), PLUGIN_FRAME_PREFIX))
             return true;
     return false;
 }

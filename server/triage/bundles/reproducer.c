@@ -306,6 +306,12 @@ static void confirm(Making *making) {
         return;
     if (!module_is_bitcode(made->module) || !take_text_if_alike(making))
         fails_alike(making, made);
+    /* A plugin may have a part in code generation, which a mere -load leaves out. */
+    if (made->verdict != VERDICT_CONFIRMED && made->request->plugins && !made->llc_takes_plugins &&
+        making->crash->stage == STAGE_CODEGEN) {
+        made->llc_takes_plugins = true;
+        made->llc_takes_plugins = fails_alike(making, made);
+    }
     try_other_ways(making);
 }
 

@@ -29,7 +29,7 @@ typedef struct {
     Blob *module;
     Sight sights[WAY_COUNT];
     bool is_prepared;       /* the module is as it stood after linking and irmill's passes */
-    bool llc_takes_plugins; /* only a recent llc can, so it gets them only where the user's did */
+    bool llc_takes_plugins; /* only a recent llc can, so it gets them only where it has to */
 } Reproducer;
 
 static inline StockTools reproducer_tools(const Reproducer *reproducer) {
