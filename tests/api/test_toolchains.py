@@ -1,4 +1,5 @@
 """Workers start when they are needed and end when they are idle, and one that is broken costs only itself."""
+# mypy: allow-untyped-calls, no-warn-return-any
 import os
 import tempfile
 import unittest
