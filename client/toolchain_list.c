@@ -18,6 +18,10 @@ Problem *toolchain_list_ask(Connection *connection, const char *names, json_t **
     g_autoptr(json_t) info = NULL;
     Problem *problem = connection_get(connection, "/v1/info", &info);
     json_t *offered = json_object_get(info, "toolchains");
+    const json_t *broken = json_object_get(info, "broken_toolchains");
+    for (size_t i = 0; i < json_array_size(broken); i++)
+        json_array_append_new(offered, json_pack("{sO sO sb}", "llvm", json_array_get(broken, i),
+                                                 "llvm_version", json_array_get(broken, i), "broken", true));
     *toolchains = json_array();
     if (problem || g_str_equal(names, "all")) {
         json_array_extend(*toolchains, offered);

@@ -65,6 +65,7 @@ static void print_summary(const json_t *info, const char *only_llvm) {
     if (json_get_text(caller, "name"))
         terminal_print(stdout, "token %s, role %s, namespace %s\n", json_text_or_empty(caller, "name"),
                        json_text_or_empty(caller, "role"), json_text_or_empty(caller, "namespace"));
+    printf("you may %srun plugins\n", json_is_true(json_object_get(caller, "machine_code")) ? "" : "not ");
     const json_t *toolchains = json_object_get(info, "toolchains");
     for (size_t i = 0; i < json_array_size(toolchains); i++) {
         const json_t *toolchain = json_array_get(toolchains, i);
@@ -72,6 +73,8 @@ static void print_summary(const json_t *info, const char *only_llvm) {
         if (!only_llvm || strcmp(name, only_llvm) == 0)
             print_toolchain(toolchain, strcmp(name, json_text_or_empty(info, "default_llvm")) == 0);
     }
+    print_list(json_object_get(info, "broken_toolchains"),
+               "\nThese do not start, and the server's log says why: LLVM ", ", ", "\n");
     terminal_print_styled(stdout, STYLE_BOLD, "\nLimits\n");
     const char *name;
     json_t *limit;

@@ -160,6 +160,11 @@ static Problem *add_row(const Replay *replay, const CrashCase *crash_case, const
                *version = json_text_or_empty(toolchain, "llvm_version");
     const char *own = json_text_or_empty(json_object_get(crash_case->record, "result"), "llvm_version");
     g_auto(Attempt) attempt = {0};
+    if (json_object_get(toolchain, "broken")) {
+        g_autoptr(Problem) fault = problem_new(503, "job_lost", "its worker does not start");
+        json_array_append_new(rows, history_row(llvm, version, FINDING_NOT_TRIED, NULL, fault, HEAP_SYSTEM));
+        return NULL;
+    }
     g_autoptr(Problem) problem = prepare_attempt(replay, crash_case, llvm, &attempt);
     if (!problem && request_has_plugins(attempt.request) && !attempt.replaced->len &&
         !history_same_major(version, own))

@@ -1,14 +1,15 @@
 """One case on several toolchains: the tables of replay and reduce, and irmill diff."""
 # mypy: allow-untyped-calls
 import json
+import shutil
 import subprocess
 import unittest
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from crash_tools import CRASH, LOOP
-from harness import ROOT, VERSIONS, Daemon, DaemonTest, read_input, stock
+from crash_tools import CRASH, LOOP, save_bundle
+from harness import BUILD, ROOT, VERSIONS, Daemon, DaemonTest, read_input, stock
 
 FIXPOINT = read_input("opt-instcombine-fixpoint.ll")
 PLAIN = b"define i32 @f(i32 %x) {\n  ret i32 %x\n}\n"
@@ -60,6 +61,18 @@ class Versions(DaemonTest):
             self.assertEqual(text.count("\n  LLVM "), len(VERSIONS))
         self.assertEqual([node.get("type") for node in ElementTree.parse(junit).iter("failure")], ["same crash"])
         self.assertIn("no LLVM '9'", self.expect(2, "replay", crash["id"], "--llvm=9,22"))
+
+    def test_a_toolchain_that_does_not_start_has_mended_nothing(self) -> None:
+        crash = self.daemon.compile(FIXPOINT, passes="instcombine", llvm="22")["crash"]
+        folder = self.scratch()
+        shutil.copy(BUILD / "irmilld", folder)
+        (folder / "irmill-worker-14").symlink_to(BUILD / "irmill-worker-14")
+        (folder / "irmill-worker-22").symlink_to("/bin/false")
+        bundle = save_bundle(self.daemon, crash, folder / "a.tar.gz")
+        with Daemon(program=folder / "irmilld") as other:
+            text = self.expect(5, "replay", bundle, "--llvm=all", IRMILL_SERVER=other.url)
+            self.assertRegex(text, "cannot tell.*\n  LLVM 14 +compiles it\n  LLVM 22 +was not tried")
+            self.assertRegex(self.expect(0, "info", IRMILL_SERVER=other.url), "do not start.*LLVM 22")
 
     def test_diff_shows_what_the_stock_tools_differ_in(self) -> None:
         path = ROOT / "examples/saxpy.amdgpu.ll"

@@ -63,15 +63,25 @@ static json_t *try_worker(Turn *turn, Worker *worker) {
                        telling.refusal, telling.heap);
 }
 
+/* Known without starting its worker. */
+static bool is_of_other_major(const Search *search, const char *name) {
+    g_autoptr(GPtrArray) others =
+        toolchains_beyond(search->compiler->toolchains, search->witness->llvm, true);
+    g_ptr_array_extend_and_steal(
+        others, toolchains_beyond(search->compiler->toolchains, search->witness->llvm, false));
+    return g_ptr_array_find_with_equal_func(others, name, g_str_equal, NULL);
+}
+
 static void take_turn(void *data, G_GNUC_UNUSED void *shared) {
     Turn *turn = data;
     const Search *search = &turn->search;
+    bool has_plugins = request_has_plugins(search->best.request);
+    if (search_has_stopped(search) || (has_plugins && is_of_other_major(search, turn->name)))
+        return;
     g_autoptr(Problem) problem = NULL;
-    g_autoptr(Worker) worker = search_has_stopped(search)
-                                   ? NULL
-                                   : toolchains_acquire(search->compiler->toolchains, turn->name, &problem);
-    if (worker && (!request_has_plugins(search->best.request) ||
-                   history_same_major(worker_llvm_version(worker), search->witness->llvm_version)))
+    g_autoptr(Worker) worker = toolchains_acquire(search->compiler->toolchains, turn->name, &problem);
+    if (worker &&
+        (!has_plugins || history_same_major(worker_llvm_version(worker), search->witness->llvm_version)))
         turn->row = try_worker(turn, worker);
     problem_free(search->fault);
 }
