@@ -20,7 +20,7 @@ lint:
 lint-now: lint-includes lint-versions lint-format lint-shell lint-python lint-tidy tidy-worker
 
 lint-includes:
-	$(Q)tools/check-includes $(filter-out tests/% tools/%,$(FORMATTED_FILES))
+	$(Q)tools/check-includes $(filter-out examples/% tests/% tools/%,$(FORMATTED_FILES))
 
 lint-versions:
 	$(Q)if grep -HnE '^\s*#.*LLVM_VERSION_M|[<>=]\s*LLVM_VERSION_M|LLVM_VERSION_M[A-Z]+\s*[<>=!]' \

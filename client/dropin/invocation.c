@@ -100,6 +100,7 @@ static Problem *apply_switch(Parser *parser, const Flag *flag, const char *word,
                               [FLAG_FORCE] = &parser->invocation->forces_binary,
                               [FLAG_HELP] = &parser->invocation->wants_help,
                               [FLAG_VERSION] = &parser->invocation->wants_version};
+    g_assert(switches[flag->action]);
     *switches[flag->action] = on;
     return NULL;
 }

@@ -91,7 +91,9 @@ class BehaviourTest(unittest.TestCase):
         sections = zip(parts[::2], parts[1::2])
         flags = {title: set(re.findall(r"(?m)^\| `(?:-\w, )?(--[\w-]+)", text)) for title, text in sections}
         fields = re.findall(r"\{FIELD\((\w+),", (ROOT / "schema/request_fields.c").read_text())
-        flags["irmill reduce"] |= {f"--{field.replace('_', '-')}" for field in fields} - {"--files"} | {"--file"}
+        singular = {"files": "file", "plugins": "plugin"}
+        for name in "reduce", "diff":
+            flags[f"irmill {name}"] |= {f"--{singular.get(field, field).replace('_', '-')}" for field in fields}
         commands = re.findall(r"(?m)^  (\w+)  ", self.expect(0, "--help").stdout.decode())
         self.assertEqual(commands, re.findall(r"irmill (\w+)", " ".join(flags)))
         for name in set(commands) - {"cc", "opt", "llc"}:  # whose arguments are those of other tools

@@ -105,21 +105,21 @@ class PluginCases(BundleTest):
         (self.folder / "broken/libShifts.so").write_text("no plugin")
         for passes in "shifts", "default<O2>":
             crash = self.crash("--plugin", BUGGY, "--passes", passes, "scale.ll")
-            for flags in [], ["--llvm=all"]:
-                line = json.loads(self.expect(5, "replay", crash["id"], "--plugin", hollow, "--json", *flags))
+            for llvm in "22", "all":
+                line = json.loads(self.expect(5, "replay", crash["id"], "--plugin", hollow, "--json", "--llvm", llvm))
                 self.assertEqual(line["verdict"], "cannot_tell")
             line = json.loads(self.expect(2, "replay", crash["id"], "--plugin=broken/libShifts.so", "--json"))
             self.assertEqual(line["error"]["code"], "bad_plugin")
 
     def test_the_drop_ins_send_their_libraries(self) -> None:
-        plugin, module = self.folder / SOUND, self.folder / "scale.ll"
+        plugin, module = str(self.folder / SOUND), str(self.folder / "scale.ll")
         for tool, *words in (("opt", f"-load-pass-plugin={plugin}", "-passes=shifts", "-S"),
                              ("opt", "-load", plugin, "--load-pass-plugin", plugin, "-O2", "-S"),
                              ("llc", f"-load={plugin}", "-shifts-report", "-o", "-"),
                              ("llc", f"-load-pass-plugin={plugin}", "-o", "-")):
             self.assertEqual(self.expect(0, tool, *words, module, IRMILL_FALLBACK="0"),
                              stock(f"{tool}-22", *words, module).decode())
-        digest = hashlib.sha256(plugin.read_bytes()).hexdigest()
+        digest = hashlib.sha256(Path(plugin).read_bytes()).hexdigest()
         self.assertEqual(self.daemon.request(f"/v1/files/{digest}").status, 200)
 
     def test_the_drop_ins_leave_to_the_local_tool_what_the_server_refuses(self) -> None:
