@@ -10,6 +10,8 @@ typedef enum {
     OUTCOME_COMPILER_FAILED = 3,
     OUTCOME_NO_ANSWER = 4,
     OUTCOME_OTHER_FAILURE = 5, /* a replay failed, but not as it did before */
+    OUTCOME_MISCOMPILE = 6,
+    OUTCOME_INCONCLUSIVE = 7,
 } Outcome;
 
 typedef struct {
@@ -17,6 +19,7 @@ typedef struct {
     const char *operands; /* as in a usage line; NULL if it takes none */
     const char *summary;
     const char *examples;
+    unsigned actions;                 /* such as FOR_CHECK, whose request fields it has flags for too */
     Outcome (*run)(char **arguments); /* NULL-terminated, and starting with the command's name */
 } Command;
 

@@ -154,19 +154,19 @@ Problem *job_explain_key(Connection *connection, const Request *request, Blob *m
 static Problem *compile(Connection *connection, const Request *request, Blob *module, json_t **reply,
                         Blob **bare) {
     g_autoptr(json_t) fields = request_to_json(request), explanation = NULL;
+    g_autofree char *route = g_strconcat("/v1/", action_names[request->action], NULL);
     if (g_strcmp0(g_getenv("IRMILL_EXPLAIN_KEY"), "1") == 0) {
         problem_free(job_explain_key(connection, request, module, &explanation));
         key_text_print(stderr, explanation);
     }
     if (blob_size(module) >= SMALLEST_ASKED_BY_DIGEST && request->cache == CACHE_USE &&
         !request->fresh_worker) {
-        Problem *problem =
-            post(connection, "/v1/compile", fields, &request->files, module, false, reply, bare);
+        Problem *problem = post(connection, route, fields, &request->files, module, false, reply, bare);
         if (!problem || strcmp(problem->code, "not_cached") != 0)
             return problem;
         problem_free(problem);
     }
-    return post(connection, "/v1/compile", fields, &request->files, module, true, reply, bare);
+    return post(connection, route, fields, &request->files, module, true, reply, bare);
 }
 
 /* NULL unless the bytes match their digest. */

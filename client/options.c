@@ -9,6 +9,7 @@ enum { HELP_INDENT = 30, HELP_WIDTH = 100 };
 
 /* The request's flags, generated from the table of fields. GOption gathers each one's values, in order. */
 typedef struct {
+    const RequestField **fields;
     GOptionEntry *entries;
     GStrv *values;
     gboolean *switches;
@@ -27,10 +28,15 @@ static char *field_help(const RequestField *field) {
     return g_string_free(help, false);
 }
 
-static RequestFlags request_flags_new(size_t count) {
-    RequestFlags flags = {g_new0(GOptionEntry, count + 1), g_new0(GStrv, count), g_new0(gboolean, count)};
-    for (size_t i = 0; i < count; i++) {
-        const RequestField *field = &request_fields[i];
+static RequestFlags request_flags_new(size_t count, unsigned actions) {
+    RequestFlags flags = {g_new0(const RequestField *, count), g_new0(GOptionEntry, count + 1),
+                          g_new0(GStrv, count), g_new0(gboolean, count)};
+    size_t taken = 0;
+    for (const RequestField *field = request_fields; field < request_fields + count; field++) {
+        if (field->has_no_flag || (field->only_for && !(field->only_for & actions)))
+            continue;
+        size_t i = taken++;
+        flags.fields[i] = field;
         bool is_switch = field->type == FIELD_FLAG;
         flags.entries[i] =
             (GOptionEntry){.long_name = request_flag_name(field),
@@ -48,6 +54,7 @@ static void request_flags_clear(RequestFlags *flags) {
         g_free((char *)flags->entries[i].description);
         g_strfreev(flags->values[i]);
     }
+    g_free((void *)flags->fields);
     g_free(flags->entries);
     g_free(flags->values);
     g_free(flags->switches);
@@ -67,11 +74,11 @@ static Problem *request_flags_apply(const RequestFlags *flags, Request *request)
     Problem *problem = NULL;
     for (size_t i = 0; flags->entries[i].long_name && !problem; i++) {
         if (flags->switches[i])
-            problem = request_set_from_text(request, request_fields[i].name, NULL);
-        else if (!takes_many(&request_fields[i]))
+            problem = request_set_from_text(request, flags->fields[i]->name, NULL);
+        else if (!takes_many(flags->fields[i]))
             problem = check_one_value(flags->entries[i].long_name, flags->values[i]);
         for (char **value = flags->values[i]; value && *value && !problem; value++)
-            problem = request_set_from_flag(request, &request_fields[i], *value);
+            problem = request_set_from_flag(request, flags->fields[i], *value);
     }
     return problem;
 }
@@ -211,7 +218,7 @@ bool options_parse(const Command *command, char **arguments, const GOptionEntry 
         {"deadline-ms", 0, 0, G_OPTION_ARG_INT64, &deadline_ms, "How long to wait for each reply", "MS"},
         {"help", 'h', 0, G_OPTION_ARG_NONE, &help, "Print this help", NULL},
         {0}};
-    g_auto(RequestFlags) flags = request_flags_new(request ? request_field_count : 0);
+    g_auto(RequestFlags) flags = request_flags_new(request ? request_field_count : 0, command->actions);
     const GOptionEntry *const tables[] = {own ? own : none, flags.entries, shared, NULL};
     Problem *problem = parse_tables(arguments, tables, request != NULL, &options->operands);
     if (!problem && help) {

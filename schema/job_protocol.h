@@ -19,7 +19,7 @@ enum { WORKER_CONTROL = 3 };
 enum { JOB_STDOUT = 1, JOB_STDERR, JOB_CHANNEL, JOB_OUTPUT, JOB_DESCRIPTOR_COUNT = JOB_OUTPUT };
 
 /* Raised with every change to this file, so that a daemon refuses a worker that it cannot understand. */
-enum { JOB_PROTOCOL_VERSION = 5 };
+enum { JOB_PROTOCOL_VERSION = 6 };
 
 /* Followed by a toolchain's name. The second is the same worker linked to libLLVM.so, which plugins need. */
 #define WORKER_PREFIX "irmill-worker-"
@@ -107,6 +107,7 @@ typedef enum {
     STAGE_PASSES,
     STAGE_CODEGEN,
     STAGE_OUTPUT,
+    STAGE_RUN,
     STAGE_COUNT
 } Stage;
 

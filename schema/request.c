@@ -1,5 +1,6 @@
 #include "schema/request.h"
 
+#include "schema/check.h"
 #include "support/nearest.h"
 
 enum { MOST_LIST_ITEMS = 1024 };
@@ -305,8 +306,42 @@ static Problem *check_among_files(const Request *request, const char *field, cha
     return NULL;
 }
 
+static Problem *not_for_action(const Request *request, const char *field) {
+    return problem_in_field("invalid_value", field, "a %s takes no %s", action_names[request->action], field);
+}
+
+static Problem *check_action(const Request *request) {
+    FOR_EACH_FIELD (field) {
+        bool is_foreign = field->only_for && !(field->only_for & (1U << request->action));
+        g_autoptr(json_t) value = is_foreign ? field_to_json(request, field) : NULL;
+        if (value)
+            return not_for_action(request, field->name);
+    }
+    if (request->action != ACTION_COMPILE && (request->trace || request->drop_in))
+        return not_for_action(request, request->trace ? "trace" : "drop_in");
+    if (request->action == ACTION_RUN && emit_runs_codegen(request->emit))
+        return problem_with_hint(problem_in_field("invalid_value", "emit",
+                                                  "a run interprets IR, so emit cannot be %s",
+                                                  emit_names[request->emit]),
+                                 g_strdup("a check covers the back end too"));
+    if (!check_step_parse(request->check_step, &(CheckStep){0}))
+        return problem_in_field("invalid_value", "check_step",
+                                "check_step must be compare, or bisect:A-B with A less than B");
+    return NULL;
+}
+
+Request *request_copy_as_compile(const Request *request) {
+    Request *copy = request_copy(request);
+    copy->action = ACTION_COMPILE;
+    FOR_EACH_FIELD (field)
+        if (field->only_for)
+            reset_field(copy, field);
+    return copy;
+}
+
 Problem *request_check(const Request *request) {
-    Problem *problem = check_among_files(request, "with", request->with, "--with");
+    Problem *problem = check_action(request);
+    problem = problem ? problem : check_among_files(request, "with", request->with, "--with");
     problem = problem ? problem : check_among_files(request, "plugins", request->plugins, "--plugin");
     return problem ? problem : check_among_files(request, "load", request->load, "--load");
 }

@@ -13,6 +13,7 @@ typedef enum { EMIT_IR, EMIT_BITCODE, EMIT_ASM, EMIT_OBJ, EMIT_PTX, EMIT_HSACO, 
 typedef enum { CODEGEN_O2, CODEGEN_O0, CODEGEN_O1, CODEGEN_O3 } CodegenLevel;
 typedef enum { GPU_MATH_PRECISE, GPU_MATH_FAST } GpuMath;
 typedef enum { HEAP_SYSTEM, HEAP_SCRIBBLED } Heap;
+typedef enum { ACTION_COMPILE, ACTION_RUN, ACTION_CHECK } Action;
 typedef enum { CACHE_USE, CACHE_REFRESH, CACHE_BYPASS } CacheMode;
 
 /* All zero is the default request. A text that is not given, or empty, is NULL; so is an empty list. */
@@ -30,6 +31,10 @@ typedef struct {
     char *remarks;
     bool verify_each, drop_in, trace;
     Heap heap;
+    Action action;
+    char *function, *arguments, *check_step;
+    int64_t max_steps, tries, only_try; /* 0 leaves it to the worker */
+    bool drop_promises, no_bisect;
     int64_t timeout_ms, memory_mb; /* 0 leaves it to the server */
     CacheMode cache;
     bool fresh_worker;
@@ -44,6 +49,8 @@ typedef enum {
     FIELD_FILES,  /* FileSet */
 } FieldType;
 
+enum { FOR_RUN = 1 << ACTION_RUN, FOR_CHECK = 1 << ACTION_CHECK };
+
 typedef struct {
     const char *name;
     size_t offset;
@@ -53,11 +60,13 @@ typedef struct {
     const char *value_name; /* stands for the value in a usage line */
     const char *help;
     const char *why_not_in_key; /* NULL for every field that can change a stored result */
+    unsigned only_for;          /* the actions that take it, such as FOR_RUN; 0 for all */
+    bool has_no_flag;
 } RequestField;
 
 extern const RequestField request_fields[];
 extern const size_t request_field_count;
-extern const char *const emit_names[];
+extern const char *const emit_names[], *const action_names[];
 
 #define REQUEST_DEFAULT_NAME "<stdin>"
 
@@ -98,6 +107,9 @@ Request request_variant(const Request *request, int index);
 
 /* NULL, or why the fields do not fit together. */
 Problem *request_check(const Request *request);
+
+/* The plain compile that a run or a check starts with. */
+Request *request_copy_as_compile(const Request *request);
 
 /* Whether this item of `link` is one of the server's device libraries, rather than one of `files`. */
 bool request_links_from_server(const Request *request, const char *item);

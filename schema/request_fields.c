@@ -2,7 +2,10 @@
 #include "schema/request.h"
 
 enum { WORD = 256, LINE = 4096, SCRIPT = 64 * 1024, ONE_DAY_MS = 24 * 60 * 60 * 1000, ONE_TIB_MB = 1 << 20 };
+enum { MOST_TRIES = 100000 };
+#define MOST_STEPS INT64_C(1000000000000)
 
+const char *const action_names[] = {"compile", "run", "check", NULL};
 const char *const emit_names[] = {"ir", "bitcode", "asm", "obj", "ptx", "hsaco", "none", NULL};
 static const char *const codegen_levels[] = {"2", "0", "1", "3", NULL};
 static const char *const gpu_maths[] = {"precise", "fast", NULL};
@@ -61,6 +64,21 @@ const RequestField request_fields[] = {
     {FIELD(trace, FLAG), .help = "Record what every pass changed"},
     {FIELD(heap, ENUM), .choices = heaps, .value_name = "KIND",
      .help = "Whether to pad and fill LLVM's blocks of memory, so that its misuse of them crashes"},
+    {FIELD(action, ENUM), .choices = action_names, .has_no_flag = true},
+    {FIELD(function, TEXT), .only_for = FOR_RUN | FOR_CHECK, .limit = LINE, .value_name = "NAME",
+     .help = "The function to call"},
+    {FIELD(arguments, TEXT), .only_for = FOR_RUN | FOR_CHECK, .limit = SCRIPT, .value_name = "A,B",
+     .help = "Its arguments"},
+    {FIELD(max_steps, NUMBER), .only_for = FOR_RUN | FOR_CHECK, .limit = MOST_STEPS, .value_name = "N",
+     .help = "Give up a run after so many instructions"},
+    {FIELD(tries, NUMBER), .only_for = FOR_CHECK, .limit = MOST_TRIES, .value_name = "N",
+     .help = "Call each function with so many sets of made-up arguments"},
+    {FIELD(only_try, NUMBER), .only_for = FOR_CHECK, .limit = MOST_TRIES, .value_name = "N",
+     .help = "Repeat only the try with this number"},
+    {FIELD(drop_promises, FLAG), .only_for = FOR_CHECK,
+     .help = "First take from the input what the interpreter cannot check, such as !tbaa"},
+    {FIELD(no_bisect, FLAG), .only_for = FOR_CHECK, .help = "Do not look for the guilty pass"},
+    {FIELD(check_step, TEXT), .only_for = FOR_CHECK, .limit = WORD, .has_no_flag = true},
     {FIELD(timeout_ms, NUMBER), .limit = ONE_DAY_MS, .value_name = "MS",
      .help = "The job's time limit in milliseconds",
      .why_not_in_key = "a job that reaches the limit is never stored"},

@@ -1,6 +1,7 @@
-/* POST /v1/compile: memory, then the database, then a job. POST /v1/keys: what that would look for. */
+/* POST /v1/compile, /v1/run and /v1/check: memory, then the database, then a plan of jobs. POST /v1/keys:
+ * what that would look for. */
+#include "server/compile/check_plan.h"
 #include "server/compile/key.h"
-#include "server/compile/plan.h"
 #include "server/compile/steps.h"
 #include "server/compile/tally.h"
 #include "server/http/entry_reply.h"
@@ -8,6 +9,7 @@
 #include "server/http/task_body.h"
 
 typedef struct {
+    Action action; /* of the route */
     Task task;
     Plan *plan;
 } Compilation;
@@ -48,15 +50,16 @@ static void look_up_or_run(Exchange *exchange) {
     if (answer_from_cache(exchange, &compilation->task, MAY_WAIT))
         return;
     claim_release(exchange_claim(exchange));
-    compilation->plan = plan_start(&exchange_service(exchange)->compiler, &compilation->task, plan_one_job,
-                                   on_plan_over, exchange);
+    compilation->plan = plan_start(&exchange_service(exchange)->compiler, &compilation->task,
+                                   plan_for(compilation->task.request), on_plan_over, exchange);
     exchange_on_hangup(exchange, on_hangup);
 }
 
 static void read_and_answer(Exchange *exchange) {
-    Compilation *compilation = g_new0(Compilation, 1);
-    exchange_set_state(exchange, compilation, free_compilation);
-    Problem *problem = task_body_read(exchange, &compilation->task, &(Digest){0});
+    Compilation *compilation = exchange_state(exchange);
+    task_clear(&compilation->task);
+    compilation->task = (Task){0};
+    Problem *problem = task_body_read(exchange, compilation->action, &compilation->task, &(Digest){0});
     if (problem)
         exchange_refuse(exchange, problem);
     else if (!compilation->task.worker)
@@ -65,17 +68,32 @@ static void read_and_answer(Exchange *exchange) {
         exchange_defer_lookup(exchange, look_up_or_run);
 }
 
-void handle_compile(Exchange *exchange) {
+static void handle_action(Exchange *exchange, Action action) {
+    Compilation *compilation = g_new(Compilation, 1);
+    *compilation = (Compilation){.action = action};
+    exchange_set_state(exchange, compilation, free_compilation);
     if (task_body_is_json(exchange) && blob_size(exchange_body(exchange)) > MOST_UNDEFERRED_BYTES)
         exchange_defer(exchange, read_and_answer);
     else
         read_and_answer(exchange);
 }
 
+void handle_compile(Exchange *exchange) {
+    handle_action(exchange, ACTION_COMPILE);
+}
+
+void handle_run(Exchange *exchange) {
+    handle_action(exchange, ACTION_RUN);
+}
+
+void handle_check(Exchange *exchange) {
+    handle_action(exchange, ACTION_CHECK);
+}
+
 static void explain_key(Exchange *exchange) {
     Task task = {0};
     Digest input;
-    Problem *problem = task_body_read(exchange, &task, &input);
+    Problem *problem = task_body_read(exchange, ACTION_COMPILE, &task, &input);
     bool is_stored = !problem && cache_has(exchange_service(exchange)->cache, &task.id);
     json_t *reply = problem
                         ? NULL

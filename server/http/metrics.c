@@ -13,6 +13,8 @@ static const struct {
 } classes[] = {
     {"class=\"hit\"", "/v1/compile", true},
     {"class=\"compile\"", "/v1/compile", false},
+    {"class=\"run\"", "/v1/run", false},
+    {"class=\"check\"", "/v1/check", false},
     {"class=\"results\"", "/v1/results", false},
     {"class=\"crashes\"", "/v1/crashes", false},
     {"class=\"reductions\"", "/v1/reductions", false},

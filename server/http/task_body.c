@@ -113,9 +113,19 @@ Problem *task_body_complete(const Exchange *exchange, Task *task, const Digest *
     return problem;
 }
 
-Problem *task_body_read(const Exchange *exchange, Task *task, Digest *input) {
+static Problem *settle_action(Request *request, Action action) {
+    if (action != ACTION_COMPILE && request->action != ACTION_COMPILE && request->action != action)
+        return problem_in_field("invalid_value", "action", "action is %s, but the route is /v1/%s",
+                                action_names[request->action], action_names[action]);
+    if (action != ACTION_COMPILE)
+        request->action = action;
+    return NULL;
+}
+
+Problem *task_body_read(const Exchange *exchange, Action action, Task *task, Digest *input) {
     Reading reading = {.task = task};
     Problem *problem = read_either(exchange, &reading);
+    problem = problem ? problem : settle_action(task->request, action);
     if (!problem && !task->module && !*reading.digest.hex)
         problem =
             problem_in_field("missing_input", "ir", "the request needs one of ir, bitcode and input_sha256");

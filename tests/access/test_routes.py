@@ -16,6 +16,8 @@ OPERATIONS = {f"{method.upper()} {path}": item[method] for path, item in PATHS.i
 CALLERS = ("no token", "a wrong one", "anonymous", "another user", "an admin", "an admin inside", "the owner")
 TABLE = {
     "POST /v1/compile":                   (401, 401, 200, 200, 200, 200, 200),
+    "POST /v1/run":                       (401, 401, 200, 200, 200, 200, 200),
+    "POST /v1/check":                     (401, 401, 200, 200, 200, 200, 200),
     "POST /v1/keys":                      (401, 401, 200, 200, 200, 200, 200),
     "GET /v1/results/{key}":              (401, 401, 404, 404, 404, 200, 200),
     "GET /v1/results/{key}/output":       (401, 401, 404, 404, 404, 200, 200),
@@ -47,6 +49,7 @@ TABLE = {
     "GET /":                              (200, 200, 200, 200, 200, 200, 200),
     "GET /assets/{name}":                 (200, 200, 200, 200, 200, 200, 200),
 }
+PROGRAM = b"define i32 @main() { ret i32 0 }"
 NAMES = {"a wrong one": "nobody", "another user": "bob", "an admin": "root", "an admin inside": "root",
          "the owner": "alice"}
 
@@ -69,6 +72,7 @@ class AlicesThings:
     def ask(self, name, route, headers):
         body = {"POST /v1/reductions": {"crash": self.crash, "budget_ms": 1}, "POST /v1/links": {"ir": ""},
                 "POST /v1/compile": self.module, "POST /v1/keys": self.module,
+                "POST /v1/run": PROGRAM, "POST /v1/check": PROGRAM,
                 "PUT /v1/files/{sha256}": self.file}.get(route)
         own_id = self.crash if "crashes" in route else self.link if "links" in route else self.reduction
         target = route.format(key=self.key, step=0, name="a.js", id=own_id, sha256=self.digest)

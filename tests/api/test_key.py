@@ -7,6 +7,7 @@ from harness import ROOT, VERSIONS, DaemonTest, read_input
 
 TABLE = (ROOT / "schema/request_fields.c").read_text().split("{FIELD(")[1:]
 IN_KEY = {re.match(r"\w+", row)[0]: ".why_not_in_key" not in row for row in TABLE}
+FOR_CHECKS = {re.match(r"\w+", row)[0] for row in TABLE if ".only_for" in row}
 SCHEMA = json.loads((ROOT / "schema/openapi.json").read_text())["components"]["schemas"]["CompileRequest"]["properties"]
 MODULE = read_input("loop.ll")
 
@@ -20,6 +21,7 @@ VALUES = {
     "plugins": [["x"], ["y"], ["x", "y"], ["y", "x"]],
     "load": [["x"], ["y"], ["x", "y"], ["y", "x"]],
     "llvm_args": [["-a"], ["-a", "-b"], ["-b", "-a"], ["-a -b"], ["-a-b"]],
+    "check_step": ["compare", "bisect:0-9", "bisect:1-9"],
     "timeout_ms": [50000, 120000],
     "memory_mb": [512, 2048],
 }
@@ -51,6 +53,7 @@ class Key(DaemonTest):
             for value in other_values(field):
                 owner = f"{field}={value}"
                 needed = {"files": files} if field in ("with", "plugins", "load") else {}
+                needed |= {"action": "check"} if field in FOR_CHECKS else {}
                 self.assertEqual(owners.setdefault(self.key(**needed, **{field: value}), owner), owner)
 
     def test_a_toolchain_counts_by_its_build(self):

@@ -90,7 +90,8 @@ class BehaviourTest(unittest.TestCase):
         _, *parts = re.split(r"(?m)^## (.*)\n", (ROOT / "docs/client.md").read_text())
         sections = zip(parts[::2], parts[1::2])
         flags = {title: set(re.findall(r"(?m)^\| `(?:-\w, )?(--[\w-]+)", text)) for title, text in sections}
-        fields = re.findall(r"\{FIELD\((\w+),", (ROOT / "schema/request_fields.c").read_text())
+        rows = (ROOT / "schema/request_fields.c").read_text().split("{FIELD(")[1:]
+        fields = [row.split(",")[0] for row in rows if ".only_for" not in row and ".has_no_flag" not in row]
         singular = {"files": "file", "plugins": "plugin"}
         for name in "reduce", "diff":
             flags[f"irmill {name}"] |= {f"--{singular.get(field, field).replace('_', '-')}" for field in fields}

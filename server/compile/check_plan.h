@@ -1,0 +1,12 @@
+/* A check as a plan. Every step that runs passes is a job of its own, since passes and plugins have state.
+ *
+ * 1. The plain compile, so that a failure is that compile's own, with its key and its record.
+ * 2. The comparison of the module before and after the passes.
+ * 3. After a difference, the same without the promises that the interpreter cannot check.
+ * 4. After a miscompile, the bisection, and then the guilty pass by itself. Otherwise the back end. */
+#pragma once
+
+#include "server/compile/plan.h"
+
+/* The first step of the plan that answers this request. */
+PlanStep *plan_for(const Request *request);
