@@ -27,7 +27,7 @@ toolchain:
 
 # Only Debian puts an LLVM's programs on PATH with their version. The daemon looks for llvm-reduce-NAME beside its workers,
 # and the tests look for the rest in $(BUILD)/stock.
-STOCK_TOOLS := opt llc lli ld.lld llvm-as llvm-dis llvm-link llvm-profdata
+STOCK_TOOLS := opt llc lli ld.lld llvm-as llvm-config llvm-dis llvm-link llvm-lto llvm-profdata
 tools_of = $(realpath $(shell $(LLVM_CONFIG_$(1)) --bindir 2>/dev/null))
 
 define stock_tool_rules

@@ -36,6 +36,11 @@ def tested_workers() -> Path:
     return folder
 
 
+def stock_folder(llvm: str) -> Path:
+    """Where that LLVM's own tools have their plain names."""
+    return Path(shutil.which(f"opt-{llvm}") or f"/usr/lib/llvm-{llvm}/bin/opt").resolve().parent
+
+
 def clang_for(llvm: str) -> str:
     """The newest clang whose IR that LLVM reads."""
     return next(name for major in range(int(llvm), 13, -1) if shutil.which(name := f"clang-{major}"))

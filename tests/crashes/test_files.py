@@ -1,5 +1,6 @@
 """A crash that needs files, other modules or MIR is bundled, replayed and reduced like any other."""
 import json
+import os
 import subprocess
 
 from bundle_tools import BundleTest
@@ -129,5 +130,5 @@ class WithFiles(BundleTest):
                 self.assertNotIn("fine", result["ir"])
                 llc = [f"llc-{version}", "-x=mir", "-mtriple=aarch64", "-run-pass=legalizer"]
                 done = subprocess.run(llc, input=result["ir"], text=True, capture_output=True, check=False,
-                                      env={"PATH": "/usr/bin", "LLVM_DISABLE_SYMBOLIZATION": "1"})
+                                      env={"PATH": os.environ["PATH"], "LLVM_DISABLE_SYMBOLIZATION": "1"})
                 self.assertRegex(done.stderr, "unable to legalize.*G_FCANONICALIZE")

@@ -2,12 +2,11 @@
 import os
 import pty
 import shlex
-import shutil
 import signal
 import subprocess
 from pathlib import Path
 
-from harness import BUILD, VERSIONS, Daemon, DaemonTest, clean_environment, read_input
+from harness import BUILD, VERSIONS, Daemon, DaemonTest, clean_environment, read_input, stock_folder
 
 NEWEST = VERSIONS[0]
 MODULE = b"""
@@ -148,8 +147,8 @@ class DropIns(DaemonTest):
 
     def compare(self, lines, versions, *members):
         for version in versions:
-            stock_path = f"/usr/lib/llvm-{version}/bin"
-            for line in lines.strip().splitlines() if shutil.which("opt", path=stock_path) else []:
+            stock_path = str(stock_folder(version))
+            for line in lines.strip().splitlines():
                 with self.subTest(version=version, line=line):
                     expected = self.run_tool(*shlex.split(line), PATH=stock_path)
                     actual = self.run_tool(*shlex.split(line), IRMILL_LLVM=version)

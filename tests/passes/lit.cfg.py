@@ -14,6 +14,7 @@ config.test_format = importlib.import_module("lit.formats").ShTest()
 config.test_source_root = os.path.dirname(__file__)
 config.test_exec_root = parameters["scratch"]
 config.available_features.add(f"llvm-{version}")
+config.available_features.update(f"llvm-{major}-or-later" for major in range(14, int(version) + 1))
 config.environment["IRMILL_SERVER"] = parameters["server"]
 config.environment["PATH"] = parameters["tools"] + os.pathsep + config.environment["PATH"]
 config.substitutions += [

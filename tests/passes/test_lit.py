@@ -34,8 +34,9 @@ class Lit(harness.DaemonTest):
 
 def is_for_other_versions(name, version):
     """Only a line that names a known LLVM excuses a test, so that a misspelt feature cannot switch one off."""
-    conditions = re.findall(r"^; (REQUIRES|UNSUPPORTED): llvm-(14|19|22)$", (SUITE / name).read_text(), re.M)
-    return any((named == version) == (word == "UNSUPPORTED") for word, named in conditions)
+    line = r"^; (REQUIRES|UNSUPPORTED): llvm-(1[4-9]|2[0-2])(-or-later)?$"
+    return any((version >= named if or_later else version == named) == (word == "UNSUPPORTED")
+               for word, named, or_later in re.findall(line, (SUITE / name).read_text(), re.M))
 
 
 def case_for(name, version):

@@ -112,7 +112,8 @@ class Gpu(DaemonTest):
         module = kernel("amdgpu", "__ocml_sin_f32", "__ocml_sqrt_f32", "__ockl_wfred_add_f32")
         self.assertIn("22", self.offering("libraries", "rocm"))
         for llvm in self.offering("libraries", "rocm"):
-            for cpu, passes in ("gfx90a", "default<O3>"), ("gfx1100", "default<O3>"), ("gfx942", ""):
+            newest = "gfx942" if int(llvm) >= 17 else "gfx940"
+            for cpu, passes in ("gfx90a", "default<O3>"), ("gfx1100", "default<O3>"), (newest, ""):
                 fields = {"emit": "hsaco", "link": "rocm", "cpu": cpu, "passes": passes, "llvm": llvm}
                 self.assert_loadable(self.daemon.output(module, **fields))
         for llvm in set(VERSIONS) - set(self.offering("libraries", "rocm")):

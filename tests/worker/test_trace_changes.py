@@ -100,7 +100,7 @@ class Changes(DaemonTest):
                     self.compare_with_llc(llvm, module, *target)
 
     def test_a_pass_that_denies_its_change(self):
-        for llvm in [llvm for llvm in VERSIONS if llvm != "14"]:
+        for llvm in [llvm for llvm in VERSIONS if int(llvm) >= 19]:  # those with debug records
             [step] = self.changed(read_input("trace-adce-debug-record.ll"), passes="adce,instcombine", llvm=llvm)
             self.assertEqual(step["pass"], "adce")
             self.assertEqual(["#dbg_value" in step[side] for side in ("before", "after")], [True, False])

@@ -47,9 +47,10 @@ static void check_format(const char *file, ExtBytes content) {
 }
 
 /* Nothing in a plugin must say which LLVM it is for. But the library that it is linked to does, and so do the
- * paths of Debian's headers in its assertions and debug info. */
+ * paths of Debian's or `make toolchain`'s headers in its assertions and debug info. */
 static void check_llvm_version(const char *file, ExtBytes content) {
-    static const char *const marks[] = {"libLLVM.so.", "libLLVM-", "/usr/lib/llvm-", "/usr/include/llvm-"};
+    static const char *const marks[] = {"libLLVM.so.", "libLLVM-", "/usr/lib/llvm-", "/usr/include/llvm-",
+                                        "/irmill/toolchains/"};
     const char *end = content.bytes + content.size;
     guint64 other = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(marks); i++)

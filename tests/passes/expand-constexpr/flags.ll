@@ -1,4 +1,4 @@
-; UNSUPPORTED: llvm-14
+; REQUIRES: llvm-19-or-later
 ; RUN: %irmill --passes sroa,expand-constexpr %s | FileCheck %s
 @g = global [8 x i8] zeroinitializer
 ; CHECK: ptrtoint ptr @g
