@@ -3,6 +3,7 @@
 
 #include <llvm/Config/llvm-config.h>
 
+#define IS_THIS_LLVM(major) ((major) == LLVM_VERSION_MAJOR)
 #define IS_LATER_LLVM(major) ((major) > LLVM_VERSION_MAJOR)
 
 /* ---- What opt does ---- */

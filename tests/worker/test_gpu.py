@@ -115,6 +115,9 @@ class Gpu(DaemonTest):
             newest = "gfx942" if int(llvm) >= 17 else "gfx940"
             for cpu, passes in ("gfx90a", "default<O3>"), ("gfx1100", "default<O3>"), (newest, ""):
                 fields = {"emit": "hsaco", "link": "rocm", "cpu": cpu, "passes": passes, "llvm": llvm}
+                if llvm == "15":  # it keeps the module's typed pointers, which the library no longer has
+                    self.assertIn("-opaque-pointers", self.daemon.compile(module, **fields)["diagnostics"][0]["hint"])
+                    fields["llvm_args"] = "-opaque-pointers"
                 self.assert_loadable(self.daemon.output(module, **fields))
         for llvm in set(VERSIONS) - set(self.offering("libraries", "rocm")):
             self.assertEqual(self.refusal(module, link="rocm", llvm=llvm, **AMDGPU), ("unknown_library", "link"))

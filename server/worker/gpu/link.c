@@ -115,7 +115,9 @@ static void link_round(LLVMModuleRef module, const ExtBytes *files, int round) {
         const char *fault =
             round == 0 || wanted[file] ? ext_module_link_needed(module, files[file], library) : NULL;
         if (fault)
-            events_end_in_error(NULL, "cannot link %s: %s", library, fault);
+            events_end_in_error(strstr(fault, "-opaque-pointers") ? "put -opaque-pointers in llvm_args"
+                                                                  : NULL,
+                                "cannot link %s: %s", library, fault);
     }
 }
 

@@ -61,7 +61,7 @@ static void check_llvm_version(const char *file, ExtBytes content) {
             guint64 version = g_ascii_strtoull(at, &rest, 10);
             bool is_telling = version > 1 && (*marks[i] != '/' || g_str_has_prefix(rest, "/include/llvm") ||
                                               g_str_has_prefix(rest, "/llvm/"));
-            if (is_telling && version == LLVM_VERSION_MAJOR)
+            if (is_telling && IS_THIS_LLVM(version))
                 return;
             other = is_telling ? version : other;
         }
