@@ -70,7 +70,11 @@ static void *help(void *data) {
 
 static void summarize(const Batch *batch, gint64 began) {
     erase_bar(batch);
-    fprintf(stderr, "irmill: %zu succeeded, %zu failed", batch->done - batch->failed, batch->failed);
+    fputs("irmill: ", stderr);
+    if (batch->plan->print_counts)
+        batch->plan->print_counts(batch->plan->data);
+    else
+        fprintf(stderr, "%zu succeeded, %zu failed", batch->done - batch->failed, batch->failed);
     if (batch->done < batch->plan->items)
         fprintf(stderr, ", %zu not tried", batch->plan->items - batch->done);
     fprintf(stderr, "; %zu from the cache; %.1f s\n", batch->cached,

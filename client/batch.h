@@ -22,6 +22,7 @@ typedef struct {
     bool keeps_order; /* an item reports only after those before it */
     BatchWork *work;
     void *data;
+    void (*print_counts)(const void *data); /* for the last line; NULL to count successes and failures */
 } BatchPlan;
 
 /* Goes on after a failure, unless the server gives no answer. Returns the worst outcome. */

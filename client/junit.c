@@ -46,8 +46,11 @@ Blob *junit_document(const char *suite, const json_t *cases) {
     g_autoptr(GString) xml =
         g_string_new("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n  <testsuite");
     append_attribute(xml, "name", suite);
-    g_string_append_printf(xml, " tests=\"%zu\" failures=\"%zu\" errors=\"%zu\">\n", json_array_size(cases),
+    g_string_append_printf(xml, " tests=\"%zu\" failures=\"%zu\" errors=\"%zu\"", json_array_size(cases),
                            count_of(cases, "failure"), count_of(cases, "error"));
+    if (count_of(cases, "skipped"))
+        g_string_append_printf(xml, " skipped=\"%zu\"", count_of(cases, "skipped"));
+    g_string_append(xml, ">\n");
     for (size_t i = 0; i < json_array_size(cases); i++)
         append_case(xml, suite, json_array_get(cases, i));
     g_string_append(xml, "  </testsuite>\n</testsuites>\n");
@@ -66,4 +69,24 @@ void junit_set_error(json_t *test, const Problem *problem) {
     json_set_text(test, "element", "error");
     json_set_text(test, "type", problem->code);
     json_set_text(test, "message", problem->message);
+}
+
+json_t *junit_case(const char *name, const Result *result, const Problem *problem, gint64 microseconds) {
+    json_t *test =
+        json_pack("{so sf}", "name", json_text(name), "seconds", (double)microseconds / G_USEC_PER_SEC);
+    if (problem) {
+        junit_set_error(test, problem);
+        return test;
+    }
+    const char *message =
+        status_is_failure(result->status) ? result_crash(result).message : result_first_error(result).message;
+    json_set_text(test, "message", message ? message : status_names[result->status]);
+    if (result->status != STATUS_OK)
+        junit_set_failure(test, status_names[result->status], result);
+    return test;
+}
+
+json_t *junit_untried_case(const char *name) {
+    g_autoptr(Problem) untried = problem_new(0, "no_answer", "not tried, because the server gave no answer");
+    return junit_case(name, NULL, untried, 0);
 }

@@ -8,9 +8,9 @@
 #include <errno.h>
 #include <signal.h>
 
-static const Command *const commands[] = {&compile_command, &cc_command,      &opt_command,    &llc_command,
-                                          &reduce_command,  &crashes_command, &replay_command, &diff_command,
-                                          &info_command,    &stats_command};
+static const Command *const commands[] = {&compile_command, &cc_command,    &opt_command,    &llc_command,
+                                          &run_command,     &check_command, &reduce_command, &crashes_command,
+                                          &replay_command,  &diff_command,  &info_command,   &stats_command};
 
 static void print_usage(FILE *stream) {
     fputs("Usage: irmill COMMAND [OPTION]...\n\n"
@@ -22,11 +22,12 @@ static void print_usage(FILE *stream) {
           "The server is that of --server or IRMILL_SERVER, else " CONNECTION_DEFAULT_SERVER ".\n\n"
           "Exit status: 0 success; 1 the input is at fault; 2 usage, or a refused request;\n"
           "3 the compiler crashed or ran out of time or memory; 4 no answer from the server;\n"
-          "5 a replay failed in another way. irmill diff gives 1 for a difference.\n",
+          "5 a replay failed in another way; 6 a miscompile; 7 a run or a check cannot tell.\n"
+          "irmill diff gives 1 for a difference.\n",
           stream);
 }
 
-static Outcome run_command(char **arguments) {
+static Outcome start_command(char **arguments) {
     const char *name = arguments[0];
     Nearest nearest = {.typed = name};
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
@@ -46,13 +47,13 @@ static Outcome dispatch(char **arguments) {
         return OUTCOME_REFUSED;
     }
     if (strcmp(arguments[0], "help") == 0 && arguments[1])
-        return run_command((char *[]){arguments[1], "--help", NULL});
+        return start_command((char *[]){arguments[1], "--help", NULL});
     if (g_strv_contains((const char *[]){"help", "--help", "-h", NULL}, arguments[0]))
         print_usage(stdout);
     else if (g_strv_contains((const char *[]){"version", "--version", NULL}, arguments[0]))
         puts("irmill " IRMILL_VERSION);
     else
-        return run_command(arguments);
+        return start_command(arguments);
     return OUTCOME_OK;
 }
 

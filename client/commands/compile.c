@@ -60,15 +60,11 @@ static char *label_of(const Outputs *outputs, size_t index) {
     return g_strconcat(outputs_input(outputs, index)->path, cpu ? ", for " : NULL, cpu, NULL);
 }
 
-/* A case is an error until its item has run, so a run that ends early does not look clean. */
 static json_t *untried_tests(const Outputs *outputs) {
-    g_autoptr(Problem) untried = problem_new(0, "no_answer", "not tried, because the server gave no answer");
     json_t *tests = json_array();
     for (size_t i = 0; i < outputs->items; i++) {
         g_autofree char *label = label_of(outputs, i);
-        json_t *test = json_pack("{so}", "name", json_text(label));
-        junit_set_error(test, untried);
-        json_array_append_new(tests, test);
+        json_array_append_new(tests, junit_untried_case(label));
     }
     return tests;
 }
@@ -169,22 +165,6 @@ static void print_json_line(const Item *item, const Problem *problem) {
     options_print_json(line);
 }
 
-static json_t *test_of(const Item *item, const Problem *problem, gint64 microseconds) {
-    json_t *test = json_pack("{so sf}", "name", json_text(item->label), "seconds",
-                             (double)microseconds / G_USEC_PER_SEC);
-    if (problem) {
-        junit_set_error(test, problem);
-        return test;
-    }
-    const Result *result = item->result;
-    const char *message =
-        status_is_failure(result->status) ? result_crash(result).message : result_first_error(result).message;
-    json_set_text(test, "message", message ? message : status_names[result->status]);
-    if (result->status != STATUS_OK)
-        junit_set_failure(test, status_names[result->status], result);
-    return test;
-}
-
 static Outcome compile_item(Batch *batch, Connection *connection, size_t index, void *data) {
     const Compile *compile = data;
     g_auto(Item) item = {.index = index,
@@ -203,7 +183,7 @@ static Outcome compile_item(Batch *batch, Connection *connection, size_t index, 
         problem = write_files(compile, &item);
     }
     if (compile->tests && (problem || item.result))
-        json_array_set_new(compile->tests, index, test_of(&item, problem, taken));
+        json_array_set_new(compile->tests, index, junit_case(item.label, item.result, problem, taken));
     if (compile->options.json)
         print_json_line(&item, problem);
     else if (item.explanation)
