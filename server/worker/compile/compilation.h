@@ -10,7 +10,10 @@ typedef struct {
     ExtToolFlags flags;
     Machines machines;
     LLVMModuleRef module;
-    ExtMir *mir; /* NULL unless the input is MIR */
+    ExtMir *mir;           /* NULL unless the input is MIR */
+    ExtPipeline *pipeline; /* NULL until the new pass manager is set up */
+    bool uses_legacy_manager;
+    uint64_t output_limit;
 } Compilation;
 
 /* opt and llc write their flags into each function, over its own features. clang does not. */

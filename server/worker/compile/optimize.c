@@ -10,13 +10,17 @@
 #include "server/worker/plugins/plugin_names.h"
 #include "server/worker/report/events.h"
 
+void optimize_apply_flags(const Compilation *c, LLVMModuleRef module) {
+    if (!compilation_keeps_attributes(c))
+        ext_module_apply_flags(module, ext_triple_arch(LLVMGetTarget(module)) == EXT_ARCH_KNOWN);
+}
+
 static LLVMTargetMachineRef prepare(Compilation *c) {
     events_enter_stage(STAGE_PASSES);
     LLVMTargetMachineRef machine = target_machine_for_passes(&c->machines, LLVMGetTarget(c->module));
     if (primed_owns(machine))
         events_note_priming();
-    if (!compilation_keeps_attributes(c))
-        ext_module_apply_flags(c->module, ext_triple_arch(LLVMGetTarget(c->module)) == EXT_ARCH_KNOWN);
+    optimize_apply_flags(c, c->module);
     if (c->flags.thinlto_bc)
         ext_module_set_flag(c->module, "EnableSplitLTOUnit", c->flags.split_lto_unit);
     if (c->flags.thinlto_bc && c->flags.unified_lto)
@@ -114,7 +118,7 @@ static noreturn void end_with_text_of(const Compilation *c, ExtPipeline *pipelin
     events_end_with_output((ExtBytes){"", 0}, 0);
 }
 
-static bool has_work(const Compilation *c) {
+bool optimize_has_work(const Compilation *c) {
     return c->tools.passes || c->flags.pass_flags || c->flags.enable_debugify || c->flags.checks_debug_info ||
            c->flags.debugify_export;
 }
@@ -126,7 +130,7 @@ static ExtBytes run(const Compilation *c, ExtPipeline *pipeline, ExtWriter write
         end_with_text_of(c, pipeline);
     if (shows_whole_pipeline(c))
         return ext_pipeline_run(pipeline);
-    if (has_work(c)) {
+    if (optimize_has_work(c)) {
         ext_pipeline_run(pipeline);
         events_stop_after_errors();
         if (!c->flags.disable_verify)
@@ -137,7 +141,7 @@ static ExtBytes run(const Compilation *c, ExtPipeline *pipeline, ExtWriter write
 }
 
 ExtBytes optimize(Compilation *c, ExtWriter writer) {
-    ExtPipeline *pipeline = new_pipeline(c, prepare(c));
+    ExtPipeline *pipeline = c->pipeline = new_pipeline(c, prepare(c));
     if (!c->request->drop_in && g_strcmp0(c->tools.passes, LIST_PLUGINS) == 0) {
         json_object_set_new(events_reports(), "plugins", plugin_names_report());
         return ext_pipeline_write(pipeline, writer);

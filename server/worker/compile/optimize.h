@@ -11,3 +11,9 @@ ExtBytes optimize_with_legacy_manager(Compilation *c, ExtWriter writer);
 
 /* Refuses a pipeline that would overflow LLVM's parser. It may be NULL. */
 void optimize_check_depth(const char *field, const char *pipeline);
+
+/* Whether the request has any pass. */
+bool optimize_has_work(const Compilation *c);
+
+/* Writes the request's options into a module's functions, as the two above do first. */
+void optimize_apply_flags(const Compilation *c, LLVMModuleRef module);

@@ -134,13 +134,29 @@ json_t *plugin_names_report(void) {
     return report;
 }
 
-void plugin_names_teach(ExtPipeline *pipeline, const char *passes) {
+static json_t *passes_of_all(const char *passes) {
+    json_t *all = json_array();
     for (const Plugin *plugin = plugins_all(); plugin->file; plugin++) {
         Clues clues = {json_object(), json_object()};
         add_words_of(clues.words, passes ? passes : "");
-        const json_t *found = passes_of(plugin, &clues);
-        for (size_t i = 0; i < json_array_size(found); i++)
-            ext_pipeline_name_class(pipeline, json_get_text(json_array_get(found, i), "class"),
-                                    json_get_text(json_array_get(found, i), "name"));
+        json_array_extend(all, passes_of(plugin, &clues));
     }
+    return all;
+}
+
+void plugin_names_teach(ExtPipeline *pipeline, const char *passes) {
+    const json_t *found = passes_of_all(passes);
+    for (size_t i = 0; i < json_array_size(found); i++)
+        ext_pipeline_name_class(pipeline, json_get_text(json_array_get(found, i), "class"),
+                                json_get_text(json_array_get(found, i), "name"));
+}
+
+json_t *plugin_names_of_class(const char *pass_class, const char *passes) {
+    json_t *found = passes_of_all(passes);
+    for (size_t i = json_array_size(found); i-- > 0;) {
+        const char *printed = json_text_or_empty(json_array_get(found, i), "class");
+        if (!g_str_has_prefix(printed, pass_class) || !strchr("<", printed[strlen(pass_class)]))
+            json_array_remove(found, i);
+    }
+    return found;
 }

@@ -12,3 +12,6 @@ json_t *plugin_names_report(void);
 
 /* Has the pipeline's text spell the plugins' passes as they are parsed, and not by their classes. */
 void plugin_names_teach(ExtPipeline *pipeline, const char *passes);
+
+/* The plugins' passes of this class, each with its "name" and "level". `passes` may be NULL. */
+json_t *plugin_names_of_class(const char *pass_class, const char *passes);
