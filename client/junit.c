@@ -88,5 +88,7 @@ json_t *junit_case(const char *name, const Result *result, const Problem *proble
 
 json_t *junit_untried_case(const char *name) {
     g_autoptr(Problem) untried = problem_new(0, "no_answer", "not tried, because the server gave no answer");
-    return junit_case(name, NULL, untried, 0);
+    json_t *test = json_pack("{so}", "name", json_text(name));
+    junit_set_error(test, untried);
+    return test;
 }

@@ -1,6 +1,6 @@
 #include "schema/request.h"
 
-#include "schema/check.h"
+#include "schema/check_step.h"
 #include "support/nearest.h"
 
 enum { MOST_LIST_ITEMS = 1024 };

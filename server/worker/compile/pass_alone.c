@@ -34,10 +34,11 @@ static void add_mentions(json_t *pipelines, const char *text, const char *pass) 
     }
 }
 
-/* A class may have several names. Those that the user typed come first, and are taken if there are any. */
+/* Returns the name, or the class unless it has just one. Those that the user typed come first, and rule out
+ * the others. */
 static const char *add_from_plugins(json_t *pipelines, const char *pass_class, const char *typed) {
     const json_t *found = plugin_names_of_class(pass_class, typed);
-    const char *name = NULL;
+    const char *name = pass_class;
     bool was_typed = false;
     for (size_t i = 0; i < json_array_size(found); i++) {
         const json_t *pass = json_array_get(found, i);
@@ -57,11 +58,11 @@ static const char *add_from_plugins(json_t *pipelines, const char *pass_class, c
 void pass_alone_describe(const Compilation *c, const ExtPassRun *run, json_t *report) {
     json_t *pipelines = json_array();
     const char *name = add_from_plugins(pipelines, run->pass, c->tools.passes);
-    if (!name)
+    if (!json_array_size(pipelines))
         add_mentions(pipelines, ext_pipeline_expand(c->pipeline), run->pass);
     /* An adaptor runs some by itself, such as lcssa. */
     if (!json_array_size(pipelines))
         add_pipeline(pipelines, "module", run->pass);
-    json_set_text(report, "pass", name ? name : run->pass);
+    json_set_text(report, "pass", name);
     json_object_set_new(report, "pass_pipelines", pipelines);
 }
