@@ -56,9 +56,16 @@ static const char *find_reader(Inquiry *inquiry, GPtrArray *names, bool from_the
     return NULL;
 }
 
+/* A try reads only the module, which says nothing about a file that is linked to it. */
+static bool is_in_linked_file(const Request *request, const Diagnostic *error) {
+    const NamedFile *file = error->file ? file_set_find(&request->files, error->file) : NULL;
+    return file && request_links_file(request, file);
+}
+
 void other_versions_add_hint(Toolchains *toolchains, const Task *task, int cancel_fd, Result *result) {
     Diagnostic error = result_first_error(result);
-    if (result->status != STATUS_ERROR || !error.message || error.stage != STAGE_PARSE)
+    if (result->status != STATUS_ERROR || !error.message || error.stage != STAGE_PARSE ||
+        is_in_linked_file(task->request, &error))
         return;
     Digest fingerprint = toolchains_fingerprint(toolchains);
     Inquiry inquiry = {.toolchains = toolchains, .task = task, .error = error, .cancel_fd = cancel_fd};

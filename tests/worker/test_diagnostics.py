@@ -91,6 +91,12 @@ class Diagnostics(DaemonTest):
         self.assertRegex(self.first_error(new_bitcode, llvm="14")["hint"], "comes from LLVM 22.*set llvm to 22")
         self.assertNotIn("hint", self.first_error("define nonsense"))
 
+    def test_no_other_version_is_named_for_a_fault_in_a_linked_file(self):
+        for field in "with", "link":
+            request = {"ir": LOOP.decode(), "files": {"lib.ll": {"text": "define nonsense"}}, field: ["lib.ll"]}
+            (error,) = self.daemon.post_json("/v1/compile", request).json["diagnostics"]
+            self.assertEqual((error["stage"], error["file"], error.get("hint")), ("parse", "lib.ll", None), field)
+
     def test_no_objects_for_nvptx(self):
         self.assertIn("ptx", self.first_error(LOOP, triple="nvptx64-nvidia-cuda", emit="obj")["hint"])
         self.assertEqual(self.refusal(triple="x86_64-linux-gnu", emit="ptx")["code"], "wrong_target")
