@@ -155,7 +155,8 @@ class Tools(FileTest):
 
     def test_a_malformed_file_is_no_crash(self):
         for passes, option in [("inline", "-cgscc-inline-replay"), ("extract-blocks", "-extract-blocks-file"),
-                               ("lowertypetests", "-lowertypetests-read-summary"), ("pgo-instr-use", "-pgo-test-profile-file")]:
+                               ("lowertypetests", "-lowertypetests-read-summary"),
+                               ("pgo-instr-use", "-pgo-test-profile-file")]:
             result = self.ask(MAIN, {"bad": "no such thing\n"}, passes=passes, llvm_args=[f"{option}=bad"])
             self.assertEqual(result["status"], "error", option)
 
@@ -228,7 +229,8 @@ class Mir(FileTest):
     def test_output_is_llcs(self):
         for llvm in VERSIONS:
             mir = self.mir(llvm)
-            for option, emit in [("-run-pass=machine-cse,dead-mi-elimination", "ir"), ("-start-before=machine-cse", "asm"),
+            for option, emit in [("-run-pass=machine-cse,dead-mi-elimination", "ir"),
+                                 ("-start-before=machine-cse", "asm"),
                                  ("-start-after=finalize-isel", "obj"), ("-run-pass=none", "asm")]:
                 expected = self.stock(f"llc-{llvm} -x mir {option} {'-filetype=obj' * (emit == 'obj')}", mir)
                 self.assertEqual(self.ours(mir, llvm=llvm, llvm_args=[option], emit=emit), expected, (llvm, option))

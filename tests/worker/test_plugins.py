@@ -95,7 +95,9 @@ class Plugins(DaemonTest):
 
     def test_a_trace_shows_its_passes(self):
         result = self.ask(plugin_for(VERSIONS[0]), passes="mark", trace=True)
-        self.assertIn("MarkFunctions", self.daemon.request(result["url"] + "/steps").body.decode())
+        self.assertIn(("MarkFunctions", "f"), [(step["pass"], step.get("function")) for step in result["trace"]])
+        crashed = self.ask(plugin_for(VERSIONS[0]), passes="divisors", trace=True)
+        self.assertEqual([crashed["trace"][-1]["pass"], crashed["crash"]["pass"]], ["NoteDivisors"] * 2)
 
     def test_its_passes_are_listed_and_printed_by_name(self):
         for llvm in VERSIONS:
@@ -114,10 +116,11 @@ class Plugins(DaemonTest):
         llvm = VERSIONS[0]
         crash = self.ask(plugin_for(llvm), passes="sroa,divisors")["crash"]
         self.assertEqual((crash["pass"], crash["function"]), ("NoteDivisors", "f"))
-        self.assertTrue(any(frame.startswith("[plugin lib é.so] ") and "divisorOf" in frame for frame in crash["stack"]))
+        self.assertRegex("\n".join(crash["stack"]), r"(?m)^\[plugin lib é\.so\] .*divisorOf")
         rebuilt = self.scratch() / "rebuilt.so"
         flags = stock(f"llvm-config-{llvm}", "--cxxflags").decode().split()
-        stock(f"clang++-{llvm}", *flags, "-w", "-O1", "-fPIC", "-shared", "-s", INPUTS / "plugins/passes.cpp", "-o", rebuilt)
+        stock(f"clang++-{llvm}", *flags, "-w", "-O1", "-fPIC", "-shared", "-s", INPUTS / "plugins/passes.cpp",
+              "-o", rebuilt)
         again = self.ask(rebuilt, passes="divisors")["crash"]
         self.assertNotEqual(again["stack"], crash["stack"])
         self.assertEqual(again["signature"], crash["signature"])
@@ -152,7 +155,8 @@ class Plugins(DaemonTest):
             self.assertEqual(error["code"], "bad_plugin", error)
             self.assertRegex(error["message"], f"^lib é.so .*{words}")
         for other in VERSIONS[1:]:
-            self.assertEqual(self.ask(plugin_for(VERSIONS[0]), llvm=other, passes="mark")["error"]["code"], "bad_plugin")
+            error = self.ask(plugin_for(VERSIONS[0]), llvm=other, passes="mark")["error"]
+            self.assertEqual(error["code"], "bad_plugin")
         self.assertEqual(self.daemon.request("/v1/crashes").json, crashes)
         self.assertEqual(self.ask(needing, field="load", others=[needed])["status"], "ok")
 

@@ -2,6 +2,7 @@
 
 #include "schema/result.h"
 #include "server/worker/process/files.h"
+#include "server/worker/process/symbols.h"
 
 #include <poll.h>
 #include <sys/uio.h>
@@ -81,6 +82,12 @@ static json_t *arguments_json(const char *const *pairs) {
     return arguments;
 }
 
+/* A plugin's pass goes by its class, and GCC and clang spell an anonymous namespace differently. */
+const char *events_name_of_pass(const char *pass) {
+    const char *anonymous = symbols_have_plugins() ? g_strrstr(pass, "anonymous") : NULL;
+    return anonymous && strstr(anonymous, "::") ? strstr(anonymous, "::") + 2 : pass;
+}
+
 static void send_diagnostic(const ExtDiagnostic *diagnostic, const char *hint) {
     static const char *const severities[] = {[LLVMDSError] = "error",
                                              [LLVMDSWarning] = "warning",
@@ -98,7 +105,8 @@ static void send_diagnostic(const ExtDiagnostic *diagnostic, const char *hint) {
         json_object_set_new(json, "column", json_integer(diagnostic->column));
     set_cut_text(json, "function", diagnostic->function ? diagnostic->function : running.function,
                  LONGEST_NAME);
-    set_cut_text(json, "pass", diagnostic->pass ? diagnostic->pass : running.pass, LONGEST_NAME);
+    set_cut_text(json, "pass", diagnostic->pass ? diagnostic->pass : events_name_of_pass(running.pass),
+                 LONGEST_NAME);
     json_set_text(json, "remark_kind", diagnostic->remark_kind);
     set_cut_text(json, "remark_name", diagnostic->remark_name, LONGEST_REMARK_NAME);
     if (diagnostic->arguments && *diagnostic->arguments)

@@ -31,6 +31,9 @@ typedef void HeldBackSender(const ExtRunningPass *running);
 void events_hold_back(HeldBackSender *sender);
 void events_send_held_back(const ExtRunningPass *running);
 
+/* What crashes, diagnostics and traces call a pass. It points into `pass`. */
+const char *events_name_of_pass(const char *pass);
+
 /* To the job's standard output. */
 void events_print_line(const char *text);
 

@@ -48,15 +48,9 @@ static void send_frames(void) {
     symbols_name_frames(frames, frame_count, send_frame);
 }
 
-/* A plugin's pass goes by its class, and GCC and clang spell an anonymous namespace differently. */
-static const char *name_of_pass(const char *pass) {
-    const char *anonymous = symbols_have_plugins() ? g_strrstr(pass, "anonymous") : NULL;
-    return anonymous && strstr(anonymous, "::") ? strstr(anonymous, "::") + 2 : pass;
-}
-
 static void send_running_pass(void) {
     ext_running_pass(&running);
-    events_send_text(EVENT_FAILURE_PASS, name_of_pass(running.pass));
+    events_send_text(EVENT_FAILURE_PASS, events_name_of_pass(running.pass));
     events_send_text(EVENT_FAILURE_FUNCTION, running.function);
 }
 

@@ -37,7 +37,7 @@ static bool found_changes(void) {
 }
 
 static void add_step(const char *pass, const char *function, gint64 microseconds) {
-    const ExtBytes texts[TRACE_TEXT_COUNT] = {name_bytes(pass), name_bytes(function),
+    const ExtBytes texts[TRACE_TEXT_COUNT] = {name_bytes(events_name_of_pass(pass)), name_bytes(function),
                                               trace_snapshots_before(), trace_snapshots_after()};
     trace.is_full = !trace_writer_add(new_step(found_changes() ? TRACE_CHANGED : 0, microseconds), texts);
     if (trace.is_full)
@@ -82,9 +82,9 @@ static void finish(const ExtRunningPass *running) {
     trace_writer_flush();
     if (!running || !*running->pass)
         return;
-    const ExtBytes texts[TRACE_TEXT_COUNT] = {name_bytes(running->pass), name_bytes(running->function),
-                                              trace_snapshots_text_of(trace.is_full ? "" : running->function),
-                                              name_bytes("")};
+    const ExtBytes texts[TRACE_TEXT_COUNT] = {
+        name_bytes(events_name_of_pass(running->pass)), name_bytes(running->function),
+        trace_snapshots_text_of(trace.is_full ? "" : running->function), name_bytes("")};
     trace_writer_add_last(new_step(TRACE_UNFINISHED, read_clock()), texts);
 }
 
