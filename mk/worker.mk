@@ -73,7 +73,7 @@ $(BUILD)/irmill-worker-$(1): $(call worker_objects,$(1))
 	$$(call announce,LINK)
 	$$(Q)$$(CXX) $$(USE_FAST_LINKER) $$(WORKER_LDFLAGS) $$(LDFLAGS) $$^ \
 		$(if $(call has_lld,$(1)),$$(LLD_LIBS)) $$(call llvm_libs,$(1)) \
-		-lseccomp -lzstd $$(SHARED_LIBS) -o $$@
+		-lseccomp -lzstd -lm $$(SHARED_LIBS) -o $$@
 endef
 
 $(foreach name,$(WORKERS),$(eval $(call worker_rules,$(name))))

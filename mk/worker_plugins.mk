@@ -2,7 +2,7 @@
 has_shared_llvm = $(wildcard $(call llvm_config,$(1),--libdir)/libLLVM.so)
 
 # Only the static C++ library has the demangler that needs no heap.
-PLUGIN_WORKER_LIBS = -lLLVM -lstdc++ -lsupc++ -lseccomp -lz -lzstd $(SHARED_LIBS)
+PLUGIN_WORKER_LIBS = -lLLVM -lstdc++ -lsupc++ -lseccomp -lz -lzstd -lm $(SHARED_LIBS)
 
 define plugin_worker_rules
 all: $(BUILD)/irmill-plugins-$(1)

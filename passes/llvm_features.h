@@ -167,3 +167,19 @@
 /* Whether PassPlugin.h has moved out of Passes/, and whether llc loads pass plugins too. */
 #define PLUGINS_HAVE_OWN_LIBRARY (LLVM_VERSION_MAJOR >= 22)
 #define LLC_LOADS_PLUGINS (LLVM_VERSION_MAJOR >= 22)
+
+/* The flags and attributes that the IR has gained. */
+#define HAS_NOFPCLASS (LLVM_VERSION_MAJOR >= 17)
+#define HAS_DISJOINT_AND_NNEG (LLVM_VERSION_MAJOR >= 18)
+#define HAS_GEP_AND_TRUNC_FLAGS (LLVM_VERSION_MAJOR >= 19)
+#define HAS_RANGE_ATTRIBUTE (LLVM_VERSION_MAJOR >= 19)
+#define HAS_SAMESIGN (LLVM_VERSION_MAJOR >= 20)
+
+/* Whether a broken !range, !nonnull or !align gives poison, rather than undefined behaviour. */
+#define BROKEN_METADATA_GIVES_POISON (LLVM_VERSION_MAJOR >= 16)
+
+/* Whether APInt has popcount and countr_zero. */
+#define APINT_HAS_STANDARD_NAMES (LLVM_VERSION_MAJOR >= 17)
+
+/* Whether the lanes that a shufflevector's mask leaves out are poison, rather than undef. */
+#define SHUFFLES_MAKE_POISON (LLVM_VERSION_MAJOR >= 17)

@@ -1,0 +1,21 @@
+/* Makes the step for an instruction or a constant expression that only computes. */
+#pragma once
+
+#include "server/worker/interpreter/machine.h"
+
+/* Says where the cells of values are. */
+typedef struct OperandSource OperandSource;
+struct OperandSource {
+    Machine *machine;
+    Operand (*operand_of)(OperandSource *source, LLVMValueRef value);
+    GArray *constants; /* of Cell */
+};
+
+/* Fills in all but the result's place. False if the opcode does more than compute. */
+bool step_describe(OperandSource *source, LLVMValueRef value, LLVMOpcode opcode, Step *step);
+
+/* Room for a constant. */
+Operand step_new_constant(OperandSource *source, uint64_t cells);
+
+/* STEP_FLUSHES_SUBNORMALS if the function's mode may do so, else 0. */
+unsigned step_subnormal_mode(LLVMValueRef function);
