@@ -64,3 +64,15 @@ static inline unsigned ir_global_address_space(LLVMModuleRef module) {
     return g_str_has_prefix(triple, "amdgcn") || g_str_has_prefix(triple, "nvptx") ||
            g_str_has_prefix(triple, "spir");
 }
+
+/* Of a function or a call. The names end in NULL. */
+static inline bool ir_has_any_attribute(LLVMValueRef holder, LLVMAttributeIndex index,
+                                        const char *const *names) {
+    for (; *names; names++) {
+        unsigned kind = ir_attribute_kind(*names);
+        if (kind && (LLVMIsAFunction(holder) ? LLVMGetEnumAttributeAtIndex
+                                             : LLVMGetCallSiteEnumAttribute)(holder, index, kind))
+            return true;
+    }
+    return false;
+}

@@ -62,8 +62,7 @@ static const Frame *frame_of(const Machine *m, const Guard *guard) {
 static bool is_argument(const Machine *m, const Frame *frame, const Object *object) {
     const Cell *cells = m->thread->cells + frame->first_cell;
     for (uint32_t i = 0; i < frame->function->parameter_cells; i++)
-        if (cells[i].object == object->id ||
-            (cells[i].open && !cells[i].object && cells[i].bits - object->base <= object->size))
+        if (cells[i].object ? cells[i].object == object->id : cells[i].open || object->has_fixed_address)
             return true;
     return false;
 }

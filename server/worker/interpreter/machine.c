@@ -29,9 +29,9 @@ void machine_check_open(Machine *m, Cell cell, const char *use) {
         UNDEFINED(m, "%s poison", use);
     if (cell.flags & CELL_UNDEF)
         UNDEFINED(m, "%s a value that is undef or uninitialised", use);
-    machine_doubt(m, cell.flags & CELL_UNSURE
-                         ? "a value that may be undef or poison"
-                         : "an address, a frozen value or an inexact floating-point result");
+    if (cell.flags & CELL_UNSURE)
+        machine_doubt(m, "a value that may be undef or poison");
+    m->run.has_chosen = true;
 }
 
 void machine_take_memory(Machine *m, uint64_t bytes) {

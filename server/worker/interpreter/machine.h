@@ -31,7 +31,8 @@ struct Object {
     uint32_t id; /* its slot, and above that how often the slot has been used */
     ObjectKind kind;
     bool is_freed, is_asleep /* outside its lifetime markers */, is_constant, may_be_merged, is_per_thread;
-    bool may_be_larger; /* it is defined elsewhere */
+    bool has_fixed_address; /* pointers into it are plain numbers */
+    bool may_be_larger;     /* it is defined elsewhere */
     uint64_t base, size, align, serial;
     /* NULL until it is touched. memory.h has the states; `open` counts only in some of them. */
     uint8_t *bytes, *states, *open;
@@ -95,8 +96,8 @@ typedef struct {
     char *message;
     bool has_exited; /* by exit, abort or a function that never returns; or from main */
     Cell exit_status;
-    /* Why another run of the same IR might go another way, or NULL. */
-    const char *doubt;
+    const char *doubt; /* why the run may have undefined behaviour that was not seen, or NULL */
+    bool has_chosen;   /* its way depended on a chosen value */
     bool was_preempted;
     bool is_unlike_native; /* real machine code may rightly do otherwise: it has threads, or calls rand */
     size_t
@@ -106,6 +107,16 @@ typedef struct {
     bool must_switch; /* to another thread */
     struct Library *library;
 } Run;
+
+#define THREAD_ORDER "the order in which threads take turns"
+
+/* Why another run of the same IR might go another way, or NULL. It follows "it depends on". */
+static inline const char *run_doubt(const Run *run) {
+    return run->doubt           ? run->doubt
+           : run->has_chosen    ? "an address, a frozen value or an inexact floating-point result"
+           : run->was_preempted ? THREAD_ORDER
+                                : NULL;
+}
 
 struct Machine {
     LLVMModuleRef module;

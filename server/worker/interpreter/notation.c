@@ -9,7 +9,7 @@ static const char *brackets_of(const Type *type) {
     return type->kind == TYPE_VECTOR ? "<>" : type->kind == TYPE_ARRAY ? "[]" : "{}";
 }
 
-static void append_pointer(Machine *m, GString *text, Cell pointer) {
+void notation_append_pointer(Machine *m, GString *text, Cell pointer) {
     const Object *object = object_with_id(m, pointer.object);
     if (!pointer.object) {
         g_string_append_printf(text, pointer.bits ? "0x%" G_GINT64_MODIFIER "x" : "null", pointer.bits);
@@ -33,7 +33,7 @@ void notation_append(Machine *m, GString *text, const Type *type, const Cell *va
     } else if (summary.flags & (CELL_POISON | CELL_UNDEF)) {
         g_string_append(text, summary.flags & CELL_POISON ? "poison" : "undef");
     } else if (type->kind == TYPE_POINTER) {
-        append_pointer(m, text, *value);
+        notation_append_pointer(m, text, *value);
     } else if (type->kind == TYPE_FLOAT) {
         g_string_append(text, ext_float_to_text(type->llvm, value_words(type, value, 0)));
     } else {
@@ -70,8 +70,9 @@ static void expect(Reader *r, char character) {
 /* It lasts until the next word. */
 static const char *peek_word(Reader *r) {
     r->at += strspn(r->at, " \t\r\n");
+    const char *ends = g_str_has_prefix(r->at, "buffer") ? "+,>]} \t\r\n" : ",<>[]{}*\" \t\r\n";
     GString *word = g_string_truncate(library_of(r->machine)->text, 0);
-    return g_string_append_len(word, r->at, (gssize)strcspn(r->at, ",<>[]{}*\" \t\r\n"))->str;
+    return g_string_append_len(word, r->at, (gssize)strcspn(r->at, ends))->str;
 }
 
 static Object *new_memory(const Reader *r, uint64_t size, unsigned pointer_bits) {
@@ -151,10 +152,18 @@ static Cell read_pointer(Reader *r, const Type *type) {
     if (!is_buffer && !element && !g_str_equal(word, "null"))
         complain(r, "a pointer, such as null, buffer, \"text\" or i32[1, 2],");
     r->at += strlen(word);
-    return is_buffer ? object_pointer(r->written->make_buffer(r->machine, (unsigned)number, type->bits,
-                                                              r->written->user))
-           : element ? read_typed_memory(r, element, type->bits)
-                     : cell_of(0);
+    if (!is_buffer)
+        return element ? read_typed_memory(r, element, type->bits) : cell_of(0);
+    guint64 offset = 0;
+    if (accept(r, '+')) {
+        word = peek_word(r);
+        if (!g_ascii_string_to_unsigned(word, 10, 0, BUFFER_BYTES, &offset, NULL))
+            complain(r, "an offset within the buffer");
+        r->at += strlen(word);
+    }
+    return pointer_plus(
+        object_pointer(r->written->make_buffer(r->machine, (unsigned)number, type->bits, r->written->user)),
+        offset);
 }
 
 static void read_value(Reader *r, const Type *type, Cell *value) {

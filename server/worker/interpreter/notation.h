@@ -8,6 +8,7 @@
 enum { BUFFER_BYTES = 4096, BUFFER_ALIGN = 256 };
 
 void notation_append(Machine *m, GString *text, const Type *type, const Cell *value);
+void notation_append_pointer(Machine *m, GString *text, Cell pointer);
 
 /* Gives the object that is called `buffer` with that number. */
 typedef Object *BufferMaker(Machine *m, unsigned number, unsigned pointer_bits, void *user);

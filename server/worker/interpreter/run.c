@@ -55,10 +55,9 @@ static const char *dependence_of(Machine *m, const Cell *result, size_t cells) {
     bool is_open = run->certain_output[0] || run->exit_status.open & UINT8_MAX;
     for (size_t i = 0; result && i < cells; i++)
         is_open |= result[i].open && !(result[i].flags & (CELL_POISON | CELL_UNDEF));
-    return run->doubt           ? run->doubt
-           : run->was_preempted ? "the order in which threads take turns"
-           : is_open            ? "an address, a frozen value, a NaN or an inexact floating-point result"
-                                : NULL;
+    return run_doubt(run) ? run_doubt(run)
+           : is_open      ? "an address, a frozen value, a NaN or an inexact floating-point result"
+                          : NULL;
 }
 
 static json_t *report_of(Machine *m, LLVMValueRef function, const WrittenArguments *arguments) {
