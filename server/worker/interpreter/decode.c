@@ -11,7 +11,7 @@ typedef struct {
     GHashTable *operands; /* from a value to its operand plus 1 */
     GArray *steps;
     GPtrArray *edges;
-    unsigned subnormal_mode;
+    unsigned float_mode;
     LLVMValueRef instruction;
     Step step;
 } Decoder;
@@ -121,7 +121,7 @@ static void describe_call(Decoder *d) {
                    .fixed_count = LLVMCountParamTypes(LLVMGetCalledFunctionType(instruction))};
     d->step.kind = STEP_CALL;
     d->step.call = call;
-    d->step.flags = ext_operation_flags(instruction) | d->subnormal_mode;
+    d->step.flags = ext_operation_flags(instruction) | d->float_mode;
     d->step.promises = machine_promises(m, instruction, EXT_OF_RESULT);
     if (!call->callee)
         d->step.a = operand_of(&d->source, callee);
@@ -274,7 +274,7 @@ static void describe(Machine *m, void *decoder) {
         if (!step_describe(&d->source, instruction, opcode, step))
             UNSUPPORTED(m, "the instruction %s", ext_opcode_name(instruction));
         if (step->kind == STEP_FLOAT || step->kind == STEP_FCMP || step->kind == STEP_CONVERT)
-            step->flags |= d->subnormal_mode;
+            step->flags |= d->float_mode;
         break;
     }
 }
@@ -307,7 +307,7 @@ void decode(Machine *m, Function *function) {
                  .operands = operands,
                  .steps = g_array_new(false, false, sizeof(Step)),
                  .edges = edges,
-                 .subnormal_mode = step_subnormal_mode(function->llvm)};
+                 .float_mode = step_float_mode(function->llvm)};
     function->frame_cells = function->parameter_cells;
     for (unsigned i = 0; i < function->parameter_count; i++)
         g_hash_table_insert(operands, LLVMGetParam(function->llvm, i),

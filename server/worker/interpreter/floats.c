@@ -30,6 +30,11 @@ static bool breaks(unsigned flags, unsigned class) {
     return (flags & EXT_NNAN && class & CLASS_NAN) || (flags & EXT_NINF && class & CLASS_INFINITE);
 }
 
+static unsigned loose_classes(unsigned flags) {
+    return (flags & STEP_FLUSHES_SUBNORMALS ? CLASS_SUBNORMAL : 0) |
+           (flags & STEP_IGNORES_SPECIALS ? CLASS_NAN | CLASS_INFINITE | CLASS_ZERO : 0);
+}
+
 Cell float_inspect(unsigned flags, const Type *type, const Cell *value, Cell summary) {
     if (!value)
         return summary;
@@ -37,8 +42,7 @@ Cell float_inspect(unsigned flags, const Type *type, const Cell *value, Cell sum
     unsigned class = class_of(type, number_of(type, value).words);
     if (own.open && is_surely_nan(type, value))
         own = cell_of(0);
-    summary.open |=
-        own.open | (class & (CLASS_SNAN | (flags & STEP_FLUSHES_SUBNORMALS ? CLASS_SUBNORMAL : 0)));
+    summary.open |= own.open | (class & (CLASS_SNAN | loose_classes(flags)));
     summary.flags |= own.flags | (breaks(flags, class) ? CELL_POISON : 0);
     return summary;
 }
@@ -53,9 +57,8 @@ static void open_sign(const Type *type, Cell *value) {
 void float_conclude(unsigned flags, const Type *type, const uint64_t *words, Cell summary, Cell *result) {
     unsigned class = class_of(type, words);
     /* A pair of doubles has no one right result. */
-    summary.open |= (flags & EXT_APPROXIMATE) |
-                    (flags & STEP_FLUSHES_SUBNORMALS ? class & CLASS_SUBNORMAL : 0) |
-                    (type->format == LLVMPPC_FP128TypeKind);
+    summary.open |=
+        (flags & EXT_APPROXIMATE) | (class & loose_classes(flags)) | (type->format == LLVMPPC_FP128TypeKind);
     summary.flags |= breaks(flags, class)                   ? CELL_POISON
                      : summary.open && flags & MAKES_POISON ? CELL_UNSURE
                                                             : 0;

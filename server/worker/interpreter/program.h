@@ -65,8 +65,9 @@ enum {
     STEP_FLUSHES_SUBNORMALS = EXT_FIRST_FREE_FLAG << 2,
     STEP_MAY_SPIN = EXT_FIRST_FREE_FLAG << 3,    /* an access by which a thread may be waiting for another */
     STEP_STARTS_DEAD = EXT_FIRST_FREE_FLAG << 4, /* an alloca that waits for llvm.lifetime.start */
-    STEP_IS_CLEANUP = EXT_FIRST_FREE_FLAG << 6,  /* of a landing pad */
-    STEP_HAS_FILTER = EXT_FIRST_FREE_FLAG << 7   /* one that lets no exception pass */
+    STEP_IGNORES_SPECIALS = EXT_FIRST_FREE_FLAG << 5, /* NaNs, infinities and zeros may give anything */
+    STEP_IS_CLEANUP = EXT_FIRST_FREE_FLAG << 6,       /* of a landing pad */
+    STEP_HAS_FILTER = EXT_FIRST_FREE_FLAG << 7        /* one that lets no exception pass */
 };
 
 typedef struct {

@@ -61,14 +61,23 @@ Operand step_new_constant(OperandSource *source, uint64_t cells) {
     return first << 1 | 1;
 }
 
-unsigned step_subnormal_mode(LLVMValueRef function) {
-    static const char *const keys[] = {"denormal-fp-math", "denormal-fp-math-f32"};
-    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
-        const char *mode = ir_string_attribute(function, keys[i]);
-        if (mode && !g_str_equal(mode, "ieee") && !g_str_equal(mode, "ieee,ieee"))
-            return STEP_FLUSHES_SUBNORMALS;
+unsigned step_float_mode(LLVMValueRef function) {
+    static const struct {
+        const char *key, *strict_value;
+        unsigned flags;
+    } attributes[] = {{"denormal-fp-math", "ieee,ieee", STEP_FLUSHES_SUBNORMALS},
+                      {"denormal-fp-math-f32", "ieee,ieee", STEP_FLUSHES_SUBNORMALS},
+                      {"unsafe-fp-math", "false", EXT_APPROXIMATE | STEP_IGNORES_SPECIALS},
+                      {"no-nans-fp-math", "false", STEP_IGNORES_SPECIALS},
+                      {"no-infs-fp-math", "false", STEP_IGNORES_SPECIALS},
+                      {"no-signed-zeros-fp-math", "false", STEP_IGNORES_SPECIALS}};
+    unsigned flags = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(attributes); i++) {
+        const char *value = ir_string_attribute(function, attributes[i].key);
+        if (value && !g_str_equal(value, "ieee") && !g_str_equal(value, attributes[i].strict_value))
+            flags |= attributes[i].flags;
     }
-    return 0;
+    return flags;
 }
 
 static const Type *operand_type(Machine *m, LLVMValueRef user, unsigned index) {

@@ -17,5 +17,5 @@ bool step_describe(OperandSource *source, LLVMValueRef value, LLVMOpcode opcode,
 /* Room for a constant. */
 Operand step_new_constant(OperandSource *source, uint64_t cells);
 
-/* STEP_FLUSHES_SUBNORMALS if the function's mode may do so, else 0. */
-unsigned step_subnormal_mode(LLVMValueRef function);
+/* The flags that a function's attributes add to its floating-point steps. */
+unsigned step_float_mode(LLVMValueRef function);
