@@ -23,5 +23,5 @@ PLUGIN_WORKERS := $(foreach name,$(WORKERS),$(if $(call has_shared_llvm,$(name))
 $(foreach name,$(PLUGIN_WORKERS),$(eval $(call plugin_worker_rules,$(name))))
 
 .PHONY: test-plugins
-test-plugins: $(PLUGIN_WORKERS:%=$(BUILD)/tests/plugins/passes-%.so)
+test-plugins: $(PLUGIN_WORKERS:%=$(BUILD)/tests/plugins/passes-%.so) $(PLUGIN_WORKERS:%=$(BUILD)/tests/plugins/wrong-code-%.so)
 unit-programs: test-plugins

@@ -103,7 +103,7 @@ static ExtBytes run_task(Descriptors *descriptors) {
     const Request *request = read_request(attachments[ATTACHMENT_REQUEST]);
     if (request->heap == HEAP_SCRIBBLED)
         heap_scribble();
-    return compile(request, attachments[ATTACHMENT_MODULE]);
+    return compile(request, attachments[ATTACHMENT_MODULE], start.output_limit);
 }
 
 void job_main(pid_t worker, const Descriptors *descriptors) {

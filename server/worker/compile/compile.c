@@ -1,5 +1,6 @@
 #include "server/worker/compile/compile.h"
 
+#include "server/worker/compile/examine.h"
 #include "server/worker/compile/file_faults.h"
 #include "server/worker/compile/generate.h"
 #include "server/worker/compile/input.h"
@@ -29,10 +30,11 @@ static void run_opt_before_llc(Compilation *c) {
         trace_follow(c->module);
 }
 
-static ExtBytes run_tools(const Request *request, ExtBytes input) {
+static ExtBytes run_tools(const Request *request, ExtBytes input, uint64_t output_limit) {
     Compilation c = {.request = request,
                      .tools = stock_tools_of(request, input.bytes, input.size),
-                     .machines = {.request = request, .flags = &c.flags}};
+                     .machines = {.request = request, .flags = &c.flags},
+                     .output_limit = output_limit};
     plugins_load(request); /* first, since they bring options */
     file_faults_watch(request);
     c.flags = options_apply(request, &c.tools);
@@ -40,7 +42,9 @@ static ExtBytes run_tools(const Request *request, ExtBytes input) {
         tool_messages_turn_on(!c.tools.runs_llc);
     if (c.tools.reads_mir)
         primed_forget(); /* its functions are read too late to be checked against what was primed */
-    bool is_legacy = pass_flags_choose_legacy_manager(request, &c.flags);
+    c.uses_legacy_manager = pass_flags_choose_legacy_manager(request, &c.flags);
+    if (request->action != ACTION_COMPILE)
+        examine_check_request(&c);
     if (c.tools.runs_llc)
         generate_check_request(&c);
 
@@ -52,7 +56,9 @@ static ExtBytes run_tools(const Request *request, ExtBytes input) {
     if (request->trace)
         trace_start(c.module);
 
-    if (is_legacy)
+    if (request->action != ACTION_COMPILE)
+        return examine(&c, input);
+    if (c.uses_legacy_manager)
         return optimize_with_legacy_manager(&c, writer_for(&c));
     if (!c.tools.runs_llc)
         return optimize(&c, writer_for(&c));
@@ -61,8 +67,8 @@ static ExtBytes run_tools(const Request *request, ExtBytes input) {
     return generate_code(&c);
 }
 
-ExtBytes compile(const Request *request, ExtBytes input) {
-    ExtBytes output = run_tools(request, input);
+ExtBytes compile(const Request *request, ExtBytes input, uint64_t output_limit) {
+    ExtBytes output = run_tools(request, input, output_limit);
     plugins_finish();
     return output;
 }

@@ -6,4 +6,4 @@
 #include "server/worker/ext/ext.h"
 
 /* Returns the output; any fault ends the job on the way. `input` is followed by a NUL. */
-ExtBytes compile(const Request *request, ExtBytes input);
+ExtBytes compile(const Request *request, ExtBytes input, uint64_t output_limit);

@@ -1,0 +1,109 @@
+// Passes that give wrong code, in ways that make the guilty one hard to find.
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Passes/PassBuilder.h>
+#if __has_include(<llvm/Plugins/PassPlugin.h>)
+#include <llvm/Plugins/PassPlugin.h>
+#else
+#include <llvm/Passes/PassPlugin.h>
+#endif
+
+using namespace llvm;
+
+namespace {
+
+void replaceCasts(Function &function, Instruction::CastOps from, Instruction::CastOps to) {
+    for (Instruction &cast : make_early_inc_range(instructions(function)))
+        if (cast.getOpcode() == from) {
+            cast.replaceAllUsesWith(IRBuilder<>(&cast).CreateCast(to, cast.getOperand(0), cast.getType()));
+            cast.eraseFromParent();
+        }
+}
+
+void dropSigns(Function &function) {
+    replaceCasts(function, Instruction::SExt, Instruction::ZExt);
+}
+
+void addSigns(Function &function) {
+    replaceCasts(function, Instruction::ZExt, Instruction::SExt);
+}
+
+void dropSignsThirdTime(Function &function) {
+    static int runs;
+    if (++runs == 3)
+        dropSigns(function);
+}
+
+void dropSignsBesideTbaa(Function &function) {
+    if (any_of(instructions(function), [](Instruction &each) { return each.hasMetadata(LLVMContext::MD_tbaa); }))
+        dropSigns(function);
+}
+
+// No interpreter can run the function until removeAssembly.
+void addAssembly(Function &function) {
+    IRBuilder<> builder(&function.front().front());
+    builder.CreateCall(InlineAsm::get(FunctionType::get(builder.getVoidTy(), false), "cpuid", "", true));
+}
+
+void removeAssembly(Function &function) {
+    function.front().front().eraseFromParent();
+}
+
+// None of these admits its change.
+template <void (*change)(Function &)> struct Quiet : PassInfoMixin<Quiet<change>> {
+    PreservedAnalyses run(Function &function, FunctionAnalysisManager &) {
+        change(function);
+        return PreservedAnalyses::all();
+    }
+};
+
+struct DropSigns : PassInfoMixin<DropSigns> {
+    PreservedAnalyses run(Function &function, FunctionAnalysisManager &) {
+        dropSigns(function);
+        return PreservedAnalyses::none();
+    }
+};
+
+struct DropAllSigns : PassInfoMixin<DropAllSigns> {
+    PreservedAnalyses run(Module &module, ModuleAnalysisManager &) {
+        for (Function &function : module)
+            dropSigns(function);
+        return PreservedAnalyses::none();
+    }
+};
+
+struct Delegate : PassInfoMixin<Delegate> {
+    PreservedAnalyses run(Function &function, FunctionAnalysisManager &analyses) {
+        FunctionPassManager passes;
+        passes.addPass(DropSigns());
+        return passes.run(function, analyses);
+    }
+};
+
+template <typename Pass, typename Manager = FunctionPassManager> void offer(PassBuilder &builder, const char *name) {
+    builder.registerPipelineParsingCallback(
+        [name](StringRef asked, Manager &passes, ArrayRef<PassBuilder::PipelineElement>) {
+            if (asked == name)
+                passes.addPass(Pass());
+            return asked == name;
+        });
+}
+
+void setUp(PassBuilder &builder) {
+    offer<DropSigns>(builder, "drop-signs");
+    offer<DropAllSigns, ModulePassManager>(builder, "drop-all-signs");
+    offer<Delegate>(builder, "delegate");
+    offer<Quiet<dropSignsThirdTime>>(builder, "third-time");
+    offer<Quiet<dropSignsBesideTbaa>>(builder, "beside-tbaa");
+    offer<Quiet<addSigns>>(builder, "add-signs");
+    offer<Quiet<addAssembly>>(builder, "add-assembly");
+    offer<Quiet<removeAssembly>>(builder, "remove-assembly");
+}
+
+} // namespace
+
+extern "C" PassPluginLibraryInfo llvmGetPassPluginInfo() {
+    return {LLVM_PLUGIN_API_VERSION, "wrong-code", "1.0", setUp};
+}
