@@ -138,6 +138,9 @@
 /* Whether a fatal error that is not LLVM's own bug exits, and does not abort. */
 #define USAGE_ERRORS_EXIT (LLVM_VERSION_MAJOR >= 16)
 
+/* Whether x86 passes a half in a vector register, as GCC's helper functions expect. */
+#define X86_PASSES_HALF_AS_FLOAT (LLVM_VERSION_MAJOR >= 15)
+
 /* Whether an option may be given twice. */
 #define OPTIONS_MAY_REPEAT (LLVM_VERSION_MAJOR >= 15)
 
@@ -150,6 +153,7 @@
 /* ---- Names and signatures in C++ ---- */
 
 #define INSTRUMENTATION_TAKES_CONTEXT (LLVM_VERSION_MAJOR >= 16)
+#define GATE_TAKES_PASS_NAME (LLVM_VERSION_MAJOR >= 16)
 #define HAS_IR_PRINTER_LIBRARY (LLVM_VERSION_MAJOR >= 16)
 #define FILE_READER_TAKES_ALIGNMENT (LLVM_VERSION_MAJOR >= 16)
 #define INSTRUMENTATION_TAKES_MODULE_ANALYSES (LLVM_VERSION_MAJOR >= 17)

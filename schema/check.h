@@ -10,6 +10,8 @@
 #define CHECK_UNDEFINED_BEHAVIOUR "undefined_behaviour"
 #define CHECK_INCONCLUSIVE "inconclusive"
 
+#define CHECK_RUNS_ONE_TARGET "machine code is run only for x86-64 with ELF"
+
 /* reports.check, borrowed. NULL if the result has none. */
 json_t *check_report_of(const Result *result);
 bool check_verdict_is(const json_t *report, const char *verdict);

@@ -5,10 +5,15 @@
 
 #define BISECT_PREFIX "bisect:"
 
+/* Of the steps that have no numbers. */
+static const char *const names[] = {[CHECK_STEP_COMPARE] = "compare",
+                                    [CHECK_STEP_CODEGEN] = "codegen",
+                                    [CHECK_STEP_BISECT_CODEGEN] = "bisect-codegen"};
+
 bool check_step_parse(const char *text, CheckStep *step) {
-    *step = (CheckStep){.kind = CHECK_STEP_COMPARE};
-    if (!text || g_str_equal(text, "compare"))
-        return true;
+    for (*step = (CheckStep){.kind = CHECK_STEP_COMPARE}; step->kind < G_N_ELEMENTS(names); step->kind++)
+        if (!text || g_str_equal(text, names[step->kind]))
+            return true;
     if (!g_str_has_prefix(text, BISECT_PREFIX))
         return false;
     g_auto(GStrv) ends = g_strsplit(text + strlen(BISECT_PREFIX), "-", 2);
@@ -19,7 +24,7 @@ bool check_step_parse(const char *text, CheckStep *step) {
 }
 
 char *check_step_text(const CheckStep *step) {
-    if (step->kind == CHECK_STEP_COMPARE)
-        return g_strdup("compare");
+    if (step->kind != CHECK_STEP_BISECT)
+        return g_strdup(names[step->kind]);
     return g_strdup_printf(BISECT_PREFIX "%" G_GINT64_FORMAT "-%" G_GINT64_FORMAT, step->first, step->last);
 }

@@ -4,7 +4,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-typedef enum { CHECK_STEP_COMPARE, CHECK_STEP_BISECT } CheckStepKind;
+typedef enum {
+    CHECK_STEP_COMPARE,
+    CHECK_STEP_CODEGEN,
+    CHECK_STEP_BISECT_CODEGEN,
+    CHECK_STEP_BISECT
+} CheckStepKind;
 
 typedef struct {
     CheckStepKind kind;

@@ -1,14 +1,14 @@
 /* How the daemon, a worker and its job processes talk. They come from one build, so structs travel as they
  * are.
  *
- * 1. The daemon sends the worker one byte and four descriptors. The worker forks a process, which takes them
- * as JOB_STDOUT to JOB_OUTPUT.
+ * 1. The daemon sends the worker a JobShape, as one byte, and four descriptors. The worker forks a process,
+ *    which takes them as JOB_STDOUT to JOB_OUTPUT.
  * 2. That process sends its pid over the channel, confines itself, and waits.
  * 3. The daemon sends a JobStart with its attachments as descriptors.
  * 4. The job sends events, up to EVENT_DONE or EVENT_REFUSAL, or until it closes the channel after a failure.
  *    Everything it sends from here on is untrusted.
  *
- * The worker itself is told nothing but its command line, so no job can reach it. */
+ * The worker itself is told nothing but its command line and those bytes, so no job can reach it. */
 #pragma once
 
 #include "support/io.h"
@@ -18,8 +18,13 @@
 enum { WORKER_CONTROL = 3 };
 enum { JOB_STDOUT = 1, JOB_STDERR, JOB_CHANNEL, JOB_OUTPUT, JOB_DESCRIPTOR_COUNT = JOB_OUTPUT };
 
+/* A runner is a second process, for the machine code that a check compiles. It is forked before the job is
+ * confined, and its only descriptor is a socket to the job, which both know as RUNNER_SOCKET. */
+typedef enum { JOB_ALONE, JOB_WITH_RUNNER } JobShape;
+enum { RUNNER_SOCKET = 0 };
+
 /* Raised with every change to this file, so that a daemon refuses a worker that it cannot understand. */
-enum { JOB_PROTOCOL_VERSION = 6 };
+enum { JOB_PROTOCOL_VERSION = 7 };
 
 /* Followed by a toolchain's name. The second is the same worker linked to libLLVM.so, which plugins need. */
 #define WORKER_PREFIX "irmill-worker-"

@@ -325,8 +325,12 @@ static Problem *check_action(const Request *request) {
                                                   emit_names[request->emit]),
                                  g_strdup("a check covers the back end too"));
     if (!check_step_parse(request->check_step, &(CheckStep){0}))
-        return problem_in_field("invalid_value", "check_step",
-                                "check_step must be compare, or bisect:A-B with A less than B");
+        return problem_in_field(
+            "invalid_value", "check_step",
+            "check_step must be compare, codegen, bisect-codegen, or bisect:A-B with A less than B");
+    if (request_runs_its_output(request) && !emit_may_run(request->emit))
+        return problem_in_field("invalid_value", "emit", "the step %s needs emit to be obj or asm",
+                                request->check_step);
     return NULL;
 }
 
@@ -344,6 +348,12 @@ Problem *request_check(const Request *request) {
     problem = problem ? problem : check_among_files(request, "with", request->with, "--with");
     problem = problem ? problem : check_among_files(request, "plugins", request->plugins, "--plugin");
     return problem ? problem : check_among_files(request, "load", request->load, "--load");
+}
+
+bool request_runs_its_output(const Request *request) {
+    CheckStep step;
+    return check_step_parse(request->check_step, &step) &&
+           (step.kind == CHECK_STEP_CODEGEN || step.kind == CHECK_STEP_BISECT_CODEGEN);
 }
 
 bool request_has_plugins(const Request *request) {
@@ -390,6 +400,10 @@ const char *heap_name(Heap heap) {
 
 bool emit_runs_codegen(Emit emit) {
     return emit != EMIT_IR && emit != EMIT_BITCODE && emit != EMIT_NONE;
+}
+
+bool emit_may_run(Emit emit) {
+    return emit == EMIT_OBJ || emit == EMIT_ASM;
 }
 
 bool emit_is_text(Emit emit) {

@@ -34,7 +34,7 @@ typedef struct {
     Action action;
     char *function, *arguments, *check_step;
     int64_t max_steps, tries, only_try; /* 0 leaves it to the worker */
-    bool drop_promises, no_bisect;
+    bool drop_promises, no_bisect, no_machine_code;
     int64_t timeout_ms, memory_mb; /* 0 leaves it to the server */
     CacheMode cache;
     bool fresh_worker;
@@ -123,7 +123,11 @@ bool request_loads_file(const Request *request, const NamedFile *file);
 /* Whether its job runs the user's machine code, from `plugins` or `load`. */
 bool request_has_plugins(const Request *request);
 
+/* Whether it is a step of a check that runs the code generator's output. */
+bool request_runs_its_output(const Request *request);
+
 const char *request_module_name(const Request *request);
 const char *heap_name(Heap heap);
 bool emit_runs_codegen(Emit emit);
+bool emit_may_run(Emit emit); /* on the server, if it is for that target */
 bool emit_is_text(Emit emit);

@@ -78,6 +78,8 @@ const RequestField request_fields[] = {
     {FIELD(drop_promises, FLAG), .only_for = FOR_CHECK,
      .help = "First take from the input what the interpreter cannot check, such as !tbaa"},
     {FIELD(no_bisect, FLAG), .only_for = FOR_CHECK, .help = "Do not look for the guilty pass"},
+    {FIELD(no_machine_code, FLAG), .only_for = FOR_CHECK,
+     .help = "Check only the passes, and run no machine code"},
     {FIELD(check_step, TEXT), .only_for = FOR_CHECK, .limit = WORD, .has_no_flag = true},
     {FIELD(timeout_ms, NUMBER), .limit = ONE_DAY_MS, .value_name = "MS",
      .help = "The job's time limit in milliseconds",

@@ -21,12 +21,16 @@ bool owner_may_run_machine_code(const Owner *owner) {
 }
 
 Problem *owner_check_request(const Owner *owner, const Request *request) {
-    const char *reason = request_has_plugins(request) ? why_no_machine_code(owner) : NULL;
+    bool has_plugins = request_has_plugins(request);
+    const char *reason = has_plugins || request_runs_its_output(request) ? why_no_machine_code(owner) : NULL;
     if (!reason)
         return NULL;
-    Problem *problem =
-        problem_in_field("forbidden_machine_code", request->plugins ? "plugins" : "load",
-                         "a plugin is machine code, which this server does not run for you: %s", reason);
+    Problem *problem = problem_in_field("forbidden_machine_code",
+                                        request->plugins ? "plugins"
+                                        : has_plugins    ? "load"
+                                                         : "check_step",
+                                        "%s machine code, which this server does not run for you: %s",
+                                        has_plugins ? "a plugin is" : "this step needs", reason);
     problem->http_status = 403;
     return problem;
 }

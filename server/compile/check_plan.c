@@ -68,17 +68,6 @@ static void give_no_verdict(Check *check, const char *message) {
     json_object_del(check->report, "stage");
 }
 
-/* The passes are not at fault, as far as can be told. A step that runs the machine code starts here. */
-static void check_back_end(Check *check) {
-    const json_t *pass_runs = json_object_get(check->report, "pass_runs");
-    bool has_back_end = emit_runs_codegen(check->request->emit);
-    if (has_back_end)
-        add_to_summary(check, "Only the passes were checked: the back end's code was compiled, but not run.");
-    if (check_verdict_is(check->report, CHECK_SAME) && pass_runs && !json_integer_value(pass_runs))
-        give_no_verdict(check, has_back_end ? "no pass ran, and the back end's code was not run"
-                                            : "no pass ran, so the module was only compared with itself");
-}
-
 static Listener on_pass_alone;
 
 /* A pipeline may have a pass several times, with other parameters, and LLVM does not tell which one runs. */
@@ -121,11 +110,11 @@ static void on_bisected(Check *check, Result *result) {
     }
     for (size_t i = 0; i < G_N_ELEMENTS(told); i++)
         json_object_set(check->report, told[i], json_object_get(found, told[i]));
-    if (json_get_text(found, "pass")) {
+    if (json_get_text(found, "pass") && !request_runs_its_output(check->request)) {
         check->before_pass = blob_ref(result->output);
         check->pipelines = json_to_texts(json_object_get(found, "pass_pipelines"));
         try_pass_alone(check);
-    } else if (!json_get_text(found, "why_no_pass")) {
+    } else if (!json_get_text(found, "pass") && !json_get_text(found, "why_no_pass")) {
         json_object_set_new(check->report, "why_no_pass",
                             json_sprintf("the bisection %s", how_it_ended(result)));
     }
@@ -147,17 +136,33 @@ static void bisect(Check *check) {
     int64_t pass_runs = number_in(check->report, "pass_runs");
     if (plan_task(check->plan)->request->no_bisect)
         return;
-    if (pass_runs <= 0 || pass_runs > G_MAXINT)
+    bool is_of_back_end = request_runs_its_output(check->request);
+    if (!is_of_back_end && (pass_runs <= 0 || pass_runs > G_MAXINT))
         json_set_text(check->report, "why_no_pass", "only the new pass manager's passes can be bisected");
     else if (!narrow_to_witness(check->request, check->report))
         json_set_text(check->report, "why_no_pass", "the call that shows the difference cannot be repeated");
     else
-        ask_step(check, (CheckStep){CHECK_STEP_BISECT, 0, pass_runs}, NULL, on_bisected);
+        ask_step(check,
+                 (CheckStep){is_of_back_end ? CHECK_STEP_BISECT_CODEGEN : CHECK_STEP_BISECT, 0, pass_runs},
+                 NULL, on_bisected);
 }
 
 static void take_report(Check *check, const json_t *report) {
     json_decref(check->report);
     check->report = json_deep_copy(report);
+    json_object_del(check->report, "code_sha256");
+}
+
+static Listener on_compared_without_promises;
+
+/* The report is of a difference, which the last job found. */
+static void follow_difference(Check *check) {
+    if (json_get_text(check->report, "unchecked_promises") && !check->request->drop_promises) {
+        check->request->drop_promises = true;
+        ask(check, check->request, plan_task(check->plan)->module, on_compared_without_promises);
+    } else {
+        bisect(check);
+    }
 }
 
 static void on_compared_without_promises(Check *check, Result *result) {
@@ -170,10 +175,75 @@ static void on_compared_without_promises(Check *check, Result *result) {
     const char *outcome =
         check_verdict_is(report, CHECK_SAME) ? "the difference goes away" : "the two could not be compared";
     g_autofree char *message = g_strdup_printf(
-        "the passes changed the result, but %s once the input is without %s. The interpreter cannot tell "
+        "the %s changed the result, but %s once the input is without %s. The interpreter cannot tell "
         "whether the input keeps those promises, so either may be at fault",
-        outcome, json_text_or_empty(check->report, "unchecked_promises"));
+        request_runs_its_output(check->request) ? "back end" : "passes", outcome,
+        json_text_or_empty(check->report, "unchecked_promises"));
     give_no_verdict(check, message);
+}
+
+static void leave_back_end(Check *check, const char *reason) {
+    const json_t *pass_runs = json_object_get(check->report, "pass_runs");
+    g_autofree char *sentence = reason ? g_strdup_printf("Only the passes were checked: %s.", reason) : NULL;
+    if (sentence)
+        add_to_summary(check, sentence);
+    if (!check_verdict_is(check->report, CHECK_SAME) || !pass_runs || json_integer_value(pass_runs))
+        return;
+    g_autofree char *message = g_strconcat("no pass ran, ",
+                                           reason ? "and the machine code was not compared: "
+                                                  : "so the module was only compared with itself",
+                                           reason, NULL);
+    give_no_verdict(check, message);
+}
+
+static void add_gaps_of_back_end(Check *check, const json_t *coverage) {
+    json_t *gaps = json_object_get(json_object_get(check->report, "coverage"), "not_compared"), *gap;
+    size_t i;
+    json_array_foreach (json_object_get(coverage, "not_compared"), i, gap) {
+        json_t *copy = json_copy(gap);
+        json_object_set_new(copy, "reason",
+                            json_sprintf("as machine code: %s", json_text_or_empty(gap, "reason")));
+        json_array_append_new(gaps, copy);
+    }
+}
+
+static void on_back_end_compared(Check *check, Result *result) {
+    const json_t *report = check_report_of(result);
+    json_t *coverage = json_object_get(report, "coverage");
+    g_autofree char *failure = g_strconcat("the job that runs the machine code ", how_it_ended(result), NULL);
+    if (!coverage) {
+        leave_back_end(check, report ? json_text_or_empty(report, "why_not_run") : failure);
+    } else if (!check->request->drop_promises && !g_str_equal(json_text_or_empty(report, "code_sha256"),
+                                                              blob_digest(check->compiled->output)->hex)) {
+        leave_back_end(check, "the compile gave other code when it ran again");
+    } else if (check_verdict_is(report, CHECK_MISCOMPILE)) {
+        take_report(check, report);
+        follow_difference(check);
+    } else if (check_verdict_is(report, CHECK_SAME)) {
+        g_autofree char *sentence =
+            g_strconcat("Machine code: ", json_text_or_empty(coverage, "summary"), NULL);
+        json_object_set_new(json_object_get(check->report, "coverage"), "machine_code",
+                            json_deep_copy(coverage));
+        add_to_summary(check, sentence);
+        add_gaps_of_back_end(check, coverage);
+    } else {
+        leave_back_end(check, "no run of the machine code could be compared");
+        add_gaps_of_back_end(check, coverage);
+    }
+}
+
+/* The passes are not at fault, as far as can be told. */
+static void check_back_end(Check *check) {
+    const Request *request = check->request;
+    if (!emit_runs_codegen(request->emit) || check_verdict_is(check->report, CHECK_UNDEFINED_BEHAVIOUR))
+        leave_back_end(check, NULL);
+    else if (!emit_may_run(request->emit))
+        leave_back_end(check, CHECK_RUNS_ONE_TARGET);
+    else if (request->no_machine_code)
+        leave_back_end(check, "running the machine code takes the right " MACHINE_CODE_RIGHT
+                              ", and a request without no_machine_code");
+    else
+        ask_step(check, (CheckStep){.kind = CHECK_STEP_CODEGEN}, NULL, on_back_end_compared);
 }
 
 /* The compile has kept within the limits, so it is the interpreter that did not. */
@@ -194,14 +264,10 @@ static void on_compared(Check *check, Result *result) {
         return;
     }
     take_report(check, check_report_of(result));
-    if (!check_verdict_is(check->report, CHECK_MISCOMPILE)) {
+    if (check_verdict_is(check->report, CHECK_MISCOMPILE))
+        follow_difference(check);
+    else
         check_back_end(check);
-    } else if (json_get_text(check->report, "unchecked_promises") && !check->request->drop_promises) {
-        check->request->drop_promises = true;
-        ask_step(check, (CheckStep){.kind = CHECK_STEP_COMPARE}, NULL, on_compared_without_promises);
-    } else {
-        bisect(check);
-    }
 }
 
 static void on_compiled(Check *check, Result *result) {

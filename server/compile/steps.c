@@ -33,6 +33,10 @@ Problem *compile_settle(const Compiler *compiler, Task *task, Patience patience)
     const Settings *limits = task->owner.limits;
     if (request->fresh_worker)
         request->cache = CACHE_BYPASS;
+    /* It is in the key, so a check of the passes alone never answers one who may have more. */
+    if (request->action == ACTION_CHECK && emit_may_run(request->emit) && !request->check_step &&
+        !owner_may_run_machine_code(&task->owner))
+        request->no_machine_code = true;
     Problem *problem = request_check(request);
     if (!problem)
         problem = settle_limit("timeout_ms", &request->timeout_ms, limits->default_timeout_ms,

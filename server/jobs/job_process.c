@@ -26,14 +26,14 @@ struct JobProcess {
     bool began;
 };
 
-JobProcess *job_process_order(int control) {
+JobProcess *job_process_order(int control, JobShape shape) {
     int out[2] = {-1, -1}, err[2] = {-1, -1}, channel[2] = {-1, -1};
     int output = memfd_create("irmill-output", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     bool ordered = output >= 0 && pipe2(out, O_CLOEXEC) == 0 && pipe2(err, O_CLOEXEC) == 0 &&
                    fcntl(out[0], F_SETFL, O_NONBLOCK) == 0 && fcntl(err[0], F_SETFL, O_NONBLOCK) == 0 &&
                    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) == 0;
     Descriptors theirs = {{out[1], err[1], channel[1], output}, JOB_DESCRIPTOR_COUNT};
-    ordered = ordered && io_send(control, "", 1, &theirs);
+    ordered = ordered && io_send(control, &(char){(char)shape}, 1, &theirs);
     theirs.count--; /* the output is ours too */
     io_close_all(&theirs);
 

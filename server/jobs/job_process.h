@@ -6,7 +6,7 @@
 typedef struct JobProcess JobProcess;
 
 /* Asks the worker at the other end of `control` to fork, and does not wait. NULL, with errno, on failure. */
-JobProcess *job_process_order(int control);
+JobProcess *job_process_order(int control, JobShape shape);
 
 /* Also ends the process. */
 void job_process_free(JobProcess *process);
@@ -18,6 +18,7 @@ void job_process_retire(JobProcess *process);
 
 typedef struct {
     JobTask task;
+    JobShape shape;
     Blob *attachments[ATTACHMENT_COUNT]; /* NULL for those that the task does not have */
     int64_t timeout_ms, memory_mb;
     size_t output_limit;

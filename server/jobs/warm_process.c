@@ -41,7 +41,7 @@ struct WarmProcess {
 
 static void order_spares(WarmProcess *warm, unsigned wanted) {
     JobProcess *spare;
-    while (warm->spares.length < wanted && (spare = job_process_order(warm->control)))
+    while (warm->spares.length < wanted && (spare = job_process_order(warm->control, JOB_ALONE)))
         g_queue_push_tail(&warm->spares, spare);
 }
 
@@ -171,11 +171,13 @@ void warm_process_unref(WarmProcess *warm) {
         g_atomic_rc_box_release_full(warm, stop);
 }
 
-JobProcess *warm_process_take(WarmProcess *warm) {
+JobProcess *warm_process_take(WarmProcess *warm, JobShape shape) {
     LOCK_UNTIL_RETURN(&warm->lock);
     /* Spares die with the program, but a moment later: one kill would cost a job both of its runs. */
     if (warm->control < 0 || ends_within(warm, 0))
         return NULL;
+    if (shape != JOB_ALONE)
+        return job_process_order(warm->control, shape);
     order_spares(warm, 1);
     return g_queue_pop_head(&warm->spares);
 }

@@ -17,8 +17,8 @@ WarmProcess *warm_process_ref(WarmProcess *warm);
 void warm_process_unref(WarmProcess *warm);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WarmProcess, warm_process_unref)
 
-/* The oldest spare. NULL while the program is being started again. */
-JobProcess *warm_process_take(WarmProcess *warm);
+/* The oldest spare, or a new process if it needs a runner. NULL while the program is being started again. */
+JobProcess *warm_process_take(WarmProcess *warm, JobShape shape);
 
 /* Orders new spares for those that were taken. It comes after a job has begun, so as not to hold that up. */
 void warm_process_refill(WarmProcess *warm);

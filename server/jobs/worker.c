@@ -50,7 +50,7 @@ static void run_clear(Run *run) {
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Run, run_clear)
 
 static Run run_once(WarmProcess *warm, const Assignment *assignment) {
-    Run run = {warm_process_take(warm), job_report_new(), JOB_NEVER_BEGAN};
+    Run run = {warm_process_take(warm, assignment->shape), job_report_new(), JOB_NEVER_BEGAN};
     if (!run.process)
         return run;
     job_process_begin(run.process, assignment);
@@ -243,6 +243,7 @@ static Blob *request_as_blob(const Request *request) {
 static Assignment assignment_for(const JobOrder *order, Blob *request_text) {
     return (Assignment){
         .task = TASK_COMPILE,
+        .shape = request_runs_its_output(order->request) ? JOB_WITH_RUNNER : JOB_ALONE,
         .attachments = {[ATTACHMENT_REQUEST] = request_text, [ATTACHMENT_MODULE] = order->module},
         .timeout_ms = order->request->timeout_ms,
         .memory_mb = order->request->memory_mb,

@@ -3,6 +3,7 @@
 #include "server/worker/compile/compile.h"
 #include "server/worker/compile/primed.h"
 #include "server/worker/describe.h"
+#include "server/worker/native/runner.h"
 #include "server/worker/process/files.h"
 #include "server/worker/process/heap.h"
 #include "server/worker/process/pages.h"
@@ -106,8 +107,10 @@ static ExtBytes run_task(Descriptors *descriptors) {
     return compile(request, attachments[ATTACHMENT_MODULE], start.output_limit);
 }
 
-void job_main(pid_t worker, const Descriptors *descriptors) {
+void job_main(pid_t worker, JobShape shape, const Descriptors *descriptors) {
     sandbox_detach(worker, descriptors);
+    if (shape == JOB_WITH_RUNNER)
+        runner_start();
     introduce_self();
     failure_watch();
     sandbox_enter();
@@ -118,5 +121,7 @@ void job_main(pid_t worker, const Descriptors *descriptors) {
         _exit(0);
     events_enter_stage(STAGE_PARSE);
     sandbox_limit(start.memory_limit, start.output_limit);
+    if (shape == JOB_WITH_RUNNER)
+        runner_limit(start.memory_limit);
     events_end_with_output(run_task(&attachments), start.output_limit);
 }

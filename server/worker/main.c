@@ -11,6 +11,7 @@
 #include <fcntl.h>
 #include <glib.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 static char **primed_targets;
@@ -30,7 +31,8 @@ static bool read_arguments(int argc, char **argv) {
 int main(int argc, char **argv) {
     if (!read_arguments(argc, argv) || fcntl(WORKER_CONTROL, F_GETFD) < 0)
         errx(2, "this program is started by irmilld");
-    if (signal(SIGCHLD, SIG_IGN) == SIG_ERR)
+    /* A runner outlives its job by a moment, and the system's first process may reap no orphans. */
+    if (signal(SIGCHLD, SIG_IGN) == SIG_ERR || prctl(PR_SET_CHILD_SUBREAPER, 1))
         err(1, "cannot have jobs reaped");
     sandbox_prepare(!is_unsandboxed);
     symbols_load();
@@ -41,10 +43,11 @@ int main(int argc, char **argv) {
 
     pid_t worker = getpid();
     Descriptors descriptors;
-    while (io_receive(WORKER_CONTROL, &(char){0}, 1, &descriptors) > 0) {
+    char shape;
+    while (io_receive(WORKER_CONTROL, &shape, 1, &descriptors) > 0) {
         /* If the fork fails, the daemon sees the job's channel close. */
         if (descriptors.count == JOB_DESCRIPTOR_COUNT && fork() == 0)
-            job_main(worker, &descriptors);
+            job_main(worker, (JobShape)shape, &descriptors);
         io_close_all(&descriptors);
     }
     return 0;

@@ -155,7 +155,8 @@ class Bisection(CheckTest):
         plugin = (BUILD / f"tests/plugins/wrong-code-{VERSIONS[0]}.so").read_bytes()
         self.daemon.put_file(plugin)
         fields = {"ir": PROGRAM, "files": {"p": {"sha256": hashlib.sha256(plugin).hexdigest()}}, "plugins": ["p"]}
-        result = self.daemon.post_json("/v1/check", {**fields, "passes": "function-attrs,function(drop-signs)"}).json
+        passes = "cgscc(function-attrs),function(drop-signs)"
+        result = self.daemon.post_json("/v1/check", {**fields, "passes": passes}).json
         self.assertEqual(result["output"]["text"], self.daemon.output(PROGRAM, passes="function-attrs").decode())
 
     def test_it_can_be_left_out(self) -> None:

@@ -14,20 +14,8 @@
 #include "server/worker/trace/trace.h"
 
 static ExtWriter writer_for(const Compilation *c) {
-    if (c->tools.runs_llc)
-        return c->tools.pipes_bitcode ? EXT_WRITE_BITCODE : EXT_WRITE_NOTHING;
     Emit emit = c->request->emit;
     return emit == EMIT_IR ? EXT_WRITE_TEXT : emit == EMIT_BITCODE ? EXT_WRITE_BITCODE : EXT_WRITE_NOTHING;
-}
-
-static void run_opt_before_llc(Compilation *c) {
-    ExtBytes bitcode = optimize(c, writer_for(c));
-    c->flags.profile = (ExtProfileFlags){0}; /* these were opt's */
-    if (!c->tools.pipes_bitcode)
-        return;
-    input_pipe_to_llc(c, bitcode);
-    if (c->request->trace)
-        trace_follow(c->module);
 }
 
 static ExtBytes run_tools(const Request *request, ExtBytes input, uint64_t output_limit) {
@@ -42,6 +30,8 @@ static ExtBytes run_tools(const Request *request, ExtBytes input, uint64_t outpu
         tool_messages_turn_on(!c.tools.runs_llc);
     if (c.tools.reads_mir)
         primed_forget(); /* its functions are read too late to be checked against what was primed */
+    if (request_runs_its_output(request))
+        primed_forget(); /* a primed code generator runs only once */
     c.uses_legacy_manager = pass_flags_choose_legacy_manager(request, &c.flags);
     if (request->action != ACTION_COMPILE)
         examine_check_request(&c);
@@ -62,8 +52,7 @@ static ExtBytes run_tools(const Request *request, ExtBytes input, uint64_t outpu
         return optimize_with_legacy_manager(&c, writer_for(&c));
     if (!c.tools.runs_llc)
         return optimize(&c, writer_for(&c));
-    if (c.tools.runs_opt)
-        run_opt_before_llc(&c);
+    optimize_before_llc(&c);
     return generate_code(&c);
 }
 

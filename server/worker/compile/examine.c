@@ -1,5 +1,6 @@
 #include "server/worker/compile/examine.h"
 
+#include "server/worker/compile/back_end.h"
 #include "server/worker/compile/bisection.h"
 #include "server/worker/compile/optimize.h"
 #include "server/worker/compile/pass_runs.h"
@@ -79,14 +80,14 @@ static void tell_place(json_t *report, const Request *request, ExtBytes input, L
     set_number(report, "line", line);
 }
 
-static json_t *report_of(const Comparison *found) {
+static json_t *report_of(const Comparison *found, Stage stage, LLVMModuleRef reference) {
     static const char *const verdicts[] = {[VERDICT_SAME] = CHECK_SAME,
                                            [VERDICT_MISCOMPILE] = CHECK_MISCOMPILE,
                                            [VERDICT_UNDEFINED_BEHAVIOUR] = CHECK_UNDEFINED_BEHAVIOUR,
                                            [VERDICT_INCONCLUSIVE] = CHECK_INCONCLUSIVE};
     const char *const texts[][2] = {
         {"verdict", verdicts[found->verdict]},
-        {"stage", found->verdict == VERDICT_MISCOMPILE ? stage_names[STAGE_PASSES] : NULL},
+        {"stage", found->verdict == VERDICT_MISCOMPILE ? stage_names[stage] : NULL},
         {"message", found->message},
         {"function", found->function},
         {"arguments", found->arguments},
@@ -99,6 +100,8 @@ static json_t *report_of(const Comparison *found) {
     if (found->try_number)
         set_number(report, "try", found->try_number);
     json_object_set(report, "coverage", found->coverage);
+    if (found->verdict == VERDICT_MISCOMPILE)
+        json_set_text(report, "unchecked_promises", comparison_drop_unchecked_promises(reference));
     return report;
 }
 
@@ -109,15 +112,28 @@ static void compare(Compilation *c, ExtBytes input, LLVMModuleRef before, const 
     Comparison found = compare_modules(before, c->module, options);
     if (found.complaint)
         refuse_call(c->request, found.complaint);
-    json_t *report = report_of(&found);
+    json_t *report = report_of(&found, STAGE_PASSES, before);
     if (found.place)
         tell_place(report, c->request, input, found.place);
     if (!c->uses_legacy_manager)
         set_number(report, "pass_runs", pass_runs_count());
-    if (found.verdict == VERDICT_MISCOMPILE)
-        json_set_text(report, "unchecked_promises", comparison_drop_unchecked_promises(before));
     json_object_set_new(events_reports(), "check", report);
     comparison_clear(&found);
+}
+
+static json_t *check_back_end(Compilation *c, const CompareOptions *options, CheckStepKind step) {
+    LLVMModuleRef reference = back_end_prepare(c);
+    if (step == CHECK_STEP_BISECT_CODEGEN)
+        return back_end_bisect(c, reference, options);
+    Digest code;
+    Comparison found = back_end_compare(c, reference, options, &code);
+    /* The passes may have removed a function that the input has. */
+    if (found.complaint)
+        return json_pack("{so}", "why_not_run", json_text(found.complaint));
+    json_t *report = report_of(&found, STAGE_CODEGEN, reference);
+    json_set_text(report, "code_sha256", code.hex);
+    comparison_clear(&found);
+    return report;
 }
 
 static void check(Compilation *c, ExtBytes input) {
@@ -128,6 +144,10 @@ static void check(Compilation *c, ExtBytes input) {
     check_step_parse(request->check_step, &step);
     if (request->drop_promises)
         comparison_drop_unchecked_promises(c->module);
+    if (request_runs_its_output(request)) {
+        json_object_set_new(events_reports(), "check", check_back_end(c, &options, step.kind));
+        return;
+    }
     /* Options such as -denormal-fp-math change what the input means. */
     LLVMModuleRef before = LLVMCloneModule(c->module);
     if (c->tools.runs_opt)

@@ -1,4 +1,4 @@
-/* The jobs that interpret a module: a run, and the steps of a check. They end before the code generator. */
+/* The jobs that interpret a module: a run, and the steps of a check. */
 #pragma once
 
 #include "server/worker/compile/compilation.h"

@@ -105,15 +105,20 @@ static ExtBytes make_loadable(const Compilation *c, ExtBytes code) {
     return loadable_link_code_object(c->module, code);
 }
 
+LLVMTargetMachineRef generate_apply_flags(Compilation *c, LLVMModuleRef module) {
+    LLVMTargetMachineRef machine = target_machine_for_codegen(&c->machines, LLVMGetTarget(module));
+    LLVMSetDataLayout(module, ext_machine_layout(machine));
+    if (!compilation_keeps_attributes(c))
+        ext_module_apply_flags(module, true);
+    return machine;
+}
+
 ExtBytes generate_code(Compilation *c) {
     const Request *request = c->request;
     events_enter_stage(STAGE_CODEGEN);
-    LLVMTargetMachineRef machine = target_machine_for_codegen(&c->machines, LLVMGetTarget(c->module));
-    LLVMSetDataLayout(c->module, ext_machine_layout(machine));
+    LLVMTargetMachineRef machine = generate_apply_flags(c, c->module);
     if (primed_owns(machine))
         events_note_priming();
-    if (!compilation_keeps_attributes(c))
-        ext_module_apply_flags(c->module, true);
 
     bool wants_object = request->emit == EMIT_OBJ || request->emit == EMIT_HSACO;
     bool reports_resources =

@@ -6,4 +6,7 @@
 /* Refuses a request whose input, options and kind of output do not go together. */
 void generate_check_request(const Compilation *c);
 
+/* What llc does to a module before its passes. Returns its machine. */
+LLVMTargetMachineRef generate_apply_flags(Compilation *c, LLVMModuleRef module);
+
 ExtBytes generate_code(Compilation *c);

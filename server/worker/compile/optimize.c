@@ -2,6 +2,7 @@
 
 #include "passes/llvm_features.h"
 #include "server/worker/compile/hints.h"
+#include "server/worker/compile/input.h"
 #include "server/worker/compile/own_passes.h"
 #include "server/worker/compile/pass_flags.h"
 #include "server/worker/compile/primed.h"
@@ -9,6 +10,7 @@
 #include "server/worker/compile/verify.h"
 #include "server/worker/plugins/plugin_names.h"
 #include "server/worker/report/events.h"
+#include "server/worker/trace/trace.h"
 
 void optimize_apply_flags(const Compilation *c, LLVMModuleRef module) {
     if (!compilation_keeps_attributes(c))
@@ -150,4 +152,16 @@ ExtBytes optimize(Compilation *c, ExtWriter writer) {
     if (c->request->plugins)
         ext_pipeline_destroy_passes(pipeline); /* which is when some print what they found */
     return output;
+}
+
+void optimize_before_llc(Compilation *c) {
+    if (!c->tools.runs_opt)
+        return;
+    ExtBytes bitcode = optimize(c, c->tools.pipes_bitcode ? EXT_WRITE_BITCODE : EXT_WRITE_NOTHING);
+    c->flags.profile = (ExtProfileFlags){0}; /* these were opt's */
+    if (!c->tools.pipes_bitcode)
+        return;
+    input_pipe_to_llc(c, bitcode);
+    if (c->request->trace)
+        trace_follow(c->module);
 }

@@ -9,6 +9,9 @@ ExtBytes optimize(Compilation *c, ExtWriter writer);
 /* The same with the legacy pass manager, for opt's old pass flags. */
 ExtBytes optimize_with_legacy_manager(Compilation *c, ExtWriter writer);
 
+/* Runs the passes, if opt has any part in the request, and leaves the module as llc reads it. */
+void optimize_before_llc(Compilation *c);
+
 /* Refuses a pipeline that would overflow LLVM's parser. It may be NULL. */
 void optimize_check_depth(const char *field, const char *pipeline);
 

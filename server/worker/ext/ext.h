@@ -193,6 +193,16 @@ void ext_target_each_feature(LLVMTargetRef target, const char *triple, ExtNameVi
 
 const char *ext_machine_layout(LLVMTargetMachineRef machine);
 
+/* ---- Skipping passes (pass_gate.cpp) ---- */
+
+/* Is asked before each run of a pass that -opt-bisect-limit could skip. `subject` is such as "function (f)".
+ */
+typedef bool ExtPassGate(const char *pass, const char *subject);
+void ext_context_gate_passes(LLVMContextRef context, ExtPassGate *may_run);
+
+/* The name that -run-pass takes for a legacy pass with this description, or NULL. */
+const char *ext_pass_argument(const char *description);
+
 /* ---- The pass that is running (running_pass.cpp) ---- */
 
 typedef struct {

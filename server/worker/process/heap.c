@@ -21,9 +21,11 @@ void *heap_aligned_alloc(size_t alignment, size_t size) __asm__("aligned_alloc")
 void heap_free(void *block) __asm__("free");
 
 static bool is_scribbled, ran_out;
+static size_t refusals;
 
 static void *noted(void *block) {
     ran_out = !block;
+    refusals += ran_out;
     return block;
 }
 
@@ -80,4 +82,8 @@ void heap_scribble(void) {
 
 bool heap_ran_out(void) {
     return ran_out;
+}
+
+size_t heap_refusals(void) {
+    return refusals;
 }

@@ -3,9 +3,13 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /* From here on each new block is padded and filled with one pattern, and each freed block with another. */
 void heap_scribble(void);
 
 /* Whether the latest allocation failed. Unlike errno, this is forgotten once one succeeds. */
 bool heap_ran_out(void);
+
+/* How many allocations have failed so far. */
+size_t heap_refusals(void);

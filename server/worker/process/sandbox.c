@@ -14,6 +14,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 /* The usual `ulimit -s`, so that the input which overflows the stack of opt and llc overflows ours. */
@@ -49,6 +50,7 @@ static const struct {
     ALWAYS(sysinfo),
     /* The job's own descriptors. */
     ONLY_IF(recvmsg, 0, SCMP_CMP_EQ, JOB_CHANNEL, 0),
+    ONLY_IF(recvmsg, 0, SCMP_CMP_EQ, RUNNER_SOCKET, 0),
     ONLY_IF(write, 0, SCMP_CMP_LE, JOB_OUTPUT, 0),
     ONLY_IF(writev, 0, SCMP_CMP_LE, JOB_OUTPUT, 0),
     ALWAYS(poll),
@@ -118,14 +120,32 @@ void sandbox_prepare(bool use_seccomp) {
         compile_filter();
 }
 
-void sandbox_detach(pid_t worker, const Descriptors *descriptors) {
-    require(prctl(PR_SET_PDEATHSIG, SIGKILL) == 0, "follow the worker");
-    if (getppid() != worker)
+static void follow(pid_t parent) {
+    require(prctl(PR_SET_PDEATHSIG, SIGKILL) == 0, "follow the parent process");
+    if (getppid() != parent)
         _exit(0);
+}
+
+void sandbox_detach(pid_t worker, const Descriptors *descriptors) {
+    follow(worker);
     /* They arrived in rising order above the control socket, so none is overwritten before it has moved. */
     for (size_t i = 0; i < descriptors->count; i++)
         require(dup2(descriptors->fds[i], JOB_STDOUT + (int)i) >= 0, "take the job's descriptors");
     require(close(STDIN_FILENO) == 0 && close_range(JOB_OUTPUT + 1, ~0U, 0) == 0, "close other descriptors");
+}
+
+bool sandbox_fork_runner(void) {
+    pid_t job = getpid();
+    int ends[2];
+    require(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) == 0, "make a socket for the runner");
+    pid_t runner = fork();
+    require(runner >= 0, "start the runner");
+    if (!runner)
+        follow(job);
+    require(dup2(ends[!runner], RUNNER_SOCKET) >= 0 &&
+                close_range((runner ? JOB_OUTPUT : RUNNER_SOCKET) + 1, ~0U, 0) == 0,
+            "close other descriptors");
+    return !runner;
 }
 
 static uint64_t mapped_bytes(void) {

@@ -13,6 +13,10 @@ void sandbox_prepare(bool use_seccomp);
 /* In a new job process: ties its life to the worker's, and leaves it no descriptors but these. */
 void sandbox_detach(pid_t worker, const Descriptors *descriptors);
 
+/* In a job that is detached, and not yet confined: forks a process that dies with it, and has no descriptor
+ * but RUNNER_SOCKET. True in that process. Each of the two then enters the sandbox. */
+bool sandbox_fork_runner(void);
+
 /* Gives up every privilege, and every system call that a compiler does not need. */
 void sandbox_enter(void);
 

@@ -3,6 +3,7 @@
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/OptBisect.h>
 #include <llvm/Passes/PassBuilder.h>
 #if __has_include(<llvm/Plugins/PassPlugin.h>)
 #include <llvm/Plugins/PassPlugin.h>
@@ -102,8 +103,23 @@ void setUp(PassBuilder &builder) {
     offer<Quiet<removeAssembly>>(builder, "remove-assembly");
 }
 
+#if LLVM_PLUGIN_API_VERSION >= 2
+// Stands for a faulty pass of the code generator, which a bisection can skip.
+bool beforeCodegen(Module &module, TargetMachine &, CodeGenFileType, raw_pwrite_stream &) {
+    OptPassGate &gate = module.getContext().getOptPassGate();
+    for (Function &function : module)
+        if (!gate.isEnabled() || gate.shouldRunPass("Drop signs", ("function (" + function.getName() + ")").str()))
+            dropSigns(function);
+    return false;
+}
+#endif
+
 } // namespace
 
 extern "C" PassPluginLibraryInfo llvmGetPassPluginInfo() {
-    return {LLVM_PLUGIN_API_VERSION, "wrong-code", "1.0", setUp};
+    PassPluginLibraryInfo info{LLVM_PLUGIN_API_VERSION, "wrong-code", "1.0", setUp};
+#if LLVM_PLUGIN_API_VERSION >= 2
+    info.PreCodeGenCallback = beforeCodegen;
+#endif
+    return info;
 }
