@@ -2,6 +2,7 @@
 
 #include "passes/ir.h"
 #include "server/worker/native/host_library.h"
+#include "server/worker/native/thunks.h"
 
 /* Looser arithmetic than the instructions' flags allow, segments, another ABI, and code that is not in the
  * IR. */
@@ -25,13 +26,25 @@ static bool takes_place_of_library(Machine *m, LLVMValueRef function) {
            (!LLVMIsDeclaration(function) && m->find_builtin(m, &(Function){.llvm = function, .name = name}));
 }
 
+static bool is_called_wrongly(LLVMValueRef function) {
+    FOR_EACH_USE (use, function) {
+        LLVMValueRef call = LLVMGetUser(use);
+        if (ir_is_call(call) && LLVMGetCalledValue(call) == function && !thunks_call_agrees(call, function))
+            return true;
+    }
+    return false;
+}
+
 char *caveat_of(Machine *m, char *const *options) {
     for (char *const *option = options; option && *option; option++)
         if (g_regex_match_simple(IN_OPTIONS, *option, G_REGEX_RAW, 0))
             return g_strdup(*option);
-    FOR_EACH_FUNCTION (function, m->module)
+    FOR_EACH_FUNCTION (function, m->module) {
         if (takes_place_of_library(m, function))
             return g_strconcat("the module's own @", ir_name(function), NULL);
+        if (!LLVMIsDeclaration(function) && is_called_wrongly(function))
+            return g_strdup_printf("a call that does not fit @%s", ir_name(function));
+    }
     char *text = LLVMPrintModuleToString(m->module), *found = first_match(IN_MODULE, text);
     LLVMDisposeMessage(text);
     return found;

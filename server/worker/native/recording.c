@@ -1,6 +1,7 @@
 #include "server/worker/native/recording.h"
 
 #include "server/worker/interpreter/objects.h"
+#include "server/worker/native/thunks.h"
 
 enum { MOST_CALLS = 20000 };
 
@@ -52,18 +53,17 @@ static void on_call(G_GNUC_UNUSED Machine *m, const Invocation *call, void *user
         return;
     if (recording->calls->len == MOST_CALLS)
         recording->why_not = g_strdup_printf("more than %d calls of undefined functions", MOST_CALLS);
-    else if (call->step->call->convention != callee->convention)
-        recording->why_not =
-            g_strdup_printf("a call of @%s with another calling convention than it has", callee->name);
+    else if (!thunks_call_agrees(call->step->source, callee->llvm))
+        recording->why_not = g_strdup_printf(
+            "a call of @%s that passes its values in another way than declared", callee->name);
     unsigned effects = call->step->call->effects | callee->effects;
     const OutsideCall record = {callee, copy_of(call->cells, callee->parameter_cells),
                                 copy_of(call->result, callee->result_type->cells),
                                 callee->has_library_name ||
                                     effects & (EXT_READS_NOTHING | EXT_WRITES_NOTHING | EXT_MAY_VANISH)};
     for (uint32_t i = 0; i < callee->parameter_count; i++) {
-        const ExtPromises *of_callee = callee->parameters[i].promises,
-                          *of_call = call->step->call->arguments[i].promises;
-        if ((of_callee && of_callee->byval) || (of_call && of_call->byval))
+        const ExtPromises *promises = callee->parameters[i].promises;
+        if (promises && promises->byval)
             record.arguments[callee->parameters[i].first_cell] = cell_unsure(0); /* the callee gets a copy */
     }
     g_array_append_val(recording->calls, record);

@@ -105,6 +105,29 @@ bool thunks_suit(LLVMValueRef function) {
            fits(LLVMGetReturnType(LLVMGlobalGetValueType(function)), &room, 0);
 }
 
+/* A direct call has the function's attributes besides its own. An alignment matters only with byval. */
+static bool agrees_at(LLVMValueRef call, LLVMValueRef function, unsigned index) {
+    for (size_t i = 0; i < G_N_ELEMENTS(passing_attributes); i++) {
+        const char *name = passing_attributes[i];
+        unsigned kind = ir_attribute_kind(name);
+        LLVMAttributeRef own = kind ? LLVMGetCallSiteEnumAttribute(call, index, kind) : NULL;
+        bool matters = !g_str_equal(name, "align") || attribute_at(function, index, "byval");
+        if (matters && own != attribute_at(function, index, name) &&
+            (own || LLVMGetCalledValue(call) != function))
+            return false;
+    }
+    return true;
+}
+
+bool thunks_call_agrees(LLVMValueRef call, LLVMValueRef function) {
+    for (unsigned index = LLVMAttributeReturnIndex; index <= LLVMCountParams(function); index++)
+        if (!agrees_at(call, function, index))
+            return false;
+    return LLVMGetInstructionCallConv(call) == LLVMGetFunctionCallConv(function) &&
+           (LLVMIsFunctionVarArg(LLVMGetCalledFunctionType(call)) ||
+            !LLVMIsFunctionVarArg(LLVMGlobalGetValueType(function)));
+}
+
 LLVMModuleRef thunks_new(LLVMModuleRef subject) {
     LLVMModuleRef thunks = LLVMModuleCreateWithNameInContext("thunks", LLVMGetModuleContext(subject));
     LLVMSetTarget(thunks, LLVMGetTarget(subject));

@@ -7,6 +7,9 @@
 /* Whether thunks can pass this function's parameters and result. */
 bool thunks_suit(LLVMValueRef function);
 
+/* Whether a call passes its values in the way in which this function takes them. */
+bool thunks_call_agrees(LLVMValueRef call, LLVMValueRef function);
+
 /* An empty module with the target of `subject`. */
 LLVMModuleRef thunks_new(LLVMModuleRef subject);
 
