@@ -140,7 +140,7 @@ class RightCode(DaemonTest):
 
     def test_what_cannot_run_is_named_and_is_not_the_same(self) -> None:
         drawing = "declare i32 @rand()\ndefine i32 @main() {\n %r = call i32 @rand()\n ret i32 %r\n}"
-        copying = "declare void @g(i8*, i8)\ndefine void @f(i8* %p) {\n call void @g(i8* byval(i8) %p, i8 1)\n ret void\n}"
+        copying = "declare void @g(i8*)\ndefine void @f(i8* %p) {\n call void @g(i8* byval(i8) %p)\n ret void\n}"
         for module, flags, reason in ((drawing, [], "rand"), (copying, [], "in another way than declared"),
                                       (TWICE, ["--no-machine-code"], "the right machine-code"),
                                       (TWICE, ["--triple=x86_64-apple-macosx"], "ELF"),

@@ -54,6 +54,8 @@ void mirror_start(Mirror *mirror, Machine *m, const LoadedCode *code, const Reco
         const Object *object = m->objects->pdata[slot];
         if (!object->name)
             continue;
+        if (object->has_fixed_address)
+            give_up(mirror, "it follows a made-up address");
         uint8_t *bytes = arena_take(ZONE_LOW, object->size + GAP, object->align);
         if (!bytes)
             give_up(mirror, "its buffers are too large");
@@ -84,8 +86,8 @@ typedef struct {
 
 static void check_scalar(void *user, const Type *scalar, size_t first_cell) {
     ValueCheck *check = user;
-    bool is_anything =
-        cells_summary(check->cells + first_cell, scalar->cells).flags & (CELL_POISON | CELL_UNSURE);
+    unsigned flags = cells_summary(check->cells + first_cell, scalar->cells).flags;
+    bool is_anything = (flags & (CELL_POISON | CELL_UNSURE)) != 0;
     for (size_t i = first_cell; i < first_cell + scalar->cells; i++) {
         const Cell cell = check->cells[i];
         uint64_t word = check->words[i] & type_cell_mask(scalar, i - first_cell), expected = cell.bits;
