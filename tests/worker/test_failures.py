@@ -80,12 +80,14 @@ class Failures(DaemonTest):
     def test_a_crash_near_the_memory_limit_is_still_a_crash(self):
         """The C library recovers from some failed calls, and leaves ENOMEM behind."""
         module = "".join(f"@g{i} = global i32 {i}\n" for i in range(20000)) + LOOP.decode()
-        fields = {"triple": "x86_64-linux-gnu", "emit": "none", "cache": "bypass"}
-        enough = [mb for mb in range(4, 20) if self.daemon.compile(module, memory_mb=mb, **fields)["status"] == "ok"]
-        self.assertLess(4, enough[0])
-        for mb in enough[1:]:
-            crash = self.failure("crash", module, passes="codegenprepare", memory_mb=mb, **fields)
-            self.assertEqual(crash["signal"], "SIGSEGV")
+        fields = {"triple": "x86_64-linux-gnu", "emit": "none", "cache": "bypass", "passes": "codegenprepare"}
+        faulty_frame = self.failure("crash", module, **fields)["stack"][0]
+        # How much is enough varies by a few MiB with the heap's layout, so the stack tells which came first.
+        results = [self.daemon.compile(module, memory_mb=mb, **fields) for mb in range(4, 20)]
+        for result in results:
+            expected = ("crash", "SIGSEGV") if faulty_frame in result["crash"]["stack"] else ("memory", None)
+            self.assertEqual((result["status"], result["crash"].get("signal")), expected, result["crash"])
+        self.assertEqual([results[0]["status"], results[-1]["status"]], ["memory", "crash"])
 
     def test_one_heap_or_the_other_shows_a_read_past_a_block(self):
         module = read_input("opt-fix-irreducible-switch.ll")
