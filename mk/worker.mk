@@ -84,8 +84,8 @@ tidy-worker: $(patsubst %,$(BUILD)/lint/worker/%.ok,ext $(WORKER_C_SOURCES))
 
 $(BUILD)/lint/worker/%.c.ok: $(BUILD)/obj/worker-$(TIDY_LLVM)/%.o .clang-tidy
 	$(call announce,TIDY)
-	$(Q)clang-tidy --quiet $*.c -- $(C_RULES) $(GLIB_CFLAGS) $(call llvm_includes,$(TIDY_LLVM)) && touch $@
+	$(Q)clang-tidy --quiet $*.c -- $(C_RULES) $(GLIB_CFLAGS) $(call llvm_includes,$(TIDY_LLVM)) -fno-caret-diagnostics && touch $@
 
 $(BUILD)/lint/worker/ext.ok: $(BUILD)/obj/worker-$(TIDY_LLVM)/ext.o .clang-tidy
 	$(call announce,TIDY)
-	$(Q)clang-tidy --quiet --config-file .clang-tidy $(EXT_AS_ONE) -- $(call cxx_flags,$(TIDY_LLVM)) && touch $@
+	$(Q)clang-tidy --quiet --config-file .clang-tidy $(EXT_AS_ONE) -- $(call cxx_flags,$(TIDY_LLVM)) -fno-caret-diagnostics && touch $@
