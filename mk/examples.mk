@@ -5,5 +5,5 @@ $(EXAMPLE_PLUGINS): $(BUILD)/examples/%: examples/plugin/Shifts.cpp examples/plu
 	$(call announce,CXX)
 	$(Q)$(MAKE) -sB -C $(BUILD)/examples -f $(CURDIR)/examples/plugin/Makefile LLVM_CONFIG=llvm-config-22 $*
 
-test-now: $(EXAMPLE_PLUGINS)
+unit-programs: $(EXAMPLE_PLUGINS)
 bench-now: $(BUILD)/examples/libShifts.so
