@@ -117,15 +117,43 @@ static Problem *add_output_text(Connection *connection, const Sides *sides, Blob
                     again.of[0].result->output, again.of[1].result->output, text);
 }
 
-static Problem *compare_printed(const Sides *sides, const char *stream, json_t *differences, GString *text) {
-    const char *old = json_text_or_empty(sides->of[0].result->details, stream),
-               *new = json_text_or_empty(sides->of[1].result->details, stream);
+/* What a result has besides its output, as text. `member` names it in the reply. */
+typedef char *SideText(const Result *result, const char *member);
+
+static char *printed_text(const Result *result, const char *member) {
+    return g_strdup(json_text_or_empty(result->details, member));
+}
+
+static char *diagnostics_text(const Result *result, G_GNUC_UNUSED const char *member) {
+    GString *text = g_string_new(NULL);
+    for (size_t i = 0; i < result_diagnostic_count(result); i++) {
+        const Diagnostic item = result_diagnostic(result, i);
+        if (item.line)
+            g_string_append_printf(text, "%s:%zu:%zu: ", item.file ? item.file : "", item.line, item.column);
+        g_string_append_printf(text, "%s: ", severity_names[item.severity]);
+        if (item.function)
+            g_string_append_printf(text, "in %s: ", item.function);
+        g_string_append_printf(text, "%s\n", item.message ? item.message : "");
+    }
+    return g_string_free(text, false);
+}
+
+static char *artifacts_text(const Result *result, G_GNUC_UNUSED const char *member) {
+    GString *text = g_string_new(NULL);
+    FOR_EACH_FILE (file, &result->artifacts)
+        g_string_append_printf(text, "%s  %s\n", file->digest.hex, file->name);
+    return g_string_free(text, false);
+}
+
+static Problem *compare_texts(const Sides *sides, const char *member, SideText *text_of,
+                              Comparison *comparison) {
+    g_autofree char *old = text_of(sides->of[0].result, member), *new = text_of(sides->of[1].result, member);
     if (g_str_equal(old, new))
         return NULL;
-    json_array_append_new(differences, json_string(stream));
+    json_array_append_new(json_object_get(comparison->facts, "differences"), json_string(member));
     g_autoptr(Blob) before = blob_copy(old, strlen(old)), after = blob_copy(new, strlen(new));
-    g_autofree char *what = g_strconcat(", ", stream, NULL);
-    return text ? add_text(sides, what, before, after, text) : NULL;
+    g_autofree char *what = g_strconcat(", ", member, NULL);
+    return comparison->text ? add_text(sides, what, before, after, comparison->text) : NULL;
 }
 
 static Problem *compare_successes(Connection *connection, const Sides *sides, Blob *module,
@@ -143,8 +171,10 @@ static Problem *compare_successes(Connection *connection, const Sides *sides, Bl
         json_array_append_new(differences, json_string("output"));
     GString *text = comparison->text;
     Problem *problem = output_differs && text ? add_output_text(connection, sides, module, text) : NULL;
-    problem = problem ? problem : compare_printed(sides, "stdout", differences, text);
-    return problem ? problem : compare_printed(sides, "stderr", differences, text);
+    problem = problem ? problem : compare_texts(sides, "stdout", printed_text, comparison);
+    problem = problem ? problem : compare_texts(sides, "stderr", printed_text, comparison);
+    problem = problem ? problem : compare_texts(sides, "diagnostics", diagnostics_text, comparison);
+    return problem ? problem : compare_texts(sides, "artifacts", artifacts_text, comparison);
 }
 
 static void compare_member(json_t *facts, const char *member) {
@@ -209,6 +239,13 @@ static void print_sizes(const json_t *results) {
         printf("  size       %+lld bytes (%+.1f%%)\n", new - old, 100.0 * (double)(new - old) / (double)old);
 }
 
+static void print_differences(const json_t *names) {
+    for (size_t i = 0; i < json_array_size(names); i++)
+        printf("%s%s", i ? ", " : "  differs in ", json_string_value(json_array_get(names, i)));
+    if (json_array_size(names))
+        putchar('\n');
+}
+
 void comparison_print(const Comparison *comparison, const char *input) {
     const json_t *results = json_object_get(comparison->facts, "results"), *change;
     g_autofree char *verdict = g_strdelimit(g_strdup(json_get_text(comparison->facts, "verdict")), "_", ' ');
@@ -218,6 +255,7 @@ void comparison_print(const Comparison *comparison, const char *input) {
     print_status(json_array_get(results, 0));
     print_status(json_array_get(results, 1));
     print_sizes(results);
+    print_differences(json_object_get(comparison->facts, "differences"));
     for (size_t i = 0; (change = json_array_get(json_object_get(comparison->facts, "resources"), i)); i++) {
         const json_t *old = json_array_get(json_object_get(change, "values"), 0),
                      *new = json_array_get(json_object_get(change, "values"), 1);
