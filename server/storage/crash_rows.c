@@ -1,6 +1,6 @@
 #include "server/storage/crash_rows.h"
 
-#define MOST_SIGNATURES "100000"
+enum { MOST_SIGNATURES = 100000 };
 
 json_t *crash_time_to_json(int64_t microseconds) {
     g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(microseconds / G_USEC_PER_SEC);
@@ -15,16 +15,31 @@ static Query query_in(Connection *connection, const char *sql, const char *space
     return query;
 }
 
-/* Drops one record of the first group in that order which has one besides ?2, while `excess` holds. A reduced
- * case is the last of its group to go. `excess` is a LIMIT because as a condition it would be tried on every
- * group. */
-#define DROP_ONE(excess, order)                                                                              \
+/* The namespace with the largest `measure`, of those where `can_pay` holds. Of equals, it is that of the new
+ * record ?2. */
+#define PAYER(measure, can_pay)                                                                              \
+    "(SELECT namespace FROM crash_shares AS s WHERE EXISTS (SELECT 1 FROM " can_pay                          \
+    " AND namespace = s.namespace) ORDER BY " measure " DESC, "                                              \
+    "namespace IS (SELECT namespace FROM crash_records WHERE serial = ?2) DESC LIMIT 1)"
+
+/* While the total `measure` is above ?1, drops one record of the payer's first group in that order which has
+ * one besides ?2. A reduced case is the last of its group to go. The excess is a LIMIT because as a condition
+ * it would be tried on every group. */
+/* clang-format off */
+#define DROP_ONE(measure, order)                                                                             \
     "DELETE FROM crash_records WHERE serial = (SELECT serial FROM crash_records "                            \
     "WHERE serial != ?2 AND (namespace, signature) = (SELECT namespace, signature FROM crash_groups AS g "   \
-    "WHERE EXISTS (SELECT 1 FROM crash_records "                                                             \
+    "WHERE namespace = " PAYER(measure, "crash_records WHERE serial != ?2")                                  \
+    " AND EXISTS (SELECT 1 FROM crash_records "                                                              \
     "WHERE namespace = g.namespace AND signature = g.signature AND serial != ?2) "                           \
-    "ORDER BY " order " LIMIT (SELECT " excess " FROM crash_totals)) "                                       \
+    "ORDER BY " order " LIMIT (SELECT " measure " > ?1 FROM crash_totals)) "                                 \
     "ORDER BY reduced, serial LIMIT 1)"
+
+#define DROP_ONE_COUNT                                                                                       \
+    "DELETE FROM crash_groups WHERE (namespace, signature) = (SELECT namespace, signature FROM crash_groups " \
+    "WHERE kept = 0 AND namespace = " PAYER("signatures", "crash_groups WHERE kept = 0")                     \
+    " ORDER BY last_at LIMIT (SELECT signatures > ?1 FROM crash_totals))"
+/* clang-format on */
 
 static bool delete_while_any(Connection *connection, const char *sql, int64_t limit, int64_t spared,
                              GError **error) {
@@ -39,19 +54,15 @@ static bool delete_while_any(Connection *connection, const char *sql, int64_t li
     }
 }
 
-/* The largest group pays, so a signature that floods the server pushes out only its own records. */
+/* The largest group of the largest namespace pays, so a flood pushes out only its own records. */
 static bool trim(Connection *connection, const CrashLimits *limits, int64_t spared, GError **error) {
     return delete_while_any(connection, "DELETE FROM crash_records WHERE created_at < ?1 AND serial != ?2",
                             limits->expired_before, spared, error) &&
-           delete_while_any(connection, DROP_ONE("records > ?1", "kept DESC, last_at"), limits->records,
+           delete_while_any(connection, DROP_ONE("records", "kept DESC, last_at"), limits->records, spared,
+                            error) &&
+           delete_while_any(connection, DROP_ONE("bytes", "kept > 1 DESC, kept_bytes DESC"), limits->bytes,
                             spared, error) &&
-           delete_while_any(connection, DROP_ONE("bytes > ?1", "kept > 1 DESC, kept_bytes DESC"),
-                            limits->bytes, spared, error) &&
-           connection_run(connection,
-                          "DELETE FROM crash_groups WHERE (namespace, signature) IN (SELECT namespace, "
-                          "signature FROM crash_groups WHERE kept = 0 ORDER BY last_at "
-                          "LIMIT (SELECT max(signatures - " MOST_SIGNATURES ", 0) FROM crash_totals))",
-                          error);
+           delete_while_any(connection, DROP_ONE_COUNT, MOST_SIGNATURES, spared, error);
 }
 
 bool crash_rows_trim(Connection *connection, void *data, GError **error) {

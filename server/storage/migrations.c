@@ -6,8 +6,10 @@ EMBED_TEXT(migration_001, "schema/migrations/001-results.sql");
 EMBED_TEXT(migration_002, "schema/migrations/002-crashes.sql");
 EMBED_TEXT(migration_003, "schema/migrations/003-links.sql");
 EMBED_TEXT(migration_004, "schema/migrations/004-files.sql");
+EMBED_TEXT(migration_005, "schema/migrations/005-crash-shares.sql");
 
-static const char *const migrations[] = {migration_001, migration_002, migration_003, migration_004};
+static const char *const migrations[] = {migration_001, migration_002, migration_003, migration_004,
+                                         migration_005};
 
 enum { APPLICATION_ID = 0x49524d4c /* "IRML" */, SCHEMA_VERSION = G_N_ELEMENTS(migrations) };
 

@@ -83,6 +83,31 @@ class Records(unittest.TestCase):
         self.assertNotIn("url", huge)
         self.assertEqual(groups_of(daemon)[huge["signature"]]["count"], 9)
 
+    def test_a_flood_of_signatures_spares_other_namespaces(self):
+        for limit, size in ("--crash-records=6", 10), ("--crash-size=130K", 18000):
+            daemon = self.start(limit)
+            ours = [daemon.compile(calling("sin", noise(seed, size)), **NVPTX)["crash"] for seed in range(3)]
+            for seed in range(3, 11):
+                fields = [f"--{name}={value}" for name, value in NVPTX.items()]
+                done = daemon.client("compile", *fields, "-", stdin=calling("cos", noise(seed, size)).encode(),
+                                     IRMILL_NAMESPACE="flood")
+                self.assertEqual(done.returncode, 3, done.stderr)
+                for table in "crash_groups", "crash_records":  # as if a plugin had made up the signature
+                    sql(daemon, f"UPDATE {table} SET signature = '{seed}' "
+                                "WHERE namespace = 'flood' AND signature LIKE 's1:%'")
+            self.assertEqual([is_kept(daemon, crash) for crash in ours], [True] * 3)
+            self.assertEqual(sql(daemon, "SELECT count(*) FROM crash_records"), [(6,)])
+            self.assertEqual(sql(daemon, "SELECT sum(signatures), sum(records), sum(bytes) FROM crash_shares"),
+                             sql(daemon, "SELECT * FROM crash_totals"))
+
+    def test_a_flood_of_counts_spares_other_namespaces(self):
+        daemon = self.start("--crash-records=0")
+        signature = daemon.compile(LOOP, **CRASH)["crash"]["signature"]
+        sql(daemon, "WITH RECURSIVE numbers(n) AS (VALUES (1) UNION ALL SELECT n + 1 FROM numbers LIMIT 100002) "
+                    "INSERT INTO crash_groups SELECT 'flood', n, 'exit', NULL, NULL, 1, 1, 1 << 60, 0, 0 FROM numbers")
+        self.assertEqual(list(groups_of(daemon)), [signature])
+        self.assertEqual(sql(daemon, "SELECT count(*) FROM crash_groups"), [(100000,)])
+
     def test_age_damage_and_a_failed_write(self):
         daemon = self.start("--crash-days", "2")
         old = daemon.compile(LOOP, **CRASH)["crash"]
