@@ -48,4 +48,5 @@ class BundleTest(DaemonTest):
 
     def lit(self, folder: Path, *flags: str) -> str:
         plain = shutil.copytree(folder, self.scratch() / "suite")
-        return subprocess.run([LIT, "-a", *flags, plain], capture_output=True, text=True, check=False).stdout
+        done = subprocess.run([LIT, "-a", *flags, plain], capture_output=True, text=True, check=False)
+        return done.stdout + done.stderr

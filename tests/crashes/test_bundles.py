@@ -1,6 +1,8 @@
 """A bundle's script and lit test fail stock opt and llc as the job failed."""
+import os
 import re
 import tarfile
+from unittest import mock
 
 from bundle_tools import BundleTest
 from crash_tools import CRASH, LOOP, NVPTX, calling, groups_of, save_bundle
@@ -34,6 +36,18 @@ class Bundles(BundleTest):
         test = folder / "test.ll"
         test.write_text(test.read_text().replace("llvm.sin", "llvm.fabs"))
         self.assertIn("PASS: crash :: test.ll", self.lit(folder))
+
+    def test_it_finds_an_added_llvm_and_lit_takes_no_other(self):
+        folder, data = self.bundle(LOOP, **CRASH), self.scratch()
+        for name in "reproduce.sh", "lit.cfg.py":  # as for an LLVM that Debian lacks
+            (folder / name).write_text(re.sub(rf'(?<=[-/"]){VERSIONS[0]}\b', "99", (folder / name).read_text()))
+        with mock.patch.dict(os.environ, XDG_DATA_HOME=str(data), TOOLCHAINS=""):
+            self.assertIn("there is no opt-99", self.lit(folder))
+            (data / "irmill/toolchains/99/bin").mkdir(parents=True)
+            (data / "irmill/toolchains/99/bin/opt").write_text("#!/bin/sh\necho the added opt\n")
+            (data / "irmill/toolchains/99/bin/opt").chmod(0o755)
+            self.assertIn("the added opt", self.lit(folder))
+            self.assertIn("the added opt", self.script(folder).stdout)
 
     def test_what_the_job_settled_is_spelt_out(self):
         folder = self.bundle(KERNEL, emit="ptx", gpu_math="fast")

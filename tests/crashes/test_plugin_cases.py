@@ -18,7 +18,7 @@ SOUND, BUGGY = "libShifts.so", "buggy/libShifts.so"
 HOLLOW = """
 struct Info { unsigned interface; const char *name, *version; void (*offer)(void *), *before_codegen; };
 static void offer(void *builder) {}
-struct Info llvmGetPassPluginInfo(void) { return (struct Info){2, NAME, "2.0", offer, 0}; }
+struct Info llvmGetPassPluginInfo(void) { return (struct Info){2, NAME, "2.0", offer, HOOK}; }
 """
 
 
@@ -35,9 +35,10 @@ class PluginCases(BundleTest):
     def crash(self, *flags: str | Path) -> Any:
         return json.loads(self.expect(3, "compile", "--json", *flags))["crash"]
 
-    def hollow(self, path: str, name: str) -> str:
+    def hollow(self, path: str, name: str, hook: str = "0") -> str:
         (self.folder / path).parent.mkdir(exist_ok=True)
-        stock("cc", "-shared", "-fPIC", f'-DNAME="{name}"', "-xc", "-", "-o", self.folder / path, stdin=HOLLOW.encode())
+        stock("cc", "-shared", "-fPIC", "-include", "stdlib.h", f'-DNAME="{name}"', f"-DHOOK={hook}", "-xc", "-",
+              "-o", self.folder / path, stdin=HOLLOW.encode())
         return path
 
     def test_the_commands_of_the_manual(self) -> None:
@@ -63,6 +64,13 @@ class PluginCases(BundleTest):
         self.assert_crashes(folder, "-load-pass-plugin=./_root/", "bytes: 1 replaced")
         self.assertIn("Report this to the plugin's authors, not to LLVM", (folder / "report.md").read_text())
         self.assertIn("bytes: 1 replaced", self.lit(folder))
+
+    def test_a_bundle_runs_the_hook_before_code_generation(self) -> None:
+        flags = "--plugin", self.hollow("hook.so", "Hook", hook="abort"), "--emit=asm", "scale.ll"
+        crash = self.crash(*flags)
+        self.assertEqual(crash["stage"], "codegen")
+        self.assert_crashes(self.unpack(crash), "llc-22", "-load-pass-plugin=./hook.so")
+        self.expect(0, "compile", "--passes=sroa", *flags)  # as in opt | llc, only opt takes the plugin
 
     def test_a_plugin_that_the_crash_does_not_need_is_dropped(self) -> None:
         (self.folder / "sin.ll").write_text(calling("sin"))

@@ -60,12 +60,13 @@ static char *script_text(int major, const Reproducer *reproducer, const char *co
                     "# %s\n"
                     "# It runs stock LLVM %d. OPT, LLC and LLVM_LINK name other builds of the tools.\n"
                     "set -o pipefail\n"
-                    "here=$(dirname -- \"$(realpath -- \"$0\")\")\n",
-                    claim_of(reproducer), major);
+                    "here=$(dirname -- \"$(realpath -- \"$0\")\")\n"
+                    "added=${TOOLCHAINS:-${XDG_DATA_HOME:-~/.local/share}/irmill/toolchains}/%d/bin\n",
+                    claim_of(reproducer), major, major);
     for (size_t i = 0; i < G_N_ELEMENTS(tools); i++) {
         const char *variable = tools[i][0], *name = tools[i][1];
-        g_string_append_printf(text, "%s=${%s:-$(command -v %s-%d || echo %s)}\n", variable, variable, name,
-                               major, name);
+        g_string_append_printf(text, "%s=${%s:-$(command -v %s-%d || command -v \"$added\"/%s || echo %s)}\n",
+                               variable, variable, name, major, name, name);
         g_string_append_printf(text, "[[ $%s == [!/]*/* ]] && %s=$PWD/$%s\n", variable, variable, variable);
     }
     g_string_append(text, "work=$(mktemp -d) && cd -- \"$work\" && work=$PWD || exit\n"
@@ -81,11 +82,19 @@ static char *script_text(int major, const Reproducer *reproducer, const char *co
 
 static char *lit_configuration(int major) {
     return g_strdup_printf(
-        "import os\n\nimport lit.formats\n\n"
+        "import os\nimport shutil\n\nimport lit.formats\n\n"
         "config.name = \"crash\"\n"
         "config.test_format = lit.formats.ShTest()\n"
         "config.suffixes = [\".ll\", \".mir\"]\n"
-        "tools = lit_config.params.get(\"tools\", \"/usr/lib/llvm-%d/bin\")\n"
+        "llvm = \"%d\"\n"
+        "data = os.environ.get(\"XDG_DATA_HOME\") or os.path.expanduser(\"~/.local/share\")\n"
+        "added = os.environ.get(\"TOOLCHAINS\") or data + \"/irmill/toolchains\"\n"
+        "opt = shutil.which(\"opt-\" + llvm) or shutil.which(f\"{added}/{llvm}/bin/opt\")\n"
+        "tools = lit_config.params.get(\"tools\") or opt and os.path.dirname(os.path.realpath(opt))\n"
+        "# Another LLVM might pass the test, as if the bug were fixed.\n"
+        "if not tools:\n"
+        "    lit_config.fatal(f\"there is no opt-{llvm}; name the folder of opt and llc with "
+        "-Dtools=FOLDER\")\n"
         "config.environment[\"PATH\"] = tools + os.pathsep + os.environ[\"PATH\"]\n"
         "config.excludes = [\"input.ll\", \"input.mir\", \"reproducer.ll\", \"reproducer.mir\", "
         "\"" BUNDLE_FILES "\"]\n",
