@@ -42,7 +42,7 @@ static Problem *find_path(const Invocation *invocation, const char *name, char *
     /* dot-callgraph names its file after the module. */
     *path = *path ? *path : completed(invocation, invocation->input, ".callgraph.dot", name);
     if (!*path)
-        return problem_new(0, "unsupported", "the job writes '%s', which the command line does not name",
+        return problem_new(0, "unsupported", "the job writes '%s', which no option of LLVM's own names",
                            name);
     if (strlen(basename(*path)) > NAME_MAX)
         return problem_new(0, "unwritable", "cannot write '%s': its name is too long", *path);

@@ -80,7 +80,7 @@ class Plugins(DaemonTest):
 
     def test_output_and_messages_are_opts(self):
         for llvm in VERSIONS:
-            for passes, options in [("sroa,mark", ["-mark-with=seen"]), ("default<O2>", ["-mark-early"]),
+            for passes, options in [("sroa,mark", ["-mark-with=seen", "-Ka=b"]), ("default<O2>", ["-mark-early"]),
                                     ("check-cfg", []), ("count,count", [])]:
                 with self.subTest(llvm=llvm, passes=passes):
                     plugin, output = plugin_for(llvm), self.scratch() / "out.ll"
@@ -111,6 +111,10 @@ class Plugins(DaemonTest):
             printed = self.ask(plugin_for(llvm), llvm=llvm, passes="count,function(divisors)", emit="none",
                                llvm_args=["-print-pipeline-passes", "-disable-verify"])["stdout"]
             self.assertEqual(printed, "count,function(divisors)\n")
+
+    def test_a_misspelt_pass_may_be_the_plugins(self):
+        [error] = self.ask(plugin_for(VERSIONS[0]), passes="sroo")["diagnostics"]
+        self.assertRegex(error["hint"], "'sroa'.*irmill info --plugin")
 
     def test_a_crash_is_named_and_keeps_its_signature_after_a_rebuild(self):
         llvm = VERSIONS[0]

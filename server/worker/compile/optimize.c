@@ -76,10 +76,13 @@ static ExtPipeline *new_pipeline(const Compilation *c, LLVMTargetMachineRef mach
 
 static const char *hint_for(const char *fault) {
     const char *hint = hint_for_pipeline_error(fault);
-    return hint || !plugins_all()->file || !g_str_has_prefix(fault, "unknown")
-               ? hint
-               : "irmill info --plugin lists a plugin's passes; one that was built for another LLVM may "
-                 "offer none";
+    if (!plugins_all()->file || !g_str_has_prefix(fault, "unknown"))
+        return hint;
+    return g_strconcat(
+        hint ? hint : "", hint ? "; " : "",
+        "irmill info --plugin lists a plugin's passes; one that was built for another LLVM may "
+        "offer none",
+        NULL);
 }
 
 static void add_passes(ExtPipeline *pipeline, const char *text) {

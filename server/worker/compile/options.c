@@ -108,7 +108,8 @@ static void refuse_if_forbidden(const char *name, const char *value, const ExtOp
                       "does not belong in llvm_args; the output is in the reply");
     if (matches_any(exiting_options, name, option->needs_value))
         option_refuse("forbidden_option", NULL, name, "would exit");
-    if (g_str_has_prefix(name, "polly")) /* libLLVM.so may know these, but only opt sets Polly up */
+    /* libLLVM.so may know these, but only opt sets Polly up. */
+    if (g_str_equal(name, "polly") || g_str_has_prefix(name, "polly-"))
         option_refuse("unsupported_option", NULL, name, "is unsupported by the service");
     /* A plugin may name its own options as it likes. */
     if (!symbols_have_plugins() && matches_any(program_options, name, option->needs_value))
@@ -163,6 +164,22 @@ static bool can_be_value(const Request *request, const char *word) {
     return word && !(request->drop_in && word[0] == '-' && (word[1] == '-' || g_ascii_isalpha(word[1])));
 }
 
+/* Only a plugin has options whose value follows the name directly. */
+static size_t length_of_name(const char *argument, const StockTools *tools) {
+    enum { LONGEST_PREFIX = 64 };
+    size_t whole = strcspn(argument, "=");
+    g_autofree char *name = g_strndup(argument, whole);
+    ExtOption option;
+    if (!symbols_have_plugins() || ext_option_find(name, &option) || tool_option_named(name, tools))
+        return whole;
+    for (size_t length = MIN(whole, LONGEST_PREFIX); length > 0; length--) {
+        name[length] = '\0';
+        if (ext_option_find(name, &option) && option.is_prefix)
+            return length;
+    }
+    return whole;
+}
+
 /* Applies the option that `arguments` starts with, and returns how many of them it took. */
 static size_t apply_argument(const Request *request, const StockTools *tools, ExtToolFlags *flags,
                              char *const *arguments) {
@@ -172,8 +189,8 @@ static size_t apply_argument(const Request *request, const StockTools *tools, Ex
             problem_in_field("invalid_value", "llvm_args", "'%s' in llvm_args %s", argument,
                              argument[0] == '@' ? "would read a file" : "does not start with a dash"));
     argument += argument[1] == '-' ? 2 : 1;
-    g_autofree char *name = g_strndup(argument, strcspn(argument, "="));
-    const char *value = argument[strlen(name)] ? argument + strlen(name) + 1 : NULL;
+    g_autofree char *name = g_strndup(argument, length_of_name(argument, tools));
+    const char *rest = argument + strlen(name), *value = *rest ? rest + (*rest == '=') : NULL;
 
     const ToolOption *of_tool = tool_option_named(name, tools);
     ExtOption option = {.needs_value = !of_tool || tool_option_needs_value(of_tool), .value_name = ""};

@@ -42,6 +42,7 @@ bool ext_demangle(const char *symbol, void (*sink)(const char *piece, size_t siz
 typedef struct {
     bool needs_value;
     const char *value_name; /* as in its help, such as "filename" */
+    bool is_prefix;         /* its value may follow without a sign, as in -K7 */
 } ExtOption;
 
 bool ext_option_find(const char *name, ExtOption *option);

@@ -8,7 +8,9 @@ using namespace llvm;
 bool ext_option_find(const char *name, ExtOption *found) {
     const cl::Option *option = cl::getRegisteredOptions().lookup(name);
     if (option)
-        *found = {option->getValueExpectedFlag() == cl::ValueRequired, ext::keep(option->ValueStr)};
+        *found = {option->getValueExpectedFlag() == cl::ValueRequired, ext::keep(option->ValueStr),
+                  option->getFormattingFlag() == cl::Prefix ||
+                      option->getFormattingFlag() == cl::AlwaysPrefix};
     return option != nullptr;
 }
 

@@ -1,8 +1,10 @@
 #include "server/worker/plugins/plugin_names.h"
 
 #include "server/worker/process/files.h"
+#include "server/worker/report/failure.h"
 
 #include <link.h>
+#include <setjmp.h>
 
 #define WORD_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-.<>;="
 #define ANONYMOUS "\\(anonymous namespace\\)::|\\{anonymous\\}::"
@@ -43,8 +45,11 @@ static void add_spellings(json_t *words, const char *pass_class) {
 static void add_string(Clues *clues, const char *text) {
     static const char mark[] = "DesiredTypeName = ";
     const char *type = strstr(text, mark);
-    if (!text[strspn(text, WORD_CHARACTERS)] && g_ascii_isalpha(*text))
-        add(clues->words, text);
+    if (!text[strspn(text, WORD_CHARACTERS)] && g_ascii_isalpha(*text)) {
+        /* A pass with parameters is looked for as "name<". */
+        g_autofree char *word = g_strconcat(text, g_str_has_suffix(text, "<") ? ">" : "", NULL);
+        add(clues->words, word);
+    }
     if (!type || g_str_has_prefix(type += strlen(mark), "llvm::"))
         return;
     g_autofree char *pass_class = g_strndup(type, strcspn(type, ";]"));
@@ -85,13 +90,35 @@ static json_t *describe_pass(const char *name, const char *text) {
                      json_text_sized(text, length));
 }
 
+static sigjmp_buf after_guess;
+
+/* By the time of an exit, the plugin's destructors have run. */
+static Problem *give_up_guess(FailureKind kind, const char *message G_GNUC_UNUSED) {
+    if (kind == FAILURE_EXIT)
+        return problem_in_field("bad_plugin", "plugins",
+                                "a plugin exits when it is asked for the names of its passes");
+    if (kind != FAILURE_MEMORY)
+        siglongjmp(after_guess, 1);
+    return NULL;
+}
+
+/* A plugin may well abort on a text that no user would give it, which is no crash of the user's job. */
+static const char *expand_guess(const Plugin *plugin, const char *word) {
+    FailureExcuse *before = failure_excuse_with(give_up_guess);
+    const char *volatile text = NULL;
+    if (sigsetjmp(after_guess, false) == 0)
+        text = ext_plugin_expand(plugin->handle, word);
+    failure_excuse_with(before);
+    return text;
+}
+
 static json_t *passes_of(const Plugin *plugin, Clues *clues) {
     add(clues->words, ext_plugin_name(plugin->handle));
     add_strings(clues, files_content(plugin->file));
     json_t *passes = json_array(), *unused = NULL;
     const char *word = NULL;
     json_object_foreach (clues->words, word, unused) {
-        const char *text = ext_plugin_expand(plugin->handle, word);
+        const char *text = expand_guess(plugin, word);
         if (text && !ext_plugin_expand(NULL, word) && json_array_size(passes) < MOST_PASSES)
             json_array_append_new(passes, describe_pass(word, text));
     }
@@ -109,7 +136,7 @@ static json_t *keys_of(json_t *set) {
 static json_t *added_to_default_pipelines(const Plugin *plugin) {
     g_autoptr(json_t) with = json_object(), without = json_object();
     static const char pipelines[] = "default<O0>,default<O2>,default<O3>,lto<O2>";
-    const char *extended = ext_plugin_expand(plugin->handle, pipelines), *word = NULL;
+    const char *extended = expand_guess(plugin, pipelines), *word = NULL;
     add_words_of(with, extended ? extended : "");
     add_words_of(without, ext_plugin_expand(NULL, pipelines));
     json_t *unused = NULL;

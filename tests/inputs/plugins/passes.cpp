@@ -17,6 +17,7 @@ namespace {
 
 cl::opt<std::string> mark("mark-with", cl::init("marked"));
 cl::opt<bool> marksEarly("mark-early");
+cl::opt<std::string> suffix("K", cl::Prefix);
 
 struct Total {
     int functions = 0;
@@ -28,7 +29,7 @@ struct Total {
 
 struct MarkFunctions : PassInfoMixin<MarkFunctions> {
     PreservedAnalyses run(Function &function, FunctionAnalysisManager &) {
-        function.addFnAttr(mark);
+        function.addFnAttr(mark + suffix);
         errs() << "marked " << function.getName() << "\n";
         return PreservedAnalyses::none();
     }
@@ -81,6 +82,13 @@ void setUp(PassBuilder &builder) {
     offer<NoteDivisors>(builder, "divisors");
     offer<DropAdditions>(builder, "drop-additions");
     offer<MarkFunctions>(builder, "check-cfg"); // irmill has a pass of this name too
+    // It takes its parameter on trust.
+    builder.registerPipelineParsingCallback(
+        [](StringRef asked, ModulePassManager &, ArrayRef<PassBuilder::PipelineElement>) {
+            if (asked == "strict")
+                report_fatal_error("strict needs a parameter");
+            return asked.consume_front("level<") && std::stoi(asked.str()) > 0;
+        });
     builder.registerPeepholeEPCallback([](FunctionPassManager &passes, OptimizationLevel) {
         if (marksEarly)
             passes.addPass(MarkFunctions());
