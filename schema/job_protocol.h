@@ -30,6 +30,11 @@ enum { JOB_PROTOCOL_VERSION = 7 };
 #define WORKER_PREFIX "irmill-worker-"
 #define PLUGIN_WORKER_PREFIX "irmill-plugins-"
 
+/* A job loads a plugin from here, under its digest. The loader names it so when it lacks a symbol. */
+#define PLUGIN_FOLDER "/plugin/"
+#define MISSING_SYMBOL_MARK "undefined symbol: "
+#define MISSING_SYMBOL_HINT "link what defines it into the plugin, or send that library in load"
+
 #define WORKER_UNSANDBOXED_FLAG "--unsafe-no-sandbox"
 #define WORKER_PRIME_FLAG "--prime" /* followed by TRIPLE/CPU[/FEATURE+FEATURE...] */
 

@@ -4,6 +4,7 @@
 #include "server/common/lock.h"
 #include "server/common/log.h"
 #include "server/jobs/job_files.h"
+#include "server/jobs/missing_symbol.h"
 #include "server/jobs/priming.h"
 #include "server/jobs/warm_process.h"
 
@@ -267,6 +268,8 @@ static Result *run_job(const Worker *worker, WarmProcess *warm, const Assignment
                        const JobOrder *order, bool is_last_run, Problem **problem) {
     g_auto(Run) run = run_assignment(warm, assignment);
     Result *result = conclude(worker, &run, order, problem);
+    if (!result && !*problem && worker->kind == WORKER_FOR_PLUGINS)
+        *problem = missing_symbol_refusal(order->request, job_report_stderr(run.report));
     /* A plugin can do this at will, and a 503 would have clients and proxies send it again and again. */
     if (!result && !*problem && is_last_run && worker->kind == WORKER_FOR_PLUGINS) {
         job_report_blame_plugin(run.report);

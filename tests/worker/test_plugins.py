@@ -164,6 +164,20 @@ class Plugins(DaemonTest):
         self.assertEqual(self.daemon.request("/v1/crashes").json, crashes)
         self.assertEqual(self.ask(needing, field="load", others=[needed])["status"], "ok")
 
+    def test_a_missing_function_matters_only_once_it_is_called(self):
+        calling = "__attribute__((%s)) void call(void) { %s(); }"
+        for symbol, words in ("absent", "absent"), ("_ZNK4llvm6Absent4dumpEv", "llvm::Absent::dump()"):
+            library = self.library(calling % ("used", symbol))
+            stock(f"opt-{VERSIONS[0]}", f"-load={library}", "-S", stdin=MODULE.encode())
+            result = self.ask(library, field="load")
+            self.assertEqual(result["status"], "ok")
+            self.assertIn(f"needs the symbol {words}", result["diagnostics"][0]["message"])
+        for moment in "constructor", "destructor":
+            error = self.ask(self.library(calling % (moment, "absent")), field="load")["error"]
+            self.assertEqual(error["message"], "lib é.so needs the symbol absent, which it calls and nothing defines")
+        error = self.ask(self.library(calling % ("used", "absent(); _ZN4llvm6absentEv")), field="load")["error"]
+        self.assertIn("for another LLVM", error["hint"])
+
     def test_its_constructor_reaches_nothing(self):
         folder = self.scratch()
         (folder / "secret").write_text("secret")

@@ -75,6 +75,15 @@ static void append_piece(const char *piece, size_t size, void *text) {
     g_string_append_len(text, piece, (gssize)size);
 }
 
+static bool is_of_llvm(const char *symbol) {
+    return g_regex_match_simple("^(_Z[A-Z]*4llvm|LLVM)", symbol, G_REGEX_RAW, 0);
+}
+
+/* A release build declares dump() and need not define it. Any other gap tells of another LLVM. */
+static bool is_missing_from_llvm(const char *symbol) {
+    return is_of_llvm(symbol) && !strstr(symbol, "4dumpE") && !dlsym(RTLD_DEFAULT, symbol);
+}
+
 static Problem *explain_symbol(const char *file, const char *mangled) {
     g_autofree char *symbol = g_strndup(mangled, strcspn(mangled, ","));
     GString *name = g_string_new(NULL);
@@ -84,20 +93,19 @@ static Problem *explain_symbol(const char *file, const char *mangled) {
                            ? "it was built for an LLVM whose assertions differ; " REBUILD
                        : g_str_has_prefix(symbol, "_ZTIN4llvm")
                            ? "this LLVM has no RTTI for that class; build with -fno-rtti"
-                       : strstr(symbol, "llvm") || strstr(symbol, "LLVM")
-                           ? "it is probably for another LLVM; " REBUILD
-                           : "link what defines it into the plugin, or send that library in load";
+                       : is_missing_from_llvm(symbol) ? "it is probably for another LLVM; " REBUILD
+                       : is_of_llvm(symbol) ? "only a build with assertions has dump(); use print(errs())"
+                                            : MISSING_SYMBOL_HINT;
     return bad_plugin(
         file, hint,
         g_strdup_printf("needs the symbol %s, which LLVM %d lacks", name->str, LLVM_VERSION_MAJOR));
 }
 
 static Problem *explain_load_error(const char *file, const char *path, const char *error) {
-    static const char symbol_mark[] = "undefined symbol: ";
-    const char *symbol = strstr(error, symbol_mark),
+    const char *symbol = strstr(error, MISSING_SYMBOL_MARK),
                *library_end = strstr(error, ": cannot open shared object");
     if (symbol)
-        return explain_symbol(file, symbol + strlen(symbol_mark));
+        return explain_symbol(file, symbol + strlen(MISSING_SYMBOL_MARK));
     if (library_end)
         return bad_plugin(file, "send the library in files, as irmill's --file does",
                           g_strdup_printf("needs the library %.*s, which a job does not have",
@@ -108,23 +116,39 @@ static Problem *explain_load_error(const char *file, const char *path, const cha
 
 /* The loader would search for some names, and expand others. */
 static char *path_for_loader(const NamedFile *file) {
-    char *path = g_strconcat("/plugin/", file->digest.hex, NULL);
+    char *path = g_strconcat(PLUGIN_FOLDER, file->digest.hex, NULL);
     files_add_name(path, file->name);
     return path;
 }
 
-/* Symbols are bound at once, since one that is missed later would end the job without a word. */
+/* opt binds a function at its first call, and so takes a plugin that never calls the missing one. Binding all
+ * at once comes first, since that shows a plugin for another LLVM before any of its code has run. */
+static void *open_library(const Request *request, const char *name, const char *path) {
+    void *handle = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
+    if (handle)
+        return handle;
+    g_autofree char *error = g_strdup(dlerror());
+    const Problem *gap = explain_load_error(name, path, error);
+    if (!strstr(error, MISSING_SYMBOL_MARK))
+        events_refuse(gap);
+    const char *foreign = symbols_find_import(files_content(name).bytes, is_missing_from_llvm);
+    if (foreign)
+        events_refuse(explain_symbol(name, foreign));
+    if (!(handle = dlopen(path, RTLD_LAZY | RTLD_GLOBAL)))
+        events_refuse(explain_load_error(name, path, dlerror()));
+    if (!request->drop_in)
+        events_diagnose(&(ExtDiagnostic){.severity = LLVMDSWarning, .message = gap->message}, gap->hint);
+    return handle;
+}
+
 static const char *load_library(const Request *request, const char *name) {
     ExtBytes content = files_content(name);
     const char *path = path_for_loader(file_set_find(&request->files, name));
     busy_with = name;
     check_format(name, content);
     check_llvm_version(name, content);
-    void *handle = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
-    if (!handle)
-        events_refuse(explain_load_error(name, path, dlerror()));
     struct link_map *library = NULL;
-    dlinfo(handle, RTLD_DI_LINKMAP, (void *)&library);
+    dlinfo(open_library(request, name, path), RTLD_DI_LINKMAP, (void *)&library);
     for (size_t i = 0; i < library_count; i++)
         if (libraries[i] == library)
             return path;

@@ -22,6 +22,11 @@ typedef struct {
     uintptr_t bias;
 } Code;
 
+typedef struct {
+    const Elf64_Sym *first, *end;
+    const char *names;
+} SymbolTable;
+
 static Code codes[2 + MOST_LOADED_LIBRARIES];
 static size_t code_count, own_code_count;
 static GString *build_id;
@@ -37,6 +42,15 @@ static const Elf64_Shdr *section_named(const char *image, const char *name) {
         if (strcmp(image + names->sh_offset + section->sh_name, name) == 0)
             return section;
     return NULL;
+}
+
+static SymbolTable table_named(const char *image, const char *name) {
+    const Elf64_Shdr *section = section_named(image, name);
+    if (!section)
+        return (SymbolTable){0};
+    const Elf64_Sym *first = (const void *)(image + section->sh_offset);
+    return (SymbolTable){first, first + section->sh_size / sizeof *first,
+                         image + section_at(image, section->sh_link)->sh_offset};
 }
 
 static void add_to_build_id(const char *image, size_t size) {
@@ -91,6 +105,15 @@ bool symbols_have_plugins(void) {
     return code_count > own_code_count;
 }
 
+const char *symbols_find_import(const char *image, bool (*is_wanted)(const char *symbol)) {
+    const SymbolTable table = table_named(image, ".dynsym");
+    for (const Elf64_Sym *symbol = table.first; symbol != table.end; symbol++)
+        if (symbol->st_shndx == SHN_UNDEF && ELF64_ST_BIND(symbol->st_info) == STB_GLOBAL &&
+            is_wanted(table.names + symbol->st_name))
+            return table.names + symbol->st_name;
+    return NULL;
+}
+
 char *symbols_build_id(void) {
     return g_strdup(build_id->str);
 }
@@ -143,15 +166,12 @@ static size_t lower_bound(const uintptr_t *sorted, size_t count, uintptr_t addre
 /* One walk over the table serves all addresses. Of several names for one function the least wins, so that the
  * order of the table, which BOLT changes, does not matter. */
 static void find_symbols(const Code *code, const uintptr_t *sorted, size_t count, const char **found) {
-    const Elf64_Shdr *table = section_named(code->image, ".symtab");
-    if (!table && !(table = section_named(code->image, ".dynsym")))
-        return;
-    const Elf64_Sym *symbols = (const void *)(code->image + table->sh_offset);
-    const char *names = code->image + section_at(code->image, table->sh_link)->sh_offset;
-    for (const Elf64_Sym *symbol = symbols; symbol < symbols + table->sh_size / sizeof *symbols; symbol++) {
+    const SymbolTable table =
+        table_named(code->image, section_named(code->image, ".symtab") ? ".symtab" : ".dynsym");
+    for (const Elf64_Sym *symbol = table.first; symbol != table.end; symbol++) {
         if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC)
             continue;
-        const char *name = names + symbol->st_name;
+        const char *name = table.names + symbol->st_name;
         uintptr_t start = code->bias + symbol->st_value;
         for (size_t i = lower_bound(sorted, count, start); i < count && sorted[i] - start < symbol->st_size;
              i++)

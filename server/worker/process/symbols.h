@@ -18,6 +18,9 @@ bool symbols_llvm_is_shared(void);
 void symbols_add_plugin(const char *name, const char *image, uintptr_t bias);
 bool symbols_have_plugins(void);
 
+/* The first such symbol that a library's file needs from others, or NULL. */
+const char *symbols_find_import(const char *image, bool (*is_wanted)(const char *symbol));
+
 /* A hash of the whole program, LLVM included, in hex. Free it with g_free. */
 char *symbols_build_id(void);
 
