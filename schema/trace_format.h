@@ -23,6 +23,7 @@ typedef struct {
 enum {
     MOST_TRACE_STEPS = 250000,
     LARGEST_TRACE = 128 << 20,       /* packed */
+    LARGEST_TRACE_LIST = 64 << 20,   /* the steps with only their names */
     LARGEST_TRACE_CHUNK = 256 << 20, /* unpacked */
     LONGEST_TRACE_NAME = 1000,
 };

@@ -25,6 +25,7 @@ struct JobReport {
     json_t *reports;         /* NULL until the job is done */
     BlobWriter *trace_texts; /* NULL until there are any */
     json_t *trace_steps;
+    size_t trace_list_bytes;
     GArray *artifacts; /* of Announced */
     json_t *diagnostics;
     size_t diagnostic_bytes, diagnostics_dropped;
@@ -97,6 +98,8 @@ static bool add_trace_texts(JobReport *report, const char *bytes, size_t size) {
 }
 
 static bool add_trace_steps(JobReport *report, const char *bytes, size_t size) {
+    if ((report->trace_list_bytes += size) > LARGEST_TRACE_LIST)
+        return false;
     for (size_t at = 0, length; at < size; at += length) {
         size_t number = json_array_size(report->trace_steps);
         length = trace_step_size(bytes + at, size - at, TRACE_BEFORE);

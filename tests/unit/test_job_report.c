@@ -1,3 +1,4 @@
+#include "schema/trace_format.h"
 #include "server/jobs/job_report.h"
 
 static void send_event(JobReport *report, EventType type, const char *bytes, size_t size) {
@@ -28,6 +29,20 @@ static void test_many_rows(void) {
 static void test_swelling_rows(void) {
     g_autoptr(JobReport) report = report_with_rows("{}", LARGEST_REPORTS / 4);
     g_assert_cmpstr(job_report_refusal(report)->code, ==, "output_too_large");
+}
+
+static void test_a_trace_of_long_names(void) {
+    struct {
+        EventHeader header;
+        TraceStep step;
+        char name[LONGEST_TRACE_NAME];
+    } event = {{EVENT_TRACE_STEPS, sizeof event - sizeof event.header}, {.sizes = {LONGEST_TRACE_NAME}}, {0}};
+    memset(event.name, 'x', sizeof event.name);
+    g_autoptr(JobReport) report = job_report_new();
+    size_t taken = 0;
+    while (job_report_add_events(report, (const char *)&event, sizeof event))
+        taken++;
+    g_assert_cmpuint(taken, ==, LARGEST_TRACE_LIST / event.header.size);
 }
 
 static Result *result_after(size_t events, bool timed_out) {
@@ -71,6 +86,7 @@ int main(int argc, char **argv) {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/job_report/many_rows", test_many_rows);
     g_test_add_func("/job_report/swelling_rows", test_swelling_rows);
+    g_test_add_func("/job_report/long_names", test_a_trace_of_long_names);
     g_test_add_func("/job_report/cut_short", test_a_crash_that_is_cut_short_is_no_result);
     g_test_add_func("/job_report/refusals", test_only_listed_refusals_are_believed);
     return g_test_run();

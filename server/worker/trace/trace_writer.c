@@ -19,7 +19,7 @@ static struct {
     size_t size, capacity;
     char listing[LARGEST_EVENT]; /* the same steps without their before and after, for the result's list */
     size_t listing_size;
-    size_t steps, steps_sent, bytes_sent;
+    size_t steps, steps_sent, bytes_sent, listing_sent;
 } writer;
 
 static void make_room(size_t capacity) {
@@ -64,6 +64,7 @@ void trace_writer_flush(void) {
     }
     if (writer.listing_size)
         events_send(EVENT_TRACE_STEPS, writer.listing, writer.listing_size);
+    writer.listing_sent += writer.listing_size;
     writer.size = writer.listing_size = 0;
     writer.steps_sent = writer.steps;
     hold_alarm(SIG_UNBLOCK);
@@ -102,6 +103,7 @@ bool trace_writer_add(TraceStep step, const ExtBytes texts[TRACE_TEXT_COUNT]) {
         writer.listing_size + write_step(NULL, &step, texts, TRACE_BEFORE) > sizeof writer.listing)
         trace_writer_flush();
     if (writer.steps + 1 >= MOST_TRACE_STEPS ||
+        writer.listing_sent + 2 * sizeof writer.listing > LARGEST_TRACE_LIST ||
         writer.bytes_sent + ZSTD_compressBound(MAX(size, writer.capacity)) > LARGEST_TRACE - LAST_STEP_ROOM)
         return false;
     if (size > writer.capacity)
