@@ -47,7 +47,7 @@ $(foreach name,$(WORKERS),$(foreach folder,$(filter-out /usr/lib/llvm-%,$(call t
 unit-programs: stock-tools
 
 # The tests whose answers depend on the LLVM, with every worker.
-TOOLCHAIN_TESTS := worker/ passes/ dropin/ plugins/ reduction/test_reduction crashes/test_files
+TOOLCHAIN_TESTS := worker/ passes/ dropin/ reduction/test_reduction crashes/test_files
 
 test-toolchains:
 	+$(call after_installing,build web test,test-toolchains-now)

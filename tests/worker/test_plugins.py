@@ -164,6 +164,11 @@ class Plugins(DaemonTest):
         self.assertEqual(self.daemon.request("/v1/crashes").json, crashes)
         self.assertEqual(self.ask(needing, field="load", others=[needed])["status"], "ok")
 
+    def test_what_is_left_in_a_buffer_of_iostream_comes_back(self):
+        source = '#include <iostream>\nbool x = (std::ios::sync_with_stdio(false), bool(std::cout << "kept"));'
+        stock("g++", "-shared", "-fPIC", "-xc++", "-", "-o", library := self.scratch() / "a.so", stdin=source.encode())
+        self.assertEqual(self.ask(library, field="load")["stdout"], "kept")
+
     def test_a_missing_function_matters_only_once_it_is_called(self):
         calling = "__attribute__((%s)) void call(void) { %s(); }"
         for symbol, words in ("absent", "absent"), ("_ZNK4llvm6Absent4dumpEv", "llvm::Absent::dump()"):

@@ -13,6 +13,7 @@
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Support/Timer.h>
 
+#include <iostream>
 #include <new>
 
 using namespace llvm;
@@ -89,6 +90,8 @@ void ext_flush(void) {
     if (TimePassesIsEnabled)
         TimerGroup::printAll(errs());
     outs().flush();
+    std::cout.flush(); // a plugin may have given these buffers of their own
+    std::clog.flush();
     (void)std::fflush(stdout);
 }
 

@@ -98,7 +98,9 @@ static Problem *explain_symbol(const char *file, const char *mangled) {
                                             : MISSING_SYMBOL_HINT;
     return bad_plugin(
         file, hint,
-        g_strdup_printf("needs the symbol %s, which LLVM %d lacks", name->str, LLVM_VERSION_MAJOR));
+        is_of_llvm(symbol)
+            ? g_strdup_printf("needs the symbol %s, which LLVM %d lacks", name->str, LLVM_VERSION_MAJOR)
+            : g_strdup_printf("needs the symbol %s, which nothing defines", name->str));
 }
 
 static Problem *explain_load_error(const char *file, const char *path, const char *error) {
