@@ -103,12 +103,12 @@ class Versions(DaemonTest):
         text = self.expect(2, "diff", "--llvm=19,22", "-j3", "--brief", folder)
         self.assertRegex(text, "(?s)same\n.*different\n.*both fail\n.*1 the same, 1 different, 1 not compared")
 
-    def test_diff_compares_warnings_and_artifacts(self) -> None:
-        flags = "diff", "--llvm=19,22", "--emit=none", "--json", "-"
-        line = json.loads(self.expect(1, *flags, stdin=WARNS))
-        self.assertEqual(line["differences"], ["diagnostics"])
-        self.assertRegex(line["text"], "diagnostics.*\n@@.*\n[-+]warning: ")
-        line = json.loads(self.expect(1, *flags, "--passes=dot-cfg", stdin=PLAIN))
+    def test_diff_compares_remarks_and_artifacts(self) -> None:
+        flags = "diff", "--llvm=14,22", "--json", "-"
+        line = json.loads(self.expect(1, *flags, "--emit=asm", "--remarks=prologepilog", stdin=PLAIN))
+        self.assertIn("diagnostics", line["differences"])
+        self.assertIn("\n+remark: in f: 0 stack bytes in function 'f'\n", line["text"])
+        line = json.loads(self.expect(1, *flags, "--emit=none", "--passes=dot-cfg", stdin=PLAIN))
         self.assertEqual(line["differences"], ["artifacts"])
 
     def test_diff_keeps_status_1_for_a_difference(self) -> None:
