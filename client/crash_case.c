@@ -10,6 +10,10 @@ void crash_case_clear(CrashCase *crash_case) {
     blob_unref(crash_case->module);
 }
 
+bool crash_case_is_miscompile(const CrashCase *crash_case) {
+    return crash_of_record(crash_case->record).kind == FAILURE_MISCOMPILE;
+}
+
 char *crash_path(const char *id, const char *suffix) {
     g_autofree char *escaped = g_uri_escape_string(id, NULL, false);
     return g_strconcat("/v1/crashes/", escaped, suffix, NULL);

@@ -14,6 +14,8 @@ typedef struct {
 void crash_case_clear(CrashCase *crash_case);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CrashCase, crash_case_clear)
 
+bool crash_case_is_miscompile(const CrashCase *crash_case);
+
 /* The route of a crash, followed by `suffix`. For g_free. */
 char *crash_path(const char *id, const char *suffix);
 

@@ -11,10 +11,14 @@ static void print_row(FILE *stream, const json_t *row) {
                                                      [FINDING_NO_SUCH_PASS] = "has no such pass",
                                                      [FINDING_REJECTED] = "rejects it",
                                                      [FINDING_PLUGIN_UNFIT] = "does not fit the plugin",
-                                                     [FINDING_NOT_TRIED] = "was not tried"};
+                                                     [FINDING_NOT_TRIED] = "was not tried",
+                                                     [FINDING_INCONCLUSIVE] = "cannot tell"};
     Finding finding = history_finding(row);
+    const char *text = texts[finding];
+    if (strstr(json_text_or_empty(row, "signature"), ":miscompile:"))
+        text = finding == FINDING_SAME_CRASH ? "miscompiles it" : "miscompiles it otherwise";
     const char *pass = json_get_text(row, "pass"), *message = json_get_text(row, "message");
-    terminal_print(stream, "  LLVM %-5s %s", json_text_or_empty(row, "llvm"), texts[finding]);
+    terminal_print(stream, "  LLVM %-5s %s", json_text_or_empty(row, "llvm"), text);
     if (finding == FINDING_ANOTHER_FAILURE && pass)
         terminal_print(stream, " in %s", pass);
     if (g_str_equal(json_text_or_empty(row, "heap"), heap_name(HEAP_SCRIBBLED)))

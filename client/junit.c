@@ -58,7 +58,7 @@ Blob *junit_document(const char *suite, const json_t *cases) {
 }
 
 void junit_set_failure(json_t *test, const char *type, const Result *result) {
-    const char *member = status_is_failure(result->status) ? "crash" : "diagnostics";
+    const char *member = result_crash(result).signature ? "crash" : "diagnostics";
     g_autofree char *details = json_dumps(json_object_get(result->details, member), JSON_INDENT(2));
     json_set_text(test, "element", "failure");
     json_set_text(test, "type", type);

@@ -4,7 +4,7 @@
 #include "client/terminal.h"
 #include "schema/check.h"
 
-enum { LABEL_WIDTH = 12, MOST_GAPS_SHOWN = 10 };
+enum { LABEL_WIDTH = 12, CRASH_LABEL_WIDTH = 10, MOST_GAPS_SHOWN = 10 };
 
 Outcome verdict_outcome(const json_t *report) {
     return check_verdict_is(report, CHECK_SAME)                  ? OUTCOME_OK
@@ -33,12 +33,31 @@ char *verdict_headline(const json_t *report) {
 }
 
 /* An answer may be all that a program printed, so its lines are indented. */
-static void add_fact(GString *facts, const char *label, const char *text) {
+static void add_fact_of_width(GString *facts, int width, const char *label, const char *text) {
     if (!text)
         return;
     g_auto(GStrv) lines = g_strsplit(*text ? text : "(nothing)", "\n", -1);
     for (char **line = lines; *line && (**line || line[1]); line++)
-        g_string_append_printf(facts, "  %-*s %s\n", LABEL_WIDTH, line == lines ? label : "", *line);
+        g_string_append_printf(facts, "  %-*s %s\n", width, line == lines ? label : "", *line);
+}
+
+static void add_fact(GString *facts, const char *label, const char *text) {
+    add_fact_of_width(facts, LABEL_WIDTH, label, text);
+}
+
+static void add_call(GString *facts, int width, const json_t *report) {
+    const char *function = json_get_text(report, "function");
+    g_autofree char *call =
+        function ? g_strdup_printf("@%s(%s)", function, json_text_or_empty(report, "arguments")) : NULL;
+    add_fact_of_width(facts, width, "call", call);
+    add_fact_of_width(facts, width, "expected", json_get_text(report, "expected"));
+    add_fact_of_width(facts, width, "got", json_get_text(report, "got"));
+}
+
+void verdict_print_call(FILE *stream, const json_t *report) {
+    g_autoptr(GString) facts = g_string_new(NULL);
+    add_call(facts, CRASH_LABEL_WIDTH, report);
+    terminal_print(stream, "%s", facts->str);
 }
 
 static void add_gaps(GString *facts, const json_t *gaps) {
@@ -53,17 +72,12 @@ static void add_gaps(GString *facts, const json_t *gaps) {
 }
 
 char *verdict_facts(const json_t *report) {
-    const char *function = json_get_text(report, "function"),
-               *pipeline = json_get_text(report, "pass_pipeline");
+    const char *pipeline = json_get_text(report, "pass_pipeline");
     const json_t *coverage = json_object_get(report, "coverage");
-    g_autofree char *call =
-        function ? g_strdup_printf("@%s(%s)", function, json_text_or_empty(report, "arguments")) : NULL;
     GString *facts = g_string_new(NULL);
     add_fact(facts, "why", json_get_text(report, "message"));
     add_fact(facts, "instruction", json_get_text(report, "instruction"));
-    add_fact(facts, "call", call);
-    add_fact(facts, "expected", json_get_text(report, "expected"));
-    add_fact(facts, "got", json_get_text(report, "got"));
+    add_call(facts, LABEL_WIDTH, report);
     add_fact(facts, "pass alone", pipeline);
     add_fact(facts, "no pass", json_get_text(report, "why_no_pass"));
     if (verdict_outcome(report) != OUTCOME_MISCOMPILE) {

@@ -15,5 +15,8 @@ char *verdict_headline(const json_t *report);
 /* The call and its answers, and what was not compared: whole lines, or nothing. */
 char *verdict_facts(const json_t *report);
 
-/* Both, after `place`. `diff` may be NULL. */
+/* Only the call and its answers, in line with the facts of a crash. */
+void verdict_print_call(FILE *stream, const json_t *report);
+
+/* The headline and the facts, after `place`. `diff` may be NULL. */
 void verdict_print(FILE *stream, const char *place, const json_t *report, const char *diff);

@@ -12,6 +12,18 @@
 
 #define CHECK_RUNS_ONE_TARGET "machine code is run only for x86-64 with ELF"
 
+/* The entry of a driver for a module that has a main. The linker's --wrap=main calls it. */
+#define CHECK_WRAPPED_MAIN "__wrap_main"
+
 /* reports.check, borrowed. NULL if the result has none. */
 json_t *check_report_of(const Result *result);
 bool check_verdict_is(const json_t *report, const char *verdict);
+
+/* That of a miscompile: STAGE_PASSES or STAGE_CODEGEN. */
+Stage check_stage(const json_t *report);
+
+/* Makes a check's request repeat only the call that shows its report's miscompile. False if it cannot. */
+bool check_narrow_to_witness(Request *request, const json_t *report);
+
+/* Whether the report of a check that found no difference speaks for that stage. */
+bool check_covers_stage(const json_t *report, Stage stage);

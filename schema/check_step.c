@@ -8,7 +8,8 @@
 /* Of the steps that have no numbers. */
 static const char *const names[] = {[CHECK_STEP_COMPARE] = "compare",
                                     [CHECK_STEP_CODEGEN] = "codegen",
-                                    [CHECK_STEP_BISECT_CODEGEN] = "bisect-codegen"};
+                                    [CHECK_STEP_BISECT_CODEGEN] = "bisect-codegen",
+                                    [CHECK_STEP_DRIVER] = "driver"};
 
 bool check_step_parse(const char *text, CheckStep *step) {
     for (*step = (CheckStep){.kind = CHECK_STEP_COMPARE}; step->kind < G_N_ELEMENTS(names); step->kind++)

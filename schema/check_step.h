@@ -8,6 +8,7 @@ typedef enum {
     CHECK_STEP_COMPARE,
     CHECK_STEP_CODEGEN,
     CHECK_STEP_BISECT_CODEGEN,
+    CHECK_STEP_DRIVER, /* no step of a check: it gives a module that repeats a try, for a bundle */
     CHECK_STEP_BISECT
 } CheckStepKind;
 

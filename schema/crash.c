@@ -54,6 +54,8 @@ bool crash_met_a_limit(const Crash *crash) {
 bool crashes_are_same(const Crash *a, const Crash *b) {
     if (!a->signature || !b->signature || a->kind != b->kind)
         return false;
+    if (a->kind == FAILURE_MISCOMPILE && (!a->pass || !b->pass || a->stage == STAGE_CODEGEN))
+        return a->stage == b->stage;
     return crash_met_a_limit(a) ? a->stage == b->stage : g_str_equal(a->signature, b->signature);
 }
 

@@ -34,7 +34,8 @@ const char *crash_frame(const Crash *crash, size_t index);
 bool crash_met_a_limit(const Crash *crash);
 
 /* Whether both tell of one failure. A job meets a limit wherever it happens to be, so for time and memory the
- * stage is enough. */
+ * stage is enough. So it is for a miscompile whose pass is not known, and for one of the back end, whose
+ * passes change their names between releases. */
 bool crashes_are_same(const Crash *a, const Crash *b);
 
 /* Of a record, as GET /v1/crashes/ID gives it. */

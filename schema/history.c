@@ -1,16 +1,19 @@
 #include "schema/history.h"
 
+#include "schema/check.h"
 #include "support/names.h"
 
 #define OPAQUE_POINTERS "-opaque-pointers"
 
 const char *const finding_names[FINDING_COUNT] = {"same_crash",   "compiles",     "another_failure",
                                                   "cannot_read",  "no_such_pass", "rejected",
-                                                  "plugin_unfit", "not_tried"};
+                                                  "plugin_unfit", "not_tried",    "inconclusive"};
 
 static const char *message_of(const Result *result, const Problem *refusal) {
     if (!result)
         return refusal->message;
+    if (check_report_of(result))
+        return json_get_text(check_report_of(result), "message");
     return status_is_failure(result->status) ? result_crash(result).message
                                              : result_first_error(result).message;
 }
@@ -25,6 +28,9 @@ static bool says_no_such_pass(const char *message) {
 Finding finding_of(const Result *result, const Problem *refusal, bool is_same_crash) {
     if (is_same_crash)
         return FINDING_SAME_CRASH;
+    const json_t *report = result ? check_report_of(result) : NULL;
+    if (report && !check_verdict_is(report, CHECK_SAME))
+        return check_verdict_is(report, CHECK_MISCOMPILE) ? FINDING_ANOTHER_FAILURE : FINDING_INCONCLUSIVE;
     if (result && result->status == STATUS_OK)
         return FINDING_COMPILES;
     if (!result && g_str_equal(refusal->code, "no_plugin_worker"))

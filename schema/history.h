@@ -3,7 +3,7 @@
 
 #include "schema/result.h"
 
-/* Only the first two say whether a release has the bug. */
+/* Only the first two say whether a release has the bug. The last two leave a replay in doubt. */
 typedef enum {
     FINDING_SAME_CRASH,
     FINDING_COMPILES,
@@ -13,6 +13,7 @@ typedef enum {
     FINDING_REJECTED,
     FINDING_PLUGIN_UNFIT,
     FINDING_NOT_TRIED,
+    FINDING_INCONCLUSIVE, /* a check that could not tell */
     FINDING_COUNT
 } Finding;
 

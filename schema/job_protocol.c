@@ -4,7 +4,7 @@ const char *const stage_names[STAGE_COUNT] = {"parse",   "verify", "link", "pass
                                               "codegen", "output", "run"};
 
 const char *const failure_kind_names[FAILURE_KIND_COUNT] = {
-    "signal", "stack_overflow", "fatal_error", "invalid_ir", "exit", "timeout", "memory"};
+    "signal", "stack_overflow", "fatal_error", "invalid_ir", "exit", "timeout", "memory", "miscompile"};
 
 const LibraryFileName library_files[LIBRARY_FILE_COUNT] = {
     [LIBRARY_LIBCLC_AMDGPU] = {"libclc", "amdgcn-{,amd}-amdhsa.bc", "<libclc>/amdgcn.bc"},

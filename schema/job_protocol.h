@@ -134,6 +134,7 @@ typedef enum {
     FAILURE_EXIT,
     FAILURE_TIMEOUT,
     FAILURE_MEMORY,
+    FAILURE_MISCOMPILE, /* of a whole check, so no job may tell of it */
     FAILURE_KIND_COUNT
 } FailureKind;
 

@@ -327,7 +327,7 @@ static Problem *check_action(const Request *request) {
     if (!check_step_parse(request->check_step, &(CheckStep){0}))
         return problem_in_field(
             "invalid_value", "check_step",
-            "check_step must be compare, codegen, bisect-codegen, or bisect:A-B with A less than B");
+            "check_step must be compare, codegen, bisect-codegen, driver, or bisect:A-B with A less than B");
     if (request_runs_its_output(request) && !emit_may_run(request->emit))
         return problem_in_field("invalid_value", "emit", "the step %s needs emit to be obj or asm",
                                 request->check_step);

@@ -20,7 +20,7 @@ typedef struct {
 
     /* The reply's members that come from the job, under their names in the API: always "diagnostics",
      * "reports" and "timings_ms"; "stderr" and "stdout" if anything was printed; "trace" if asked for;
-     * "crash" after a failure. */
+     * "crash" after a failure, and after a check that found a miscompile. */
     json_t *details;
 } Result;
 

@@ -84,8 +84,16 @@ static void print_verdict(const Examination *examination, const char *diff) {
     if (!diff && json_get_text(examination->report, "after"))
         report_note(place,
                     "what the pass changed is shown only where diff is installed; --json has both texts");
-    if (verdict_outcome(examination->report) == OUTCOME_MISCOMPILE)
-        report_note(place, "to shrink it, give the same options to irmill reduce --miscompile");
+    if (verdict_outcome(examination->report) != OUTCOME_MISCOMPILE)
+        return;
+    report_note(place, "to shrink it, give the same options to irmill reduce --miscompile");
+    const Crash crash = result_crash(examination->result);
+    g_autofree char *bundle =
+        crash.url
+            ? g_strdup_printf("for a reproducer and a bug report: irmill crashes %s --bundle wrong.tar.gz",
+                              crash.id)
+            : NULL;
+    report_note(place, bundle);
 }
 
 static Outcome check_item(Batch *batch, Connection *connection, size_t index, void *data) {

@@ -5,6 +5,7 @@
 #include "client/options.h"
 #include "client/report.h"
 #include "client/terminal.h"
+#include "client/verdict.h"
 
 #include <unistd.h>
 
@@ -13,11 +14,17 @@ enum { LONGEST_MESSAGE = 100 };
 static Problem *fetch_groups(Connection *connection, const char *prefix, json_t **groups) {
     *groups = json_array();
     g_autofree char *after = g_strdup("");
-    for (;;) {
+    for (const char *include = "&include=miscompiles";;) {
         g_autofree char *escaped = g_uri_escape_string(after, NULL, false);
-        g_autofree char *path = g_strconcat(prefix, "/v1/crashes?limit=1000&after=", escaped, NULL);
+        g_autofree char *path = g_strconcat(prefix, "/v1/crashes?limit=1000&after=", escaped, include, NULL);
         g_autoptr(json_t) page = NULL;
         Problem *problem = connection_get(connection, path, &page);
+        /* The first release of the server has no miscompiles, and refuses to be asked. */
+        if (problem && *include && g_str_equal(problem->code, "unknown_field")) {
+            problem_free(problem);
+            include = "";
+            continue;
+        }
         json_array_extend(*groups, json_object_get(page, "groups"));
         if (problem || strcmp(json_text_or_empty(page, "next"), after) <= 0)
             return problem;
@@ -130,7 +137,10 @@ static Problem *show_record(const Options *options, const char *id) {
     }
     const json_t *result = json_object_get(record, "result");
     g_autofree char *request = json_to_text(json_object_get(record, "request"));
-    terminal_print_styled(stdout, STYLE_BOLD, "%s on LLVM %s", json_text_or_empty(result, "status"),
+    const json_t *check = json_object_get(json_object_get(result, "reports"), "check");
+    bool is_miscompile = crash_of_record(record).kind == FAILURE_MISCOMPILE;
+    terminal_print_styled(stdout, STYLE_BOLD, "%s on LLVM %s",
+                          is_miscompile ? "miscompile" : json_text_or_empty(result, "status"),
                           json_text_or_empty(result, "llvm_version"));
     puts(json_is_true(json_object_get(record, "reduced")) ? ", reduced" : "");
     print_time("time", json_text_or_empty(record, "time"));
@@ -143,6 +153,8 @@ static Problem *show_record(const Options *options, const char *id) {
                        json_integer_value(json_object_get(json_array_get(files, i), "size")));
     print_fact("request", request ? request : "");
     report_crash_facts(stdout, json_object_get(result, "crash"));
+    if (is_miscompile)
+        verdict_print_call(stdout, check);
     return NULL;
 }
 
@@ -186,7 +198,7 @@ static Outcome run(char **arguments) {
 const Command crashes_command = {
     .name = "crashes",
     .operands = "[ID]",
-    .summary = "List the server's crashes by signature, show one, or save its bundle",
+    .summary = "List the server's crashes and miscompiles by signature, show one, or save its bundle",
     .examples = "  irmill crashes\n  irmill crashes ID\n  irmill crashes ID --bundle crash.tar.gz\n",
     .run = run,
 };

@@ -1,4 +1,4 @@
-/* irmill reduce: a crashing input or a crash's id in, a small reproducer out. */
+/* irmill reduce: an input that fails or a record's id in, a small reproducer out. */
 #include "client/files.h"
 #include "client/history_table.h"
 #include "client/job.h"
@@ -7,11 +7,13 @@
 #include "client/reduction.h"
 #include "client/report.h"
 #include "client/terminal.h"
+#include "client/verdict.h"
 
 typedef struct {
     Options options;
     Request *request;
-    char *output, *crash, *bundle, *budget_ms;
+    char *output, *crash, *bundle, *budget_ms, *error;
+    gboolean miscompile;
 } Reduce;
 
 static void reduce_clear(Reduce *reduce) {
@@ -21,6 +23,7 @@ static void reduce_clear(Reduce *reduce) {
     g_free(reduce->crash);
     g_free(reduce->bundle);
     g_free(reduce->budget_ms);
+    g_free(reduce->error);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reduce, reduce_clear)
 
@@ -43,6 +46,8 @@ static Problem *read_input(Reduce *reduce, Blob **module) {
     if (!input == !reduce->crash || (input && operands[1]))
         return problem_with_hint(problem_new(0, "usage", "irmill reduce takes one file, or --crash ID"),
                                  g_strdup("- is standard input, and `irmill crashes` lists ids"));
+    if (reduce->error && reduce->bundle)
+        return problem_new(0, "usage", "--error makes no record, so there is no bundle to save");
     Problem *problem = check_destination(reduce->output, input);
     problem = problem ? problem : check_destination(reduce->bundle, input);
     if (problem || input)
@@ -59,6 +64,10 @@ static Problem *start(Reduce *reduce, json_t **reduction) {
     g_autoptr(json_t) fields = request_to_json(reduce->request);
     json_set_text(fields, "budget_ms", reduce->budget_ms);
     json_set_text(fields, "crash", reduce->crash);
+    if (reduce->error)
+        json_object_set_new(fields, "error", json_text(reduce->error));
+    if (reduce->miscompile)
+        json_object_set_new(fields, "miscompile", json_true());
     /* A crash record is on the node that its id begins with. */
     const char *dot = reduce->crash ? strrchr(reduce->crash, '.') : NULL;
     g_autofree char *node = dot ? g_strndup(reduce->crash, (size_t)(dot - reduce->crash)) : NULL;
@@ -96,10 +105,14 @@ static void append_files(GString *flags, const json_t *fields) {
 }
 
 static void print_request(json_t *request) {
-    g_autoptr(GString) command = g_string_new("irmill compile");
+    g_autoptr(GString) command = g_string_new(NULL);
+    g_string_printf(command, "irmill %s",
+                    json_get_text(request, "action") ? json_get_text(request, "action") : "compile");
     const char *name;
     json_t *value;
     json_object_foreach (request, name, value) {
+        if (g_str_equal(name, "action"))
+            continue;
         if (json_is_object(value))
             append_files(command, request);
         else if (!json_is_array(value))
@@ -122,7 +135,7 @@ static void print_summary(const json_t *reduction, const json_t *result) {
     else if (g_strcmp0(state, "failed") == 0)
         fputs("The reduction failed; this is the best so far.\n", stderr);
     if (!json_get_text(result, "ir"))
-        fputs("The module is bitcode, since no text of it was seen to crash alike.\n", stderr);
+        fputs("The module is bitcode, since no text of it was seen to fail alike.\n", stderr);
     g_autofree char *before = reduction_size_text(reduction, "original_size"),
                     *after = reduction_size_text(reduction, "size");
     terminal_print(stderr, "Reduced %s to %s in %lld tests and %.1f s\n", before, after,
@@ -130,6 +143,10 @@ static void print_summary(const json_t *reduction, const json_t *result) {
                    json_number_value(json_object_get(reduction, "elapsed_ms")) / 1000);
     print_fact("pass", json_get_text(result, "pass"));
     print_fact("stage", crash_stage_name(&crash));
+    const char *message = json_text_or_empty(json_object_get(result, "diagnostic"), "message");
+    g_autofree char *first_line = g_strndup(message, strcspn(message, "\n"));
+    print_fact("message", first_line);
+    verdict_print_call(stderr, json_object_get(result, "check"));
     print_fact("signature", crash.signature);
     print_fact("id", crash.id);
     print_request(json_object_get(result, "request"));
@@ -161,7 +178,8 @@ static Problem *save_bundle(const Reduce *reduce, const json_t *result) {
 
 /* A failure has no HTTP status, so its code tells who is at fault. */
 static Outcome report_failure(Problem *problem) {
-    static const char *const of_input[] = {"no_crash", "not_reducible", "stopped", NULL};
+    static const char *const of_input[] = {"no_crash",      "no_miscompile", "no_match",
+                                           "not_reducible", "stopped",       NULL};
     static const char *const of_server[] = {"cannot_reduce", "job_lost", "overloaded", "shutting_down", NULL};
     Outcome outcome = g_strv_contains(of_input, problem->code)    ? OUTCOME_BAD_INPUT
                       : g_strv_contains(of_server, problem->code) ? OUTCOME_NO_ANSWER
@@ -186,7 +204,7 @@ static Outcome conclude(const Reduce *reduce, const json_t *reduction) {
     problem = problem_from_json(failure, 0);
     if (!problem && !result)
         problem = problem_new(0, "stopped",
-                              "the reduction was cancelled or out of time before it had seen a crash");
+                              "the reduction was cancelled or out of time before it had seen the fault");
     return problem ? report_failure(problem) : OUTCOME_OK;
 }
 
@@ -196,6 +214,10 @@ static Outcome run(char **arguments) {
                                    "Write the reduced module here, not to standard output", "FILE"},
                                   {"crash", 0, 0, G_OPTION_ARG_FILENAME, &reduce.crash,
                                    "Reduce this crash record, in place of a file", "ID"},
+                                  {"miscompile", 0, 0, G_OPTION_ARG_NONE, &reduce.miscompile,
+                                   "Keep the wrong code that irmill check finds, in place of a crash", NULL},
+                                  {"error", 0, 0, G_OPTION_ARG_FILENAME, &reduce.error,
+                                   "Keep a diagnostic that matches, in place of a crash", "REGEX"},
                                   {"bundle", 0, 0, G_OPTION_ARG_FILENAME, &reduce.bundle,
                                    "Also save the reduced case's bundle", "FILE"},
                                   {"budget-ms", 0, 0, G_OPTION_ARG_FILENAME, &reduce.budget_ms,
@@ -214,8 +236,11 @@ static Outcome run(char **arguments) {
 const Command reduce_command = {
     .name = "reduce",
     .operands = "FILE | --crash ID",
-    .summary = "Shrink a compiler crash to a few lines of IR or MIR and the fewest passes",
+    .summary = "Shrink a crash, a miscompile or an error to a few lines of IR or MIR and the fewest passes",
     .examples = "  irmill reduce --passes 'default<O2>' --cpu sm_90 --emit ptx kernel.ll -o small.ll\n"
-                "  irmill reduce --crash ID -o small.ll --bundle small.tar.gz\n",
+                "  irmill reduce --crash ID -o small.ll --bundle small.tar.gz\n"
+                "  irmill reduce --miscompile --passes 'default<O2>' program.ll -o small.ll\n"
+                "  irmill reduce --error 'local memory .* exceeds limit' --emit asm kernel.ll -o small.ll\n",
+    .actions = FOR_CHECK,
     .run = run,
 };

@@ -1,4 +1,4 @@
-/* irmill replay: is a crash still there? */
+/* irmill replay: is a crash or a miscompile still there? */
 #include "client/files.h"
 #include "client/history_table.h"
 #include "client/junit.h"
@@ -9,6 +9,8 @@
 #include "client/report.h"
 #include "client/terminal.h"
 #include "client/toolchain_list.h"
+#include "client/verdict.h"
+#include "schema/check.h"
 
 enum { MOST_RUNS = 10000, NOT_GIVEN = G_MININT };
 
@@ -38,7 +40,8 @@ typedef struct {
     Tally tally;
     Request *request;
     GString *replaced; /* the names of the plugins that gave way to new builds */
-    char *doubt;       /* why the absence of the crash proves nothing */
+    bool is_miscompile;
+    char *doubt; /* why the absence of the crash proves nothing */
 } Attempt;
 
 static void attempt_clear(Attempt *attempt) {
@@ -54,6 +57,8 @@ static Problem *run_attempt(const Replay *replay, const CrashCase *crash_case, A
     Connection *connection = replay->options.connection;
     Tally *tally = &attempt->tally;
     Problem *problem = tally_run(connection, crash_case, attempt->request, MAX(replay->runs, 0), tally);
+    g_free(attempt->doubt);
+    attempt->doubt = tally->same || tally->other ? NULL : g_strdup(tally->doubt);
     if (problem || !attempt->replaced->len)
         return problem;
     if (finding_of(tally->telling, NULL, tally->same) == FINDING_NO_SUCH_PASS)
@@ -68,6 +73,7 @@ static Problem *prepare_attempt(const Replay *replay, const CrashCase *crash_cas
                                 Attempt *attempt) {
     attempt->request = request_copy(crash_case->request);
     attempt->replaced = g_string_new(NULL);
+    attempt->is_miscompile = crash_case_is_miscompile(crash_case);
     Problem *problem = llvm ? request_set_from_text(attempt->request, "llvm", llvm) : NULL;
     return problem ? problem
                    : new_plugins_put(replay->options.connection, crash_case, &replay->builds,
@@ -80,10 +86,10 @@ static Outcome outcome_of(const Attempt *attempt) {
     return tally_is_clean(&attempt->tally) && !attempt->doubt ? OUTCOME_OK : OUTCOME_OTHER_FAILURE;
 }
 
-static const char *verdict_of(Outcome outcome, bool is_in_doubt) {
+static const char *verdict_of(Outcome outcome, bool is_in_doubt, bool is_miscompile) {
     return is_in_doubt                          ? "cannot tell"
            : outcome == OUTCOME_OK              ? "fixed"
-           : outcome == OUTCOME_COMPILER_FAILED ? "same crash"
+           : outcome == OUTCOME_COMPILER_FAILED ? (is_miscompile ? "same miscompile" : "same crash")
                                                 : "another failure";
 }
 
@@ -92,8 +98,8 @@ static char *summary_of(const Replay *replay, const Attempt *attempt) {
     const char *version = json_get_text(tally->telling->details, "llvm_version");
     GString *text = g_string_new(NULL);
     g_string_printf(text, "%s on LLVM %s: reproduced %d of %d",
-                    verdict_of(outcome_of(attempt), attempt->doubt), version ? version : "?", tally->same,
-                    tally->runs);
+                    verdict_of(outcome_of(attempt), attempt->doubt, attempt->is_miscompile),
+                    version ? version : "?", tally->same, tally->runs);
     if (attempt->doubt)
         g_string_append_printf(text, "; %s", attempt->doubt);
     else if (tally->other)
@@ -122,12 +128,15 @@ static void print_json(const char *source, const char *verdict, json_t *members)
 static Outcome tell_verdict(const Replay *replay, const char *source, const Attempt *attempt, json_t *test) {
     const Tally *tally = &attempt->tally;
     Outcome outcome = outcome_of(attempt);
-    const char *verdict = verdict_of(outcome, attempt->doubt);
+    const char *verdict = verdict_of(outcome, attempt->doubt, attempt->is_miscompile);
     g_autofree char *summary = summary_of(replay, attempt);
     json_set_text(test, "message", summary);
     if (outcome != OUTCOME_OK)
         junit_set_failure(test, verdict, tally->telling);
-    if (tally->other && !tally->same)
+    const json_t *check = check_report_of(tally->telling);
+    if (tally->other && !tally->same && check)
+        verdict_print(stderr, source, check, NULL);
+    else if (tally->other && !tally->same)
         report_result(tally->telling, source, NULL, NULL);
     if (!replay->options.json) {
         terminal_print(stdout, "%s: %s\n", source, summary);
@@ -148,7 +157,7 @@ static Finding finding_of_attempt(const Attempt *attempt, const Problem *refusal
         return finding_of(NULL, refusal, false);
     Finding finding = finding_of(attempt->tally.telling, NULL, attempt->tally.same);
     if (attempt->doubt)
-        return FINDING_NO_SUCH_PASS;
+        return attempt->tally.doubt ? FINDING_INCONCLUSIVE : FINDING_NO_SUCH_PASS;
     return finding == FINDING_COMPILES && !tally_is_clean(&attempt->tally) ? FINDING_ANOTHER_FAILURE
                                                                            : finding;
 }
@@ -182,7 +191,7 @@ static Problem *add_row(const Replay *replay, const CrashCase *crash_case, const
         return g_steal_pointer(&problem);
     json_t *row = history_row(llvm, version, finding_of_attempt(&attempt, problem),
                               problem ? NULL : attempt.tally.telling, problem, attempt.tally.heap);
-    if (!problem && attempt.tally.telling->status == STATUS_OK && !tally_is_clean(&attempt.tally))
+    if (!problem && attempt.tally.telling->status == STATUS_OK && json_object_size(attempt.tally.outputs) > 1)
         json_set_text(row, "message", "the output differs between runs");
     json_set_text(row, "message", attempt.doubt);
     json_array_append_new(rows, row);
@@ -190,7 +199,8 @@ static Problem *add_row(const Replay *replay, const CrashCase *crash_case, const
 }
 
 /* The verdict is that of the newest release that could run the case. */
-static Outcome tell_table(const Replay *replay, const char *source, const json_t *rows, json_t *test) {
+static Outcome tell_table(const Replay *replay, const char *source, const CrashCase *crash_case,
+                          const json_t *rows, json_t *test) {
     g_autoptr(json_t) sorted = history_sorted(rows);
     const json_t *newest = NULL, *row;
     bool is_in_doubt = true;
@@ -198,17 +208,17 @@ static Outcome tell_table(const Replay *replay, const char *source, const json_t
         Finding finding = history_finding(row);
         bool is_twin =
             g_strcmp0(json_get_text(newest, "llvm_version"), json_get_text(row, "llvm_version")) == 0;
-        if (finding > FINDING_ANOTHER_FAILURE && finding != FINDING_NOT_TRIED)
+        if (finding > FINDING_ANOTHER_FAILURE && finding < FINDING_NOT_TRIED)
             continue;
         if (!is_twin || history_finding(newest) == FINDING_COMPILES || finding == FINDING_SAME_CRASH)
             newest = row;
-        is_in_doubt = history_finding(newest) == FINDING_NOT_TRIED;
+        is_in_doubt = history_finding(newest) >= FINDING_NOT_TRIED;
     }
     Finding finding = newest ? history_finding(newest) : FINDING_NOT_TRIED;
     Outcome outcome = finding == FINDING_COMPILES     ? OUTCOME_OK
                       : finding == FINDING_SAME_CRASH ? OUTCOME_COMPILER_FAILED
                                                       : OUTCOME_OTHER_FAILURE;
-    const char *verdict = verdict_of(outcome, is_in_doubt);
+    const char *verdict = verdict_of(outcome, is_in_doubt, crash_case_is_miscompile(crash_case));
     g_autofree char *summary = history_summary(rows), *details = json_dumps(sorted, JSON_INDENT(2));
     json_set_text(test, "message", summary);
     if (outcome != OUTCOME_OK)
@@ -249,7 +259,7 @@ static Outcome replay_source(const Replay *replay, const char *source) {
     json_array_append_new(replay->tests, test);
     if (problem)
         return tell_problem(replay, source, problem, test);
-    return replay->toolchains ? tell_table(replay, source, rows, test)
+    return replay->toolchains ? tell_table(replay, source, &crash_case, rows, test)
                               : tell_verdict(replay, source, &attempt, test);
 }
 
@@ -317,7 +327,8 @@ static Outcome run(char **arguments) {
 const Command replay_command = {
     .name = "replay",
     .operands = "ID|BUNDLE|FOLDER...",
-    .summary = "Run crashes again; exit with 0 if fixed, 3 for the same crash, 5 for another failure",
+    .summary =
+        "Run crashes and miscompiles again; exit with 0 if fixed, 3 for the same, 5 for another failure",
     .examples = "  irmill replay crash.tar.gz --llvm 22\n"
                 "  irmill replay crash.tar.gz --llvm all\n"
                 "  irmill replay known-crashes/ --plugin ./libMine.so\n"

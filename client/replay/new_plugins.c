@@ -82,7 +82,7 @@ Problem *new_plugins_put(Connection *connection, const CrashCase *crash_case, co
 
 /* The names in the request's whole pipeline, without parameters. *passes stays NULL if LLVM prints none. */
 static Problem *expand_passes(Connection *connection, const Request *request, Blob *module, GStrv *passes) {
-    g_autoptr(Request) printing = request_copy(request);
+    g_autoptr(Request) printing = request_copy_as_compile(request);
     printing->emit = EMIT_NONE;
     printing->trace = printing->drop_in = printing->fresh_worker = false;
     g_autoptr(Result) result = NULL;

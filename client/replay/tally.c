@@ -1,11 +1,13 @@
 #include "client/replay/tally.h"
 
 #include "client/job.h"
+#include "client/replay/witness.h"
 
 typedef enum { SIGHT_SUCCESS, SIGHT_OTHER_FAILURE, SIGHT_SAME_CRASH } Sight;
 
 void tally_clear(Tally *tally) {
     json_decref(tally->outputs);
+    g_free(tally->doubt);
     result_unref(tally->telling);
     *tally = (Tally){0};
 }
@@ -16,18 +18,21 @@ static Sight sight_of(const CrashCase *crash_case, Heap heap, const Result *resu
     const Crash recorded = crash_of_record(crash_case->record), seen = result_crash(result);
     if (is_comparable && crashes_are_same(&recorded, &seen))
         return SIGHT_SAME_CRASH;
-    return result->status == STATUS_OK ? SIGHT_SUCCESS : SIGHT_OTHER_FAILURE;
+    return result->status == STATUS_OK && !seen.signature ? SIGHT_SUCCESS : SIGHT_OTHER_FAILURE;
 }
 
 /* Any one layout of memory may hide a crash, so a run goes on through the variants until it shows. */
 static Problem *run_once(Connection *connection, const CrashCase *crash_case, const Request *base,
                          Tally *tally) {
     Sight worst = SIGHT_SUCCESS;
-    int i = 0;
+    bool is_miscompile = crash_case_is_miscompile(crash_case);
+    int i = 0, variants = is_miscompile ? 1 : request_variant_count(base);
     do {
         Request request = request_variant(base, i);
         g_autoptr(Result) result = NULL;
-        Problem *problem = job_run_in_full(connection, &request, crash_case->module, &result);
+        Problem *problem = is_miscompile
+                               ? witness_check(connection, crash_case, &request, &result, &tally->doubt)
+                               : job_run_in_full(connection, &request, crash_case->module, &result);
         if (problem && i > 0 && request.fresh_worker && g_str_equal(problem->code, "token_needed")) {
             problem_free(problem);
             tally->lacks_new_worker = true;
@@ -42,9 +47,9 @@ static Problem *run_once(Connection *connection, const CrashCase *crash_case, co
             tally->telling = result_ref(result);
             tally->heap = request.heap;
         }
-        if (result->output)
+        if (result->output && !is_miscompile)
             json_object_set_new(tally->outputs, blob_digest(result->output)->hex, json_true());
-    } while (worst != SIGHT_SAME_CRASH && ++i < request_variant_count(base));
+    } while (worst != SIGHT_SAME_CRASH && ++i < variants);
     tally->runs++;
     tally->same += worst == SIGHT_SAME_CRASH;
     tally->other += worst == SIGHT_OTHER_FAILURE;
@@ -65,5 +70,5 @@ Problem *tally_run(Connection *connection, const CrashCase *crash_case, const Re
 }
 
 bool tally_is_clean(const Tally *tally) {
-    return !tally->same && !tally->other && json_object_size(tally->outputs) <= 1;
+    return !tally->same && !tally->other && !tally->doubt && json_object_size(tally->outputs) <= 1;
 }

@@ -1,6 +1,7 @@
 #include "server/compile/check_plan.h"
 
 #include "schema/check.h"
+#include "server/compile/miscompile.h"
 
 /* A job decides nothing but its own result, so it cannot keep a plan going. */
 enum { MOST_BISECTION_JOBS = 16, MOST_PIPELINES_TRIED = 8 };
@@ -120,18 +121,6 @@ static void on_bisected(Check *check, Result *result) {
     }
 }
 
-/* False if the report's call cannot be asked for. */
-static bool narrow_to_witness(Request *request, const json_t *report) {
-    const char *function = json_text_or_empty(report, "function");
-    g_autoptr(json_t) fields = json_object();
-    if (!g_str_equal(function, "main"))
-        json_set_text(fields, "function", function);
-    if (number_in(report, "try"))
-        json_object_set(fields, "only_try", json_object_get(report, "try"));
-    g_autoptr(Problem) problem = request_set_from_json(request, fields);
-    return !problem;
-}
-
 static void bisect(Check *check) {
     int64_t pass_runs = number_in(check->report, "pass_runs");
     if (plan_task(check->plan)->request->no_bisect)
@@ -139,7 +128,7 @@ static void bisect(Check *check) {
     bool is_of_back_end = request_runs_its_output(check->request);
     if (!is_of_back_end && (pass_runs <= 0 || pass_runs > G_MAXINT))
         json_set_text(check->report, "why_no_pass", "only the new pass manager's passes can be bisected");
-    else if (!narrow_to_witness(check->request, check->report))
+    else if (!check_narrow_to_witness(check->request, check->report))
         json_set_text(check->report, "why_no_pass", "the call that shows the difference cannot be repeated");
     else
         ask_step(check,
@@ -308,6 +297,7 @@ static Result *conclude(const Check *check) {
     json_object_set(reports, "check", check->report);
     json_object_set_new(result->details, "reports", reports);
     json_object_set(result->details, "timings_ms", check->timings);
+    miscompile_add_crash(result, plan_task(check->plan)->owner.limits->node);
     return result;
 }
 

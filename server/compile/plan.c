@@ -150,10 +150,25 @@ static Entry *store_result(Plan *plan, Result *result, const GPtrArray *entries)
     if (first && first->result == result && entry_id_equal(&first->id, &plan->task.id))
         return entry_ref(first);
     Entry *entry = task_entry(&plan->task, result);
+    if (result->status == STATUS_OK && result_crash(result).signature) {
+        g_autoptr(Entry) unrecorded = entry;
+        entry = crash_store_add(plan->compiler->crashes, unrecorded, plan->task.request, plan->task.module,
+                                CRASH_OCCURRED);
+    }
     if (!plan->has_failed_job && !status_is_failure(result->status) &&
         plan->task.request->cache != CACHE_BYPASS)
         cache_put(plan->compiler->cache, entry);
     return entry;
+}
+
+/* Ends a round. It gives a result or a problem, or else the plan has the next round's parts. */
+static Result *call_step(Plan *plan, const GPtrArray *entries, Problem **problem) {
+    g_ptr_array_set_size(plan->parts, 0);
+    plan->started = 0;
+    Result *result = plan->step(plan, (Entry *const *)entries->pdata, entries->len, problem);
+    if (!result && !*problem && !plan->parts->len)
+        *problem = problem_new(503, "job_lost", "the request's plan has neither a job nor a result");
+    return result;
 }
 
 static void take_step(Plan *plan) {
@@ -163,12 +178,8 @@ static void take_step(Plan *plan) {
         plan->has_failed_job |= status_is_failure(part->entry->result->status);
         g_ptr_array_add(entries, g_steal_pointer(&part->entry));
     }
-    g_ptr_array_set_size(plan->parts, 0);
-    plan->started = 0;
     g_autoptr(Problem) problem = NULL;
-    g_autoptr(Result) result = plan->step(plan, (Entry *const *)entries->pdata, entries->len, &problem);
-    if (!result && !problem && !plan->parts->len)
-        problem = problem_new(503, "job_lost", "the request's plan has neither a job nor a result");
+    g_autoptr(Result) result = call_step(plan, entries, &problem);
     g_autoptr(Entry) entry = result && !problem ? store_result(plan, result, entries) : NULL;
     if ((entry || problem) && end(plan))
         plan->notify(plan->data, entry, problem);
@@ -235,16 +246,21 @@ static void drive(Plan *plan) {
     g_mutex_unlock(&plan->lock);
 }
 
-Plan *plan_start(const Compiler *compiler, const Task *task, PlanStep *step, OutcomeHandler *notify,
-                 void *data) {
+static Plan *new_plan(const Compiler *compiler, const Task *task, PlanStep *step) {
     Plan *plan = g_atomic_rc_box_new(Plan);
     *plan = (Plan){.compiler = compiler,
-                   .notify = notify,
-                   .data = data,
                    .task = task_copy(task),
                    .step = step,
                    .parts = g_ptr_array_new_with_free_func(free_part)};
     g_mutex_init(&plan->lock);
+    return plan;
+}
+
+Plan *plan_start(const Compiler *compiler, const Task *task, PlanStep *step, OutcomeHandler *notify,
+                 void *data) {
+    Plan *plan = new_plan(compiler, task, step);
+    plan->notify = notify;
+    plan->data = data;
     plan->problem = compile_gather(compiler, &plan->task);
     if (!plan->problem && task->request->cache == CACHE_USE)
         tally_lookup(false);
@@ -256,4 +272,20 @@ bool plan_withdraw(Plan *plan) {
     bool withdrawn = end(plan);
     drive(plan);
     return withdrawn;
+}
+
+Entry *plan_run_blocking(const Compiler *compiler, const Task *task, PlanStep *step, Priority priority,
+                         int cancel_fd, Problem **problem) {
+    g_autoptr(Plan) plan = new_plan(compiler, task, step);
+    g_autoptr(Result) result = NULL;
+    while (!result && !*problem) {
+        g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func((GDestroyNotify)entry_unref);
+        for (guint i = 0; i < plan->parts->len && !*problem; i++) {
+            const Part *part = plan->parts->pdata[i];
+            g_ptr_array_add(entries, job_run_blocking(compiler, &part->task, priority, cancel_fd, problem));
+        }
+        result = *problem ? NULL : call_step(plan, entries, problem);
+    }
+    let_go(plan);
+    return *problem ? NULL : task_entry(task, result);
 }

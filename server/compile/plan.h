@@ -17,7 +17,8 @@ typedef Result *PlanStep(Plan *plan, Entry *const *entries, size_t count, Proble
 PlanStep plan_one_job;
 
 /* Copies the task. Its id must stand for the step too, since the result is cached under it, unless a job of
- * the plan has failed: another try, with other limits, might end differently.
+ * the plan has failed: another try, with other limits, might end differently. A result that is ok
+ * and yet has a crash, as a miscompile does, is recorded.
  *
  * `notify` may be called before this returns. If a job is refused, so is the plan, and its other jobs are
  * cancelled. Drop the reference at any time. It may wait for the database. */
@@ -29,6 +30,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_unref)
 /* Leaves all of its jobs. True if `notify` will not be called; false if that has happened, or is under way.
  */
 bool plan_withdraw(Plan *plan);
+
+/* Takes a plan's steps on this thread, and runs its jobs one after another with job_run_blocking, so that
+ * nothing is cached or recorded. The task must hold all that they read. */
+Entry *plan_run_blocking(const Compiler *compiler, const Task *task, PlanStep *step, Priority priority,
+                         int cancel_fd, Problem **problem);
 
 /* The rest is for steps. */
 

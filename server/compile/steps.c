@@ -98,7 +98,7 @@ static void add_queue_time(Result *result, int64_t queued_us) {
     json_object_set_new(result->details, "timings_ms", timings);
 }
 
-static void name_crash(Result *result, const char *node) {
+void compile_name_crash(Result *result, const char *node) {
     g_autofree char *random = g_uuid_string_random();
     g_autofree char *id = g_strjoin(".", node, random, NULL);
     Crash crash = result_crash(result);
@@ -123,7 +123,7 @@ Result *compile_run(const Task *task, int64_t queued_us, int cancel_fd, Problem 
         return NULL;
     add_queue_time(result, queued_us);
     if (status_is_failure(result->status))
-        name_crash(result, limits->node);
+        compile_name_crash(result, limits->node);
     if (result->status == STATUS_OK &&
         (!result->output || blob_size(result->output) <= LARGEST_COPIED_OUTPUT))
         move_output_to_heap(result);

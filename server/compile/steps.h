@@ -28,6 +28,9 @@ Entry *compile_look_up(const Compiler *compiler, Task *task, Patience patience, 
  * for the database. NULL, or the refusal, such as a 404 that says what to send. */
 Problem *compile_gather(const Compiler *compiler, Task *task);
 
+/* Gives the crash of a result, which nobody else has seen yet, a new id. */
+void compile_name_crash(Result *result, const char *node);
+
 /* Blocks until the job has ended; see worker_run. `queued_us` is how long the task waited. */
 Result *compile_run(const Task *task, int64_t queued_us, int cancel_fd, Problem **problem);
 

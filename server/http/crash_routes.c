@@ -12,6 +12,8 @@ enum { USUAL_PAGE = 100, LARGEST_PAGE = 1000, MOST_BUNDLES_AT_ONCE = 64, MOST_BU
 typedef struct {
     int64_t limit;
     char *after;
+    /* Only on demand, since older programs know neither their kind nor their request. */
+    bool with_miscompiles;
 } Page;
 
 static CrashStore *store_of(const Exchange *exchange) {
@@ -25,9 +27,16 @@ static Problem *read_page_parameter(void *data, const char *name, const char *va
         page->after = g_strdup(value);
         return NULL;
     }
+    if (g_str_equal(name, "include")) {
+        page->with_miscompiles = g_strcmp0(value, "miscompiles") == 0;
+        return page->with_miscompiles
+                   ? NULL
+                   : problem_in_field("invalid_value", name, "include must be miscompiles");
+    }
     if (!g_str_equal(name, "limit"))
-        return problem_with_hint(problem_in_field("unknown_field", name, "there is no parameter '%s'", name),
-                                 nearest_hint_among(name, (const char *[]){"limit", "after", NULL}));
+        return problem_with_hint(
+            problem_in_field("unknown_field", name, "there is no parameter '%s'", name),
+            nearest_hint_among(name, (const char *[]){"limit", "after", "include", NULL}));
     if (!value || !*value || g_ascii_string_to_signed(value, 10, 1, LARGEST_PAGE, &page->limit, NULL))
         return NULL;
     return problem_in_field("invalid_value", name, "limit must be a whole number from 1 to %d", LARGEST_PAGE);
@@ -41,7 +50,7 @@ static void list_crashes(Exchange *exchange) {
     /* One more than was asked for shows whether there is a next page. */
     if (!problem)
         problem = crash_store_list(store_of(exchange), exchange_namespace(exchange), after ? after : "",
-                                   page.limit + 1, groups);
+                                   page.limit + 1, page.with_miscompiles, groups);
     if (problem) {
         exchange_refuse(exchange, problem);
         return;

@@ -3,6 +3,8 @@
 #include "server/http/routes.h"
 #include "server/http/task_body.h"
 #include "server/triage/reductions/crash_test.h"
+#include "server/triage/reductions/error_test.h"
+#include "server/triage/reductions/miscompile_test.h"
 #include "server/triage/reductions/reductions.h"
 
 static Problem *read_budget(const json_t *value, const Settings *settings, int64_t *budget_ms) {
@@ -41,15 +43,43 @@ static Problem *read_crash(const Exchange *exchange, const json_t *id, Task *tas
     return problem;
 }
 
-static Problem *read_order(const Exchange *exchange, Task *task, int64_t *budget_ms) {
-    g_autoptr(json_t) own = json_pack("{snsn}", "budget_ms", "crash");
+/* In a query it is a text, which may be empty. */
+static Problem *read_miscompile(const json_t *value, Request *request) {
+    const char *text = json_is_string(value) ? json_string_value(value) : "?";
+    if (json_is_true(value) || g_strv_contains((const char *[]){"", "1", "true", "True", NULL}, text))
+        request->action = ACTION_CHECK;
+    else if (!json_is_null(value) && !json_is_false(value) &&
+             !g_strv_contains((const char *[]){"0", "false", "False", NULL}, text))
+        return problem_in_field("invalid_value", "miscompile", "miscompile must be true or false");
+    return NULL;
+}
+
+/* The record of a miscompile has a check as its request. That of a crash in one of a check's jobs has a step.
+ */
+static Problem *choose_test(const json_t *own, Request *request, ReductionOrder *order) {
+    const json_t *error = json_object_get(own, "error");
+    Problem *problem = read_miscompile(json_object_get(own, "miscompile"), request);
+    bool is_miscompile = request->action == ACTION_CHECK && !request->check_step;
+    order->test = is_miscompile ? &miscompile_test : json_is_null(error) ? &crash_test : &error_test;
+    if (problem || json_is_null(error))
+        return problem;
+    if (is_miscompile)
+        return problem_in_field("invalid_value", "error", "reduce a miscompile or an error, but not both");
+    order->pattern = error_test_pattern(json_string_value(error), &problem);
+    return problem;
+}
+
+static Problem *read_order(const Exchange *exchange, Task *task, ReductionOrder *order) {
+    g_autoptr(json_t) own = json_pack("{snsnsnsn}", "budget_ms", "crash", "error", "miscompile");
     Problem *problem = task_body_parse(exchange, task, own);
     if (!problem)
-        problem = read_budget(json_object_get(own, "budget_ms"), exchange_limits(exchange), budget_ms);
+        problem =
+            read_budget(json_object_get(own, "budget_ms"), exchange_limits(exchange), &order->budget_ms);
     if (!problem && !json_is_null(json_object_get(own, "crash")))
         problem = read_crash(exchange, json_object_get(own, "crash"), task);
     if (!problem && !task->module)
         problem = problem_in_field("missing_input", "ir", "a reduction needs one of ir, bitcode and crash");
+    problem = problem ? problem : choose_test(own, task->request, order);
     /* Trials are many, so they run in warm workers and keep no trace. */
     task->request->fresh_worker = task->request->trace = false;
     task->request->cache = CACHE_USE;
@@ -59,11 +89,11 @@ static Problem *read_order(const Exchange *exchange, Task *task, int64_t *budget
 
 static void start(Exchange *exchange) {
     Task task = {0};
-    int64_t budget_ms = 0;
-    Problem *problem = read_order(exchange, &task, &budget_ms);
-    json_t *reduction = problem ? NULL
-                                : reductions_start(exchange_service(exchange)->reductions, &task, &crash_test,
-                                                   budget_ms, &problem);
+    ReductionOrder order = {0};
+    Problem *problem = read_order(exchange, &task, &order);
+    json_t *reduction =
+        problem ? NULL : reductions_start(exchange_service(exchange)->reductions, &task, &order, &problem);
+    g_clear_pointer(&order.pattern, g_regex_unref);
     task_clear(&task);
     if (!reduction) {
         exchange_refuse(exchange, problem);

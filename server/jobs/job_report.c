@@ -122,7 +122,7 @@ static bool add_artifact(JobReport *report, const char *bytes, size_t size) {
 }
 
 static bool set_failure_kind(JobReport *report, const char *name) {
-    for (FailureKind kind = 0; kind < FAILURE_KIND_COUNT; kind++)
+    for (FailureKind kind = 0; kind < FAILURE_MISCOMPILE; kind++)
         if (strcmp(name, failure_kind_names[kind]) == 0)
             report->failure_kind = kind;
     return report->failure_kind != FAILURE_KIND_COUNT;

@@ -224,10 +224,12 @@ bool crash_rows_list(Connection *connection, void *data, GError **error) {
         "coalesce(" NEWEST("message", "reduced = 0") ", " NEWEST("message", "reduced = 1") ") AS message, "
         NEWEST("id", "reduced = 0") " AS latest_id, "
         NEWEST("id", "reduced = 1") " AS reduced_id "
-        "FROM crash_groups AS g WHERE namespace = ?1 AND signature > ?2 ORDER BY signature LIMIT ?3",
+        "FROM crash_groups AS g WHERE namespace = ?1 AND signature > ?2 "
+        "AND (?4 OR kind != 'miscompile') ORDER BY signature LIMIT ?3",
         page->space, page->after);
     /* clang-format on */
     query_bind_integer(&query, page->limit);
+    query_bind_integer(&query, page->with_miscompiles);
     while (query_next_row(&query))
         json_array_append_new(page->groups, group_to_json(query.statement));
     return query_finish(&query, error);

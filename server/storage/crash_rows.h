@@ -34,6 +34,7 @@ typedef struct {
 typedef struct {
     const char *space, *after;
     int64_t limit;
+    bool with_miscompiles;
     json_t *groups;
 } CrashPage;
 

@@ -80,6 +80,8 @@ static Entry *with_url(const Entry *entry, const char *node) {
     g_autofree char *url = g_strdup_printf("/nodes/%s/v1/crashes/%s", node, crash.id);
     crash.url = url;
     g_autoptr(Result) result = result_new(entry->result->status, entry->result->kind);
+    result->output = entry->result->output ? blob_ref(entry->result->output) : NULL;
+    result->artifacts = file_set_copy(&entry->result->artifacts);
     json_object_update(result->details, entry->result->details);
     result_set_crash(result, &crash);
     return entry_new(&entry->id, entry->llvm, entry->llvm_version, result);
@@ -216,9 +218,9 @@ Problem *crash_store_delete(CrashStore *store, const char *space, const char *id
 }
 
 Problem *crash_store_list(CrashStore *store, const char *space, const char *after, int64_t limit,
-                          json_t *groups) {
+                          bool with_miscompiles, json_t *groups) {
     trim(store);
-    CrashPage page = {space, after, limit, groups};
+    CrashPage page = {space, after, limit, with_miscompiles, groups};
     g_autoptr(GError) error = NULL;
     return database_read(store->database, crash_rows_list, &page, &error) ? NULL : storage_failed(error);
 }

@@ -42,4 +42,4 @@ Problem *crash_store_delete(CrashStore *store, const char *space, const char *id
 
 /* Appends up to `limit` groups whose signatures sort after `after`, in that order. */
 Problem *crash_store_list(CrashStore *store, const char *space, const char *after, int64_t limit,
-                          json_t *groups);
+                          bool with_miscompiles, json_t *groups);

@@ -22,7 +22,8 @@ class SetupTest(unittest.TestCase):
     def test_the_demo_shows_each_step_and_leaves_nothing(self):
         done = self.execute(ROOT / "tools/demo", BUILD, TMPDIR=str(self.folder))
         self.assertEqual((done.returncode, done.stderr), (0, ""), done.stdout)
-        for shown in ("ptx_kernel", ".target sm_90", "AMD GPU", '\n"cached":true', "compiler crashed", "1 crash"):
+        for shown in ("ptx_kernel", ".target sm_90", "AMD GPU", '\n"cached":true', "compiler crashed", "1 crash",
+                      "miscompile by loop-vectorize in @stripe"):
             self.assertIn(shown, done.stdout)
         self.assertNotIn("alloca", done.stdout)
         self.assertEqual(list(self.folder.iterdir()), [])

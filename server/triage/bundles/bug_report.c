@@ -1,7 +1,9 @@
 #include "server/triage/bundles/bug_report.h"
 
 #include "schema/crash_bundle.h"
+#include "server/triage/bundles/markdown.h"
 #include "server/triage/bundles/stock_command.h"
+#include "server/triage/bundles/wrong_code_texts.h"
 #include "server/triage/module_form.h"
 
 /* GitHub takes 65,536 characters in an issue. */
@@ -12,33 +14,6 @@ char *bug_report_stack(const Crash *crash) {
     for (size_t i = 0; crash_frame(crash, i); i++)
         g_string_append_printf(text, "#%-3zu %s\n", i, crash_frame(crash, i));
     return g_string_free(text, false);
-}
-
-/* Longer than any run of backticks in the text, so that nothing in it can close the code. */
-static char *fence_for(const char *text, size_t least) {
-    for (const char *run = text; (run = strchr(run, '`')); run += strspn(run, "`"))
-        least = MAX(least, strspn(run, "`") + 1);
-    return g_strnfill(least, '`');
-}
-
-static void add_code(GString *report, const char *text) {
-    g_autofree char *line = g_strdelimit(g_strdup(text), "\r\n", ' '), *fence = fence_for(text, 1);
-    const char *pad = fence[1] ? " " : "";
-    g_string_append_printf(report, "%s%s%s%s%s", fence, pad, line, pad, fence);
-}
-
-static void add_block(GString *report, const char *language, const char *bytes, size_t size) {
-    g_autofree char *text = g_strchomp(g_utf8_make_valid(bytes, (gssize)size)), *fence = fence_for(text, 3);
-    g_string_append_printf(report, "\n%s%s\n%s\n%s\n", fence, language, text, fence);
-}
-
-static void add_section(GString *report, const char *heading, const char *text, size_t longest) {
-    if (!text || !*text)
-        return;
-    g_string_append_printf(report, "\n## %s\n", heading);
-    add_block(report, "", text, strnlen(text, longest));
-    if (strlen(text) > longest)
-        g_string_append(report, "\nThe rest is in `crash.json`.\n");
 }
 
 static void add_summary(GString *report, const json_t *result, const Crash *crash) {
@@ -52,15 +27,16 @@ static void add_summary(GString *report, const json_t *result, const Crash *cras
     Status status = STATUS_CRASH;
     status_from_name(json_get_text(result, "status"), &status);
     const char *place = crash->pass ? crash->pass : crash_stage_name(crash);
-    g_string_append_printf(report, "# %s in ", titles[status]);
-    add_code(report, place ? place : "LLVM");
+    g_string_append_printf(report, "# %s in ",
+                           crash->kind == FAILURE_MISCOMPILE ? "Miscompile" : titles[status]);
+    markdown_add_code(report, place ? place : "LLVM");
     g_string_append(report, "\n\n- LLVM: ");
-    add_code(report, json_get_text(result, "llvm_version"));
+    markdown_add_code(report, json_get_text(result, "llvm_version"));
     for (size_t i = 0; i < G_N_ELEMENTS(facts); i++) {
         const char *value = facts[i][1];
         if (value) {
             g_string_append_printf(report, "\n- %s: ", facts[i][0]);
-            add_code(report, value);
+            markdown_add_code(report, value);
         }
     }
     g_string_append_c(report, '\n');
@@ -70,7 +46,7 @@ static void add_blame(GString *report, const Reproducer *reproducer) {
     if (!request_has_plugins(reproducer->request))
         g_string_append(report, "\n## Report this to irmill, not to LLVM\n");
     g_string_append(report, "\nThe job failed in a part of irmill: ");
-    add_code(report, reproducer->detail);
+    markdown_add_code(report, reproducer->detail);
     g_string_append(report, ". Stock `opt` and `llc` do not have it, so this bundle has no script and no lit "
                             "test. `irmill replay` runs it again.\n");
 }
@@ -88,18 +64,21 @@ static void add_plugins(GString *report, const CrashRecord *record) {
     FOR_EACH_FILE (file, &record->request->files)
         if (request_loads_file(record->request, file)) {
             g_string_append(report, "\n- ");
-            add_code(report, file->name);
+            markdown_add_code(report, file->name);
             g_string_append_printf(report, ", with the SHA-256 `%s`", file->digest.hex);
         }
     g_string_append(report,
-                    has_plugin_frame(&record->crash)
+                    record->crash.kind == FAILURE_MISCOMPILE
+                        ? "\n\n`irmill reduce` drops a plugin that the miscompile does not need, and only "
+                          "such a case is one for LLVM."
+                    : has_plugin_frame(&record->crash)
                         ? "\n\nThe stack runs through a plugin's code."
                         : "\n\nThe stack shows no code of a plugin, but one may have done harm earlier. "
                           "`irmill reduce` drops a plugin that the failure does not need, and only "
                           "such a case is one for LLVM.");
     g_string_append(report,
                     " `irmill replay` runs plugins in a sandbox, and with `--plugin` tries a new build. "
-                    "The script and the lit test run them with all your rights.\n");
+                    "The bundle's commands run them with all your rights.\n");
 }
 
 static void add_verdict(GString *report, const CrashRecord *record, const Reproducer *reproducer) {
@@ -112,7 +91,7 @@ static void add_verdict(GString *report, const CrashRecord *record, const Reprod
     }
     g_string_append(report, "\n**Not confirmed.** This module and these flags were not seen to fail in the "
                             "same way in jobs that stand in for the tools: ");
-    add_code(report, reproducer->detail);
+    markdown_add_code(report, reproducer->detail);
     g_string_append(report, ". Check `reproduce.sh` before you file this.\n");
     if (record->request->trace)
         g_string_append(report,
@@ -143,6 +122,17 @@ static void add_sights(GString *report, const CrashRecord *record, const Reprodu
                     "Valgrind or a build with AddressSanitizer can show a misuse of memory.\n");
 }
 
+static void add_module(GString *report, const Reproducer *reproducer, const char *file) {
+    const Blob *module = reproducer->module;
+    if (module_is_bitcode(module) || blob_size(module) > LONGEST_MODULE) {
+        g_string_append_printf(report, "\n`%s` (%zu bytes) is attached.\n", file, blob_size(module));
+        return;
+    }
+    g_string_append_printf(report, "\n`%s`:\n", file);
+    markdown_add_block(report, reproducer_tools(reproducer).reads_mir ? "yaml" : "llvm", blob_bytes(module),
+                       blob_size(module));
+}
+
 static void add_steps(GString *report, const CrashRecord *record, const Reproducer *reproducer,
                       const char *file) {
     bool has_files = reproducer->request->files.count;
@@ -150,7 +140,7 @@ static void add_steps(GString *report, const CrashRecord *record, const Reproduc
     g_autofree char *tools = stock_command(reproducer, &record->crash, input, SYNTAX_SHELL);
     g_autofree char *command = g_strconcat(has_files ? "cd " BUNDLE_FILES "\n" : "", tools, NULL);
     g_string_append(report, "\n## To reproduce\n");
-    add_block(report, "sh", command, strlen(command));
+    markdown_add_block(report, "sh", command, strlen(command));
     add_verdict(report, record, reproducer);
     if (reproducer_is_fickle(reproducer))
         add_sights(report, record, reproducer);
@@ -163,14 +153,7 @@ static void add_steps(GString *report, const CrashRecord *record, const Reproduc
         g_string_append(report,
                         "\nThe module is the input as it stood after irmill had linked its libraries and "
                         "run its own passes.\n");
-    const Blob *module = reproducer->module;
-    if (module_is_bitcode(module) || blob_size(module) > LONGEST_MODULE) {
-        g_string_append_printf(report, "\n`%s` (%zu bytes) is attached.\n", file, blob_size(module));
-        return;
-    }
-    g_string_append_printf(report, "\n`%s`:\n", file);
-    add_block(report, reproducer_tools(reproducer).reads_mir ? "yaml" : "llvm", blob_bytes(module),
-              blob_size(module));
+    add_module(report, reproducer, file);
 }
 
 char *bug_report(const CrashRecord *record, const Reproducer *reproducer, const char *file) {
@@ -178,15 +161,21 @@ char *bug_report(const CrashRecord *record, const Reproducer *reproducer, const 
     const Crash *crash = &record->crash;
     GString *report = g_string_new(NULL);
     add_summary(report, result, crash);
-    add_section(report, "Message", crash->message, LONGEST_STDERR);
+    markdown_add_section(report, "Message", crash->message, LONGEST_STDERR);
     if (request_has_plugins(record->request))
         add_plugins(report, record);
-    if (reproducer->verdict == VERDICT_OURS)
+    if (crash->kind == FAILURE_MISCOMPILE)
+        wrong_code_add_answers(report, record, reproducer);
+    if (reproducer->verdict == VERDICT_OURS) {
         add_blame(report, reproducer);
-    else
+    } else if (crash->kind == FAILURE_MISCOMPILE) {
+        wrong_code_add_steps(report, record, reproducer, file);
+        add_module(report, reproducer, file);
+    } else {
         add_steps(report, record, reproducer, file);
+    }
     g_autofree char *stack = bug_report_stack(crash);
-    add_section(report, "Standard error", json_get_text(result, "stderr"), LONGEST_STDERR);
-    add_section(report, "Stack", stack, LONGEST_STACK);
+    markdown_add_section(report, "Standard error", json_get_text(result, "stderr"), LONGEST_STDERR);
+    markdown_add_section(report, "Stack", stack, LONGEST_STACK);
     return g_string_free(report, false);
 }

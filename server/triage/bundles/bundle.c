@@ -4,6 +4,7 @@
 #include "server/triage/bundles/bug_report.h"
 #include "server/triage/bundles/stock_command.h"
 #include "server/triage/bundles/stock_files.h"
+#include "server/triage/bundles/wrong_code_texts.h"
 #include "server/triage/module_form.h"
 
 #include <archive.h>
@@ -52,7 +53,7 @@ static const char *claim_of(const Reproducer *reproducer) {
 }
 
 /* The tools run in a scratch folder, since options and passes may write files there. */
-static char *script_text(int major, const Reproducer *reproducer, const char *command) {
+static char *script_text(int major, const Reproducer *reproducer, const char *claim, const char *command) {
     static const char *const tools[][2] = {{"OPT", "opt"}, {"LLC", "llc"}, {"LLVM_LINK", "llvm-link"}};
     GString *text = g_string_new(NULL);
     g_string_printf(text,
@@ -62,7 +63,7 @@ static char *script_text(int major, const Reproducer *reproducer, const char *co
                     "set -o pipefail\n"
                     "here=$(dirname -- \"$(realpath -- \"$0\")\")\n"
                     "added=${TOOLCHAINS:-${XDG_DATA_HOME:-~/.local/share}/irmill/toolchains}/%d/bin\n",
-                    claim_of(reproducer), major, major);
+                    claim, major, major);
     for (size_t i = 0; i < G_N_ELEMENTS(tools); i++) {
         const char *variable = tools[i][0], *name = tools[i][1];
         g_string_append_printf(text, "%s=${%s:-$(command -v %s-%d || command -v \"$added\"/%s || echo %s)}\n",
@@ -101,14 +102,33 @@ static char *lit_configuration(int major) {
         major);
 }
 
+static int major_of(const CrashRecord *record) {
+    const char *version = json_get_text(json_object_get(record->summary, "result"), "llvm_version");
+    return (int)g_ascii_strtoll(version, NULL, 10);
+}
+
+static void add_wrong_code_files(Packing *packing, const CrashRecord *record, const Reproducer *reproducer,
+                                 const char *file) {
+    const char *claim = "This runs wrong code. It exits with 1 if the answers differ, 0 if they agree, and 2 "
+                        "if it cannot tell.";
+    const Showing *showing = &reproducer->showing;
+    g_autofree char *commands = wrong_code_script(record, reproducer, file);
+    add_file(packing, "reproduce.sh", EXECUTABLE, script_text(major_of(record), reproducer, claim, commands),
+             NULL);
+    if (showing->driver)
+        add_file(packing, BUNDLE_DRIVER, PLAIN, NULL, showing->driver);
+    if (showing->expected)
+        add_file(packing, BUNDLE_EXPECTED, PLAIN, g_strdup(showing->expected), NULL);
+}
+
 static void add_stock_files(Packing *packing, const CrashRecord *record, const Reproducer *reproducer,
                             const char *file) {
     const Crash *crash = &record->crash;
-    const char *version = json_get_text(json_object_get(record->summary, "result"), "llvm_version");
-    int major = (int)g_ascii_strtoll(version, NULL, 10);
+    int major = major_of(record);
     g_autofree char *beside_script = g_strconcat("\"$here\"/", file, NULL);
     g_autofree char *command = stock_command(reproducer, crash, beside_script, SYNTAX_SCRIPT);
-    add_file(packing, "reproduce.sh", EXECUTABLE, script_text(major, reproducer, command), NULL);
+    add_file(packing, "reproduce.sh", EXECUTABLE,
+             script_text(major, reproducer, claim_of(reproducer), command), NULL);
 
     /* END keeps lit from obeying any RUN lines that the module came with. */
     bool is_text = !module_is_bitcode(reproducer->module);
@@ -141,7 +161,9 @@ static void add_files(Packing *packing, const CrashRecord *record, const Reprodu
     add_json(packing, BUNDLE_RECORD, record->summary);
     add_json(packing, "request.json", json_object_get(record->summary, "request"));
     add_file(packing, file, PLAIN, NULL, record->module);
-    add_file(packing, "stack.txt", PLAIN, bug_report_stack(&record->crash), NULL);
+    bool is_miscompile = record->crash.kind == FAILURE_MISCOMPILE;
+    if (!is_miscompile)
+        add_file(packing, "stack.txt", PLAIN, bug_report_stack(&record->crash), NULL);
     if (reproducer->verdict != VERDICT_OURS) {
         if (reproducer->module != record->module) {
             g_free(file);
@@ -149,7 +171,7 @@ static void add_files(Packing *packing, const CrashRecord *record, const Reprodu
                 g_strconcat("reproducer.", module_extension(reproducer->request, reproducer->module), NULL);
             add_file(packing, file, PLAIN, NULL, reproducer->module);
         }
-        add_stock_files(packing, record, reproducer, file);
+        (is_miscompile ? add_wrong_code_files : add_stock_files)(packing, record, reproducer, file);
     }
     add_file(packing, "report.md", PLAIN, bug_report(record, reproducer, file), NULL);
     add_request_files(packing, &record->request->files);

@@ -3,6 +3,7 @@
 #include "server/triage/bundles/stand_in.h"
 #include "server/triage/bundles/stock_files.h"
 #include "server/triage/bundles/stock_options.h"
+#include "server/triage/bundles/wrong_code.h"
 #include "server/triage/module_form.h"
 #include "server/triage/pipeline_text.h"
 #include "support/text.h"
@@ -21,6 +22,7 @@ void reproducer_clear(Reproducer *reproducer) {
     g_free(reproducer->detail);
     request_free(reproducer->request);
     blob_unref(reproducer->module);
+    showing_clear(&reproducer->showing);
 }
 
 static Blob *without_byte_order_mark(Blob *module) {
@@ -293,16 +295,22 @@ static void try_other_ways(Making *making) {
     }
 }
 
-/* Even a request that the stock tools could take is tried: the job may have failed in our tracing, by chance,
- * or under a limit that means something else to them. */
-static void confirm(Making *making) {
+/* False if they cannot run it. */
+static bool fit_to_stock_tools(Making *making) {
     Reproducer *made = making->made;
     replace_clang_pipelines(made->request);
     g_auto(GStrv) given = made->request->llvm_args;
     made->request->llvm_args = stock_options_once_each(given, known_passes(making));
     stock_files_localize(made->request);
     stand_in_fit_limits(making->runner.owner, made);
-    if (still_names_own_pass(making))
+    return !still_names_own_pass(making);
+}
+
+/* Even a request that the stock tools could take is tried: the job may have failed in our tracing, by chance,
+ * or under a limit that means something else to them. */
+static void confirm(Making *making) {
+    Reproducer *made = making->made;
+    if (!fit_to_stock_tools(making))
         return;
     if (!module_is_bitcode(made->module) || !take_text_if_alike(making))
         fails_alike(making, made);
@@ -327,6 +335,18 @@ static void investigate(Making *making) {
         confirm(making);
 }
 
+static void investigate_miscompile(Making *making) {
+    Reproducer *made = making->made;
+    made->request = request_copy(making->record->request);
+    if (blames_own_pass(making, making->crash->pass))
+        return;
+    wrong_code_isolate(&making->runner, making->record, made);
+    if (!fit_to_stock_tools(making))
+        return;
+    char *doubt = wrong_code_find_showing(&making->runner, making->record, made);
+    conclude(making, doubt ? VERDICT_UNCONFIRMED : VERDICT_CONFIRMED, doubt);
+}
+
 Problem *reproducer_make(const Compiler *compiler, const Owner *owner, const CrashRecord *record,
                          int cancel_fd, Reproducer *reproducer) {
     *reproducer = (Reproducer){.module = without_byte_order_mark(record->module)};
@@ -336,8 +356,12 @@ Problem *reproducer_make(const Compiler *compiler, const Owner *owner, const Cra
                      .made = reproducer};
     g_autoptr(Worker) worker = making.runner.worker =
         toolchains_acquire(compiler->toolchains, record->request->llvm, &making.runner.problem);
-    make_stock_request(&making);
-    investigate(&making);
+    if (record->crash.kind == FAILURE_MISCOMPILE) {
+        investigate_miscompile(&making);
+    } else {
+        make_stock_request(&making);
+        investigate(&making);
+    }
     g_autoptr(Problem) problem = making.runner.problem;
     /* A toolchain or library that is gone for good, or a right that the caller lacks, must not cost the
      * bundle. */

@@ -1,5 +1,6 @@
 #include "server/triage/bundles/stand_in.h"
 
+#include "server/compile/check_plan.h"
 #include "server/triage/bundles/stock_command.h"
 
 /* A job's limit counts its stack and its input, which a script's does not. */
@@ -16,9 +17,10 @@ Result *runner_run(Runner *runner, const Request *request, Blob *module) {
     task.request->timeout_ms = MIN(request->timeout_ms, task.owner.limits->max_timeout_ms);
     task.request->memory_mb = MIN(request->memory_mb, task.owner.limits->max_memory_mb);
     runner->problem = libraries_select(compiler->libraries, request, &task.libraries);
-    g_autoptr(Entry) entry = runner->problem ? NULL
-                                             : job_run_blocking(compiler, &task, PRIORITY_ORDINARY,
-                                                                runner->cancel_fd, &runner->problem);
+    g_autoptr(Entry) entry = runner->problem
+                                 ? NULL
+                                 : plan_run_blocking(compiler, &task, plan_for(request), PRIORITY_ORDINARY,
+                                                     runner->cancel_fd, &runner->problem);
     task_clear(&task);
     return entry ? result_ref(entry->result) : NULL;
 }

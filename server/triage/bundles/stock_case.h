@@ -20,6 +20,16 @@ typedef enum {
 
 typedef enum { SIGHT_NOT_TRIED, SIGHT_ABSENT, SIGHT_SHOWN } Sight;
 
+/* How a miscompile can be shown by running it. Owns what it points to. */
+typedef struct {
+    json_t *check;    /* the report of a check of the reproducer; NULL if that found none */
+    Blob *driver;     /* a module whose entry makes the call and prints its outcome; NULL for a program */
+    bool wraps_main;  /* the entry is __wrap_main, since the module has a main */
+    char *expected;   /* what the interpreter prints for the two, and their exit status; or NULL, with
+                         `why_hidden` */
+    char *why_hidden; /* why machine code may not show the difference; NULL if it should */
+} Showing;
+
 /* Owns what it points to. */
 typedef struct {
     Verdict verdict; /* by the jobs on the system's heap, which the tools have too */
@@ -30,6 +40,7 @@ typedef struct {
     Sight sights[WAY_COUNT];
     bool is_prepared;       /* the module is as it stood after linking and irmill's passes */
     bool llc_takes_plugins; /* only a recent llc can, so it gets them only where it has to */
+    Showing showing;
 } Reproducer;
 
 static inline StockTools reproducer_tools(const Reproducer *reproducer) {

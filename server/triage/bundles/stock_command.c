@@ -172,6 +172,12 @@ static void add_llvm_link(Command *command, const Request *request, const char *
     g_string_append(command->text, " |");
 }
 
+char *stock_tool_command(const Reproducer *reproducer, const Crash *crash, Tool tool, CommandSyntax syntax) {
+    Command command = {.text = g_string_new(NULL), .syntax = syntax, .crash = crash};
+    add_tool(&command, reproducer, tool);
+    return g_strchug(g_string_free(command.text, false));
+}
+
 char *stock_command(const Reproducer *reproducer, const Crash *crash, const char *input,
                     CommandSyntax syntax) {
     Command command = {.text = g_string_new(NULL), .syntax = syntax, .crash = crash};

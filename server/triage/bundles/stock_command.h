@@ -21,3 +21,6 @@ Request *stock_request(const Reproducer *reproducer, Tool tool);
  * For g_free. */
 char *stock_command(const Reproducer *reproducer, const Crash *crash, const char *input,
                     CommandSyntax syntax);
+
+/* One tool with its flags, and without its input and output. */
+char *stock_tool_command(const Reproducer *reproducer, const Crash *crash, Tool tool, CommandSyntax syntax);

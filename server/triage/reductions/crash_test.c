@@ -1,9 +1,7 @@
 #include "server/triage/reductions/crash_test.h"
 
-#include "schema/history.h"
-#include "server/compile/key.h"
 #include "server/triage/pipeline_text.h"
-#include "server/triage/reductions/versions.h"
+#include "server/triage/reductions/conclusion.h"
 
 static bool is_same_crash(const Search *search, const Entry *entry) {
     return entry && g_strcmp0(result_crash(entry->result).signature,
@@ -18,13 +16,14 @@ static Entry *shows(Search *search, const Trial *trial) {
 static Problem *no_crash(const Entry *entry) {
     const Diagnostic error = result_first_error(entry->result);
     if (error.message)
-        return problem_with_hint(problem_new(422, "no_crash",
-                                             "there is no crash to reduce: LLVM %s reports an error: %s",
-                                             entry->llvm, error.message),
-                                 g_strdup(error.hint));
+        return problem_with_hint(
+            problem_new(422, "no_crash", "there is no crash to reduce: LLVM %s reports an error: %s",
+                        entry->llvm, error.message),
+            g_strdup(error.hint ? error.hint : "--error REGEX reduces a module that gives a message"));
     return problem_with_hint(
         problem_new(422, "no_crash", "there is no crash to reduce: LLVM %s compiles this input", entry->llvm),
-        g_strdup("give the LLVM, passes, target and output kind of the job that crashed"));
+        g_strdup("give the LLVM, passes, target and output kind of the job that crashed; wrong code needs "
+                 "--miscompile"));
 }
 
 /* Only anonymous owners have limits of their own, and they may not start a worker. The last two variants do.
@@ -56,10 +55,7 @@ static Problem *confirm(Search *search) {
         const Request variant = request_variant(search->best.request, i);
         Problem *problem = NULL;
         int64_t started = g_get_monotonic_time();
-        g_autoptr(Entry) entry = search_run(search, &(Trial){.request = &variant}, &problem);
-        if (!entry && !problem)
-            problem = search->fault ? g_steal_pointer(&search->fault)
-                                    : problem_new(503, "cancelled", "the job was cancelled");
+        g_autoptr(Entry) entry = search_run_original(search, &variant, &problem);
         if (!entry)
             return problem;
         if (first ? entry->result->status == STATUS_CRASH : status_is_failure(entry->result->status)) {
@@ -82,23 +78,10 @@ static char *guilty_pass(const Search *search, const Crash *crash) {
     return g_strndup(leaf, strcspn(leaf, "<"));
 }
 
-/* So that the result has a bundle, and outlasts the reduction. */
-static Entry *record(const Search *search) {
-    Task best = search->best;
-    best.id.key = key_of(blob_digest(best.module), best.request, &best.libraries, best.worker);
-    g_autoptr(Entry) entry = task_entry(&best, search->witness->result);
-    return crash_store_add(search->compiler->crashes, entry, best.request, best.module, CRASH_REDUCED);
-}
-
 static void conclude(Search *search, json_t *result) {
-    g_autoptr(Entry) recorded = record(search);
-    const Crash crash = result_crash(recorded->result);
-    search_enter_phase(search, "versions");
+    const Crash crash = result_crash(search->witness->result);
     g_autofree char *pass = guilty_pass(search, &crash);
-    json_object_set_new(result, "crash", crash_to_json(&crash));
-    json_t *versions = versions_try(search, variant_count(search));
-    json_object_set_new(result, "versions", versions);
-    json_object_set_new(result, "history", history_bounds(versions));
+    conclusion_record_and_compare(search, variant_count(search), result);
     json_set_text(result, "pass", pass);
 }
 

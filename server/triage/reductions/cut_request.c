@@ -16,7 +16,8 @@ static bool try_passes(Search *search, char *passes, bool keep) {
 
 /* Runs the best module through `request`, with one more of LLVM's options. NULL unless that succeeds. */
 static Entry *run_with_option(Search *search, Request request, const char *option) {
-    g_autoptr(Entry) entry = search_run(search, &(Trial){.request = &request, .option = option}, NULL);
+    g_autoptr(Request) compile = request_copy_as_compile(&request);
+    g_autoptr(Entry) entry = search_run(search, &(Trial){.request = compile, .option = option}, NULL);
     return entry && entry->result->status == STATUS_OK ? g_steal_pointer(&entry) : NULL;
 }
 
@@ -151,7 +152,7 @@ static void drop_needless_fields(Search *search) {
     static const char *const staying[] = {"name",    "llvm",       "passes",      "triple",
                                           "cpu",     "features",   "ptx_version", "code_object_version",
                                           "emit",    "timeout_ms", "memory_mb",   "files",
-                                          "plugins", "load",       NULL};
+                                          "plugins", "load",       "action",      NULL};
     for (size_t i = 0; i < request_field_count; i++)
         if (!g_strv_contains(staying, request_fields[i].name))
             drop_field(search, request_fields[i].name);

@@ -42,6 +42,8 @@ static void free_reduction(void *data) {
     if (reduction->thread)
         g_thread_join(reduction->thread);
     search_clear(&reduction->search);
+    g_clear_pointer(&reduction->search.pattern, g_regex_unref);
+    json_decref(reduction->search.notes);
     io_close(&reduction->timer);
     json_decref(reduction->outcome);
     g_free(reduction->id);
@@ -167,8 +169,7 @@ static json_t *describe(const Reduction *reduction) {
     return json;
 }
 
-static Reduction *new_reduction(Reductions *reductions, const Task *task, const ReductionTest *test,
-                                int64_t budget_ms) {
+static Reduction *new_reduction(Reductions *reductions, const Task *task, const ReductionOrder *order) {
     g_autofree char *random = g_uuid_string_random();
     Reduction *reduction = g_new(Reduction, 1);
     int timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
@@ -178,9 +179,11 @@ static Reduction *new_reduction(Reductions *reductions, const Task *task, const 
                              .space = g_strdup(task->id.space),
                              .starter = task->owner,
                              .started_at = g_get_monotonic_time(),
-                             .budget_ms = budget_ms,
+                             .budget_ms = order->budget_ms,
                              .search = {.compiler = reductions->compiler,
-                                        .test = test,
+                                        .test = order->test,
+                                        .pattern = order->pattern ? g_regex_ref(order->pattern) : NULL,
+                                        .notes = json_object(),
                                         .best = task_copy(task),
                                         .stop_fd = timer,
                                         .phase = "confirm",
@@ -191,7 +194,7 @@ static Reduction *new_reduction(Reductions *reductions, const Task *task, const 
                              .phase = "confirm",
                              .original = size,
                              .size = size};
-    stop_after(reduction, budget_ms);
+    stop_after(reduction, order->budget_ms);
     return reduction;
 }
 
@@ -232,12 +235,12 @@ static Problem *launch(Reductions *reductions, Reduction *reduction) {
     return NULL;
 }
 
-json_t *reductions_start(Reductions *reductions, const Task *task, const ReductionTest *test,
-                         int64_t budget_ms, Problem **problem) {
+json_t *reductions_start(Reductions *reductions, const Task *task, const ReductionOrder *order,
+                         Problem **problem) {
     *problem = shrink_check_programs(reductions->compiler->settings, task->worker);
     if (*problem)
         return NULL;
-    Reduction *reduction = new_reduction(reductions, task, test, budget_ms);
+    Reduction *reduction = new_reduction(reductions, task, order);
     LOCK_UNTIL_RETURN(&reductions->lock);
     forget_old(reductions);
     *problem = launch(reductions, reduction);

@@ -8,6 +8,12 @@ typedef struct Reductions Reductions;
 
 enum { DEFAULT_REDUCTION_BUDGET_MS = 5 * 60 * 1000 };
 
+typedef struct {
+    const ReductionTest *test;
+    GRegex *pattern; /* for error_test; else NULL */
+    int64_t budget_ms;
+} ReductionOrder;
+
 /* `compiler` outlives them. */
 Reductions *reductions_new(const Compiler *compiler);
 
@@ -17,8 +23,8 @@ void reductions_free(Reductions *reductions);
 
 /* Copies the task, whose id gives the namespace. Returns the reduction as the API shows it; or NULL, with
  * `problem`. */
-json_t *reductions_start(Reductions *reductions, const Task *task, const ReductionTest *test,
-                         int64_t budget_ms, Problem **problem);
+json_t *reductions_start(Reductions *reductions, const Task *task, const ReductionOrder *order,
+                         Problem **problem);
 
 /* NULL if the caller's namespace has no such reduction; also, with `problem`, if the caller may not cancel
  * it. One that is cancelled ends a moment later. */

@@ -1,5 +1,6 @@
 #include "server/triage/reductions/search.h"
 
+#include "server/compile/check_plan.h"
 #include "support/text.h"
 
 #include <poll.h>
@@ -26,8 +27,13 @@ void search_allow_time(Search *search, int64_t original_us) {
     search->trial_ms = original_us / G_TIME_SPAN_MILLISECOND * TRIAL_TIME_FACTOR + TRIAL_GRACE_MS;
 }
 
+bool search_is_of_invalid_module(const Search *search) {
+    return search->stage == STAGE_PARSE || search->stage == STAGE_VERIFY;
+}
+
 static Entry *run_task(Search *search, const Task *task, Problem **problem) {
-    Entry *entry = job_run_blocking(search->compiler, task, PRIORITY_BACKGROUND, search->stop_fd, problem);
+    Entry *entry = plan_run_blocking(search->compiler, task, plan_for(task->request), PRIORITY_BACKGROUND,
+                                     search->stop_fd, problem);
     search->tests += entry != NULL;
     search->on_progress(search, search->data);
     return entry;
@@ -62,17 +68,28 @@ Entry *search_run(Search *search, const Trial *trial, Problem **refusal) {
     return entry;
 }
 
-bool search_try(Search *search, const Request *request, Blob *module, bool keep) {
-    g_autoptr(Entry) entry = search->test->shows(search, &(Trial){.request = request, .module = module});
-    if (!entry || !keep)
-        return entry != NULL;
+Entry *search_run_original(Search *search, const Request *request, Problem **problem) {
+    Entry *entry = search_run(search, &(Trial){.request = request}, problem);
+    if (!entry && !*problem)
+        *problem = search->fault ? g_steal_pointer(&search->fault)
+                                 : problem_new(503, "cancelled", "the job was cancelled");
+    return entry;
+}
+
+void search_accept(Search *search, const Request *request, Blob *module, Entry *witness) {
     Task borrowed = task_for(search, search->best.worker, (Request *)request, module),
          better = task_copy(&borrowed);
     search_clear(search);
     search->best = better;
-    search->witness = g_steal_pointer(&entry);
+    search->witness = witness;
     search->on_progress(search, search->data);
-    return true;
+}
+
+bool search_try(Search *search, const Request *request, Blob *module, bool keep) {
+    g_autoptr(Entry) entry = search->test->shows(search, &(Trial){.request = request, .module = module});
+    if (entry && keep)
+        search_accept(search, request, module, entry_ref(entry));
+    return entry != NULL;
 }
 
 ModuleSize module_size(const Blob *module) {

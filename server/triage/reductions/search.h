@@ -29,11 +29,16 @@ typedef struct {
 
     /* Adds the test's own members to the reduction's "result", and keeps whatever is to outlast it. */
     void (*conclude)(Search *search, json_t *result);
+
+    /* The names of llvm-reduce's delta passes that cannot help, between commas; or NULL. */
+    const char *useless_deltas;
 } ReductionTest;
 
 struct Search {
     const Compiler *compiler;
     const ReductionTest *test;
+    GRegex *pattern; /* borrowed; NULL unless the test has one */
+    json_t *notes;   /* borrowed; an object in which the test keeps what it has learnt */
     Task best;
     Entry *witness; /* of the fault in `best`; NULL until the test has confirmed it */
     Stage stage;    /* in which the fault lies */
@@ -53,9 +58,18 @@ void search_enter_phase(Search *search, const char *phase);
  */
 void search_allow_time(Search *search, int64_t original_us);
 
-/* Runs a background job, for as long as a trial may. NULL if there is no result; `refusal`, which may be
- * NULL, is then set if the request is at fault, and `fault` if the server is. */
+/* Whether the fault lies in a module that LLVM's tools refuse to read. */
+bool search_is_of_invalid_module(const Search *search);
+
+/* Runs a background job, or those of a check, for as long as a trial may. NULL if there is no result;
+ * `refusal`, which may be NULL, is then set if the request is at fault, and `fault` if the server is. */
 Entry *search_run(Search *search, const Trial *trial, Problem **refusal);
+
+/* The same for a test's confirm, and the best module. Without a result there is always a `problem`. */
+Entry *search_run_original(Search *search, const Request *request, Problem **problem);
+
+/* Makes the case the best one, and takes the entry that shows its fault. */
+void search_accept(Search *search, const Request *request, Blob *module, Entry *witness);
 
 /* Whether the case passes the test; it is then the best one, unless `keep` is false. */
 bool search_try(Search *search, const Request *request, Blob *module, bool keep);

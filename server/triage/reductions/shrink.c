@@ -13,6 +13,7 @@
 enum {
     KEEPER_PATIENCE_MS = 10000,
     LOADED_PROGRAM_MB = 1024, /* the address space that llvm-reduce takes before it reads anything */
+    FIRST_TO_SKIP_DELTAS = 19,
     MOST_REMEMBERED = 100000,
     /* Inlining and printing can make a candidate larger than its input; bitcode grows most. */
     GROWTH_FACTOR = 16,
@@ -101,6 +102,8 @@ static pid_t start_reducer(const Shrinking *shrinking, int channel) {
                             needs_bitcode ? "--write-tmp-files-as-bitcode" : NULL, NULL);
     if (!shrinking->is_control && module_is_mir(best->request, shrinking->module))
         add_mir_options(builder, best->request);
+    else if (major_version(best->worker) >= FIRST_TO_SKIP_DELTAS)
+        add_if_given(builder, "--skip-delta-passes=", shrinking->search->test->useless_deltas);
     g_auto(GStrv) arguments = g_strv_builder_end(builder);
     Spawn spawn = {.arguments = (const char **)arguments,
                    .environment = (const char *[]){temporary_files, NULL},

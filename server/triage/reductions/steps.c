@@ -29,7 +29,8 @@ Problem *steps_reduce(Search *search) {
     search_enter_phase(search, "passes");
     cut_request(search);
     search_enter_phase(search, "module");
-    problem = shrink_while_it_gains(search);
+    if (!search_is_of_invalid_module(search))
+        problem = shrink_while_it_gains(search);
     tidy_module(search);
     g_autoptr(Problem) fault = g_steal_pointer(&search->fault);
     return problem ? problem : g_steal_pointer(&fault);
@@ -46,9 +47,10 @@ static json_t *minimal_request(const Search *search) {
 }
 
 json_t *steps_conclude(Search *search) {
-    const Blob *module = search->best.module;
-    json_t *result = json_pack("{so}", "request", minimal_request(search));
+    json_t *result = json_object();
     search->test->conclude(search, result);
+    json_object_set_new(result, "request", minimal_request(search));
+    const Blob *module = search->best.module;
     if (g_utf8_validate_len(blob_bytes(module), blob_size(module), NULL))
         json_object_set_new(result, "ir", json_stringn_nocheck(blob_bytes(module), blob_size(module)));
     else

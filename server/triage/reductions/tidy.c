@@ -17,7 +17,11 @@ static const char *const mir_pieces[] = {
     "^(?!name:|body:)\\w+:.*\n(?: .*\n)*+", /* a property of a function */
     "^ *(?:[#;].*|\\r)?\n",                 /* a comment or an empty line */
     "^ +\\S.*\n",
+    NULL,
 };
+
+/* The same for IR that llvm-reduce cannot read. */
+static const char *const invalid_ir_pieces[] = {"^define .*\n(?:(?!\\}).*\n)*+\\}.*\n", "^.*\n", NULL};
 
 /* Runs of pieces are dropped, but no runs so short that there would be more than this. */
 enum { MOST_RUNS = 256 };
@@ -60,11 +64,11 @@ static void drop_runs(Search *search, Blob **text, GArray *spans, guint run) {
     }
 }
 
-void tidy_mir(Search *search, Blob *mir) {
-    g_autoptr(Blob) text = blob_ref(mir);
-    for (size_t i = 0; i < G_N_ELEMENTS(mir_pieces); i++)
+static void drop_pieces(Search *search, Blob *module, const char *const *pieces) {
+    g_autoptr(Blob) text = blob_ref(module);
+    for (; *pieces; pieces++)
         for (guint run = G_MAXUINT; run > 0; run /= 2) {
-            g_autoptr(GArray) spans = find_pieces(text, mir_pieces[i]);
+            g_autoptr(GArray) spans = find_pieces(text, *pieces);
             run = MIN(run, spans->len);
             if (!run || spans->len / run > MOST_RUNS)
                 break;
@@ -72,10 +76,20 @@ void tidy_mir(Search *search, Blob *mir) {
         }
 }
 
+void tidy_mir(Search *search, Blob *mir) {
+    drop_pieces(search, mir, mir_pieces);
+}
+
 void tidy_module(Search *search) {
     if (module_is_mir(search->best.request, search->best.module)) {
         tidy_mir(search, search->best.module);
         return;
+    }
+    /* A function can go only after its callers, and a line only after its users. */
+    for (size_t size = G_MAXSIZE;
+         search_is_of_invalid_module(search) && blob_size(search->best.module) < size;) {
+        size = blob_size(search->best.module);
+        drop_pieces(search, search->best.module, invalid_ir_pieces);
     }
     for (size_t i = 0;
          i < G_N_ELEMENTS(noise) && !module_is_bitcode(search->best.module) && !search_has_stopped(search);

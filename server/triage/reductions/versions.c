@@ -1,5 +1,6 @@
 #include "server/triage/reductions/versions.h"
 
+#include "schema/check.h"
 #include "schema/history.h"
 
 /* One toolchain's turn, which may have a thread of its own. */
@@ -29,9 +30,24 @@ static void look(Search *search, Worker *worker, const Request *request, Sightin
     seen->heap = request->heap;
     seen->entry = search_run(search, &(Trial){.request = request, .worker = worker}, &seen->refusal);
     const Result *result = seen->entry ? seen->entry->result : NULL;
-    bool is_same =
-        g_strcmp0(result_crash(result).signature, result_crash(search->witness->result).signature) == 0;
+    const Crash crash = result_crash(result), witness = result_crash(search->witness->result);
+    bool is_same = witness.kind == FAILURE_MISCOMPILE ? crashes_are_same(&crash, &witness)
+                                                      : g_strcmp0(crash.signature, witness.signature) == 0;
     seen->finding = result || seen->refusal ? finding_of(result, seen->refusal, is_same) : FINDING_NOT_TRIED;
+}
+
+/* A check finds no difference once anything was compared, which need not be the call that went wrong. */
+static void look_at_witness(Search *search, Worker *worker, const Request *request, Sighting *seen) {
+    const json_t *witness = check_report_of(search->witness->result);
+    if (!check_verdict_is(witness, CHECK_MISCOMPILE) || seen->finding != FINDING_COMPILES)
+        return;
+    g_autoptr(Request) narrow = request_copy(request);
+    bool can_repeat = check_narrow_to_witness(narrow, witness);
+    if (can_repeat)
+        look(search, worker, narrow, seen);
+    if (seen->finding == FINDING_COMPILES &&
+        (!can_repeat || !check_covers_stage(check_report_of(seen->entry->result), search->stage)))
+        seen->finding = FINDING_INCONCLUSIVE;
 }
 
 static bool may_hide_crash(const Sighting *seen) {
@@ -47,6 +63,7 @@ static json_t *try_worker(Turn *turn, Worker *worker) {
     g_autoptr(Request) second = history_second_try(request, version, telling.finding);
     if (second)
         look(&turn->search, worker, request = second, &telling);
+    look_at_witness(&turn->search, worker, request, &telling);
     for (int i = 1; i < turn->variants && may_hide_crash(&telling); i++) {
         const Request variant = request_variant(request, i);
         g_auto(Sighting) seen = {0};

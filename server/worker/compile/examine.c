@@ -6,6 +6,7 @@
 #include "server/worker/compile/pass_runs.h"
 #include "server/worker/compile/source_line.h"
 #include "server/worker/interpreter/run.h"
+#include "server/worker/native/driver.h"
 #include "server/worker/process/files.h"
 #include "server/worker/report/events.h"
 
@@ -136,6 +137,17 @@ static json_t *check_back_end(Compilation *c, const CompareOptions *options, Che
     return report;
 }
 
+static noreturn void end_with_driver(const Compilation *c, const CompareOptions *options) {
+    const char *entry = NULL;
+    char *why_not = NULL;
+    events_enter_stage(STAGE_RUN);
+    LLVMModuleRef driver = driver_make(c->module, options, &entry, &why_not);
+    const char *text = driver ? LLVMPrintModuleToString(driver) : "";
+    json_object_set_new(events_reports(), "check",
+                        json_pack("{so}", driver ? "entry" : "message", json_text(driver ? entry : why_not)));
+    events_end_with_output((ExtBytes){text, strlen(text)}, c->output_limit);
+}
+
 static void check(Compilation *c, ExtBytes input) {
     const Request *request = c->request;
     const CompareOptions options = {request->function, request->arguments, (unsigned)request->tries,
@@ -144,6 +156,8 @@ static void check(Compilation *c, ExtBytes input) {
     check_step_parse(request->check_step, &step);
     if (request->drop_promises)
         comparison_drop_unchecked_promises(c->module);
+    if (step.kind == CHECK_STEP_DRIVER)
+        end_with_driver(c, &options);
     if (request_runs_its_output(request)) {
         json_object_set_new(events_reports(), "check", check_back_end(c, &options, step.kind));
         return;
