@@ -235,10 +235,12 @@ static void compare_function(Comparer *c, LLVMValueRef function, unsigned functi
     budget =
         MAX(budget, options->most_steps * TRIES_THAT_MAY_NOT_END) / DEFAULT_TRIES * MAX(tries, DEFAULT_TRIES);
     trial->try.number = options->only_try ? options->only_try : 1;
-    do
+    do {
         spent += try_once(c, function, counterpart, most_steps);
-    while (!options->only_try && trial->used_made_up_input && c->result.verdict != VERDICT_MISCOMPILE &&
-           !c->written.complaint && spent < budget && trial->try.number++ < tries);
+        if (trial->source->run.outcome == OUTCOME_STEP_LIMIT && !options->most_steps)
+            most_steps = MAX(most_steps / 4, LEAST_STEPS_FOR_FUNCTION / TRIES_THAT_MAY_NOT_END);
+    } while (!options->only_try && trial->used_made_up_input && c->result.verdict != VERDICT_MISCOMPILE &&
+             !c->written.complaint && spent < budget && trial->try.number++ < tries);
 }
 
 static bool is_exported(LLVMValueRef function) {

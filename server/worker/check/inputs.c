@@ -72,7 +72,7 @@ static bool may_be_null(const Function *function, unsigned index) {
 }
 
 static bool is_constant_memory(const Machine *m, const Type *pointer) {
-    return pointer->address_space == GPU_CONSTANT_SPACE && machine_targets_gpu(m);
+    return pointer->address_space == GPU_CONSTANT_SPACE && m->is_for_gpu;
 }
 
 /* A place at or just after an earlier argument, or null if none will do. */

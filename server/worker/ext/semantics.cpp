@@ -4,6 +4,7 @@
 
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/Constants.h>
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Intrinsics.h>
 #include <llvm/IR/Operator.h>
@@ -138,6 +139,11 @@ const char *ext_opcode_name(LLVMValueRef instruction) {
     return unwrap<Instruction>(instruction)->getOpcodeName();
 }
 
+bool ext_is_empty_assembly(LLVMValueRef value) {
+    const auto *assembly = dyn_cast<InlineAsm>(unwrap(value));
+    return assembly && StringRef(assembly->getAsmString()).trim().empty();
+}
+
 const char *ext_atomic_operation(LLVMValueRef instruction) {
     return ext::keep(AtomicRMWInst::getOperationName(unwrap<AtomicRMWInst>(instruction)->getOperation()));
 }
@@ -198,9 +204,9 @@ bool ext_promises(LLVMValueRef holder, int parameter, ExtPromises *promises) {
 
 unsigned ext_effects(LLVMValueRef holder) {
     if (const auto *call = dyn_cast<CallBase>(unwrap(holder)))
-        return effectsOf(*call, [&](Attribute::AttrKind kind) {
-            return kind != Attribute::None && call->hasFnAttr(kind);
-        });
+        return flagIf(call->isTailCall(), EXT_IS_TAIL_CALL) | effectsOf(*call, [&](Attribute::AttrKind kind) {
+                   return kind != Attribute::None && call->hasFnAttr(kind);
+               });
     const Function &function = *unwrap<Function>(holder);
     return effectsOf(function, [&](Attribute::AttrKind kind) { return function.hasFnAttribute(kind); });
 }

@@ -32,6 +32,9 @@ LLVMTypeRef ext_gep_source_type(LLVMValueRef gep);
 
 const char *ext_opcode_name(LLVMValueRef instruction);
 
+/* Whether it is inline assembly without any text. */
+bool ext_is_empty_assembly(LLVMValueRef value);
+
 /* The name of an atomicrmw's operation, such as "umax". */
 const char *ext_atomic_operation(LLVMValueRef instruction);
 
@@ -78,6 +81,7 @@ enum {
     EXT_NO_RETURN = 1 << 5,
     EXT_NO_RECURSE = 1 << 6,
     EXT_WILL_RETURN = 1 << 7,
+    EXT_IS_TAIL_CALL = 1 << 9,
     EXT_MAY_VANISH =
         1 << 8 /* passes may drop a call, although it may write: an allocation, or a speculatable one */
 };

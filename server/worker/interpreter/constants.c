@@ -129,7 +129,7 @@ static Object *add_global(Machine *m, LLVMValueRef llvm, ObjectKind kind, uint64
 
 bool global_is_shared(const Machine *m, LLVMValueRef global) {
     return LLVMIsAGlobalVariable(global) &&
-           LLVMGetPointerAddressSpace(LLVMTypeOf(global)) == GPU_SHARED_SPACE && machine_targets_gpu(m);
+           LLVMGetPointerAddressSpace(LLVMTypeOf(global)) == GPU_SHARED_SPACE && m->is_for_gpu;
 }
 
 static void add_variable(Machine *m, LLVMValueRef variable,

@@ -145,6 +145,13 @@ static void describe_call(Decoder *d) {
     }
 }
 
+/* Such as asm volatile("" ::: "memory"). An operand might be an output. */
+static bool is_only_barrier(LLVMValueRef call) {
+    return LLVMIsACallInst(call) && !LLVMGetNumArgOperands(call) &&
+           LLVMGetTypeKind(LLVMTypeOf(call)) == LLVMVoidTypeKind &&
+           ext_is_empty_assembly(LLVMGetCalledValue(call));
+}
+
 static bool calls(LLVMValueRef instruction, const char *prefix) {
     return LLVMIsACallInst(instruction) && g_str_has_prefix(ir_name(LLVMGetCalledValue(instruction)), prefix);
 }
@@ -259,7 +266,10 @@ static void describe(Machine *m, void *decoder) {
         break;
     case LLVMCall:
     case LLVMInvoke:
-        describe_call(d);
+        if (is_only_barrier(instruction))
+            step->kind = STEP_NOTHING;
+        else
+            describe_call(d);
         break;
     case LLVMRet:
         describe_with_operand(d, STEP_RETURN);

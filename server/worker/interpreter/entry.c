@@ -46,6 +46,7 @@ Machine *machine_new(LLVMModuleRef module, const Surroundings *surroundings) {
                    .exceptions = g_array_new(false, false, sizeof(Exception)),
                    .threads = g_ptr_array_new_with_free_func(thread_free),
                    .output = {g_string_new(NULL), g_string_new(NULL)}};
+    m->is_for_gpu = gpu_suits_module(m);
     objects_start(m);
     if (!machine_attempt(m, make_globals, NULL))
         g_ptr_array_add(m->kept, m->why_unfit = g_steal_pointer(&m->run.message));

@@ -29,6 +29,9 @@ void guards_watch_effects(Machine *m) {
     const Frame *frame = thread_frame(m->thread);
     unsigned effects = frame->effects & (EXT_READS_NOTHING | EXT_WRITES_NOTHING |
                                          (frame->function->is_variadic ? 0 : EXT_ONLY_ARGUMENTS));
+    if (frame->effects & EXT_IS_TAIL_CALL && frame[-1].first_alloca < frame->first_alloca &&
+        m->threads->len == 1)
+        effects |= EXT_IS_TAIL_CALL;
     if (effects)
         g_array_append_vals(m->thread->guards,
                             &(Guard){.frame = m->thread->frames->len - 1, .effects = effects}, 1);
@@ -73,6 +76,10 @@ static void check_effects(Machine *m, const Guard *guard, const Object *object, 
         return;
     if (guard->effects & (writes ? EXT_WRITES_NOTHING : EXT_READS_NOTHING))
         UNDEFINED(m, "a %s memory within @%s, whose attributes promise none", writes ? "write to" : "read of",
+                  frame->function->name);
+    if (guard->effects & EXT_IS_TAIL_CALL && object->kind == OBJECT_STACK && object->llvm &&
+        object->serial > frame[-1].objects_before && m->threads->len == 1)
+        UNDEFINED(m, "@%s is called with a tail marker, and reaches an alloca of its caller",
                   frame->function->name);
     if (guard->effects & EXT_ONLY_ARGUMENTS && !is_argument(m, frame, object))
         UNDEFINED(m,

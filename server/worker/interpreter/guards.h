@@ -1,4 +1,4 @@
-/* What a call promises about the memory that it touches: memory(...), nofree, and noalias or readonly
+/* What a call promises about the memory that it touches: memory(...), nofree, tail, and noalias or readonly
  * parameters. A guard watches one such promise until its frame ends. A pointer parameter gets a tag, and what
  * is derived from it inherits that. */
 #pragma once

@@ -94,7 +94,10 @@ static void operate_on_open(ExtIntOperation operation, unsigned flags, const Typ
     bool shifts = operation >= INT_SHL && operation <= INT_ASHR, is_narrow = type->cells == 1;
     bool may_shift_too_far = (shifts || operation == INT_USHL_SAT || operation == INT_SSHL_SAT) &&
                              summary_of(type, b).open && (!is_narrow || (b->bits | b->open) >= type->bits);
-    if (is_narrow && b && !(all.flags & LOST) && operate_on_address(operation, *words, *a, *b, result))
+    bool may_wrap = flags && b && !(a->object && b->object) &&
+                    !offset_is_near(sign_extend((a->object ? b : a)->bits, MIN(type->bits, CELL_BITS)), 0);
+    if (is_narrow && b && !may_wrap && !(all.flags & LOST) &&
+        operate_on_address(operation, *words, *a, *b, result))
         return;
     bool may_overlap = false;
     for (size_t i = 0; flags == EXT_DISJOINT && i < type->cells; i++)

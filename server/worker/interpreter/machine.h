@@ -121,7 +121,7 @@ static inline const char *run_doubt(const Run *run) {
 struct Machine {
     LLVMModuleRef module;
     LLVMTargetDataRef layout;
-    bool is_big_endian, has_valid_null /* some function has null_pointer_is_valid */;
+    bool is_for_gpu, is_big_endian, has_valid_null /* some function has null_pointer_is_valid */;
     unsigned pointer_bits, origin_shift;
     GHashTable *types, *functions, *globals; /* from LLVM's to a Type, a Function and an Object */
     GPtrArray *kept;                         /* memory that is freed with the machine */
@@ -206,10 +206,6 @@ static inline Registers thread_registers(const Thread *thread) {
 
 static inline bool machine_targets(const Machine *m, const char *prefix) {
     return g_str_has_prefix(LLVMGetTarget(m->module), prefix);
-}
-
-static inline bool machine_targets_gpu(const Machine *m) {
-    return machine_targets(m, "amdgcn") || machine_targets(m, "nvptx");
 }
 
 enum { GPU_SHARED_SPACE = 3, GPU_CONSTANT_SPACE = 4 };

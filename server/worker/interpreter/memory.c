@@ -23,7 +23,7 @@ static noreturn void end_without_object(Machine *m, Cell pointer, Access access)
     if (pointer.object)
         UNDEFINED(m, "a %s of memory that has been freed, or whose function has returned", verb(access));
     /* A GPU has memory at address 0, and so may any target in the eyes of a function with this attribute. */
-    bool null_may_be_valid = machine_targets_gpu(m) || m->has_valid_null;
+    bool null_may_be_valid = m->is_for_gpu || m->has_valid_null;
     if (!pointer.open && pointer.bits < NULL_PAGE && !null_may_be_valid)
         UNDEFINED(m, "a %s through a null pointer", verb(access));
     UNSUPPORTED(m, "a %s at an address that belongs to no known object", verb(access));

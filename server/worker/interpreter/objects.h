@@ -53,3 +53,9 @@ static inline Cell pointer_of_address(Cell address) {
     address.open = address.object ? 0 : address.open;
     return address;
 }
+
+/* Whether an address so far from the start of an object is sure not to wrap, wherever that lies. */
+static inline bool offset_is_near(int64_t offset, uint64_t object_size) {
+    enum { MARGIN = 4096 };
+    return offset >= -MARGIN && offset <= (int64_t)object_size + MARGIN;
+}

@@ -11,7 +11,7 @@ typedef struct {
     const Object *object;
     unsigned flags, bits;
     int64_t offset;
-    bool has_moved;
+    bool has_moved, may_wrap /* or not, by where the object lies */;
     Cell indices; /* their summary */
 } Walk;
 
@@ -34,7 +34,11 @@ static bool advance(Machine *m, Walk *walk, const Type *type, const Cell *index,
     broken |= narrow_operate(INT_MUL, bits, cut, scale & mask, &bytes);
     broken |= narrow_operate(INT_ADD, bits, (uint64_t)walk->offset & mask, bytes, &sum);
     bool carries = narrow_operate(INT_ADD, bits, walk->pointer.bits & mask, bytes, &address) & EXT_NUW;
-    broken |= (carries ? EXT_NUW : 0) | (carries != (sign_extend(bytes, bits) < 0) ? EXT_NSW : 0);
+    bool is_far = walk->object && !offset_is_near(sign_extend((address - walk->object->base) & mask, bits),
+                                                  walk->object->size);
+    walk->may_wrap |= is_far && walk->flags;
+    if (!is_far)
+        broken |= (carries ? EXT_NUW : 0) | (carries != (sign_extend(bytes, bits) < 0) ? EXT_NSW : 0);
     walk->has_moved |= bytes != 0;
     if (bytes && walk->object &&
         !(is_in_bounds(walk->object, walk->pointer.bits) &&
@@ -58,7 +62,7 @@ static Cell element_pointer(Machine *m, const Step *step, const Registers *regis
         if (!advance(m, &walk, index->type->element, cells, index->scale))
             return POISON;
     }
-    if (G_LIKELY(walk.object && !base.open && !walk.indices.flags && !walk.indices.open))
+    if (G_LIKELY(walk.object && !base.open && !walk.indices.flags && !walk.indices.open && !walk.may_wrap))
         return walk.pointer;
     unsigned flags = base.flags | walk.indices.flags;
     bool checks_bounds = step->flags & EXT_INBOUNDS && walk.has_moved;
@@ -69,7 +73,7 @@ static Cell element_pointer(Machine *m, const Step *step, const Registers *regis
         return base;
     /* The address stays real, and keeps its object, but it is no longer certain. */
     bool is_open = base.open || walk.indices.open;
-    if (flags & (CELL_UNDEF | CELL_UNSURE) || (is_open && step->flags) ||
+    if (flags & (CELL_UNDEF | CELL_UNSURE) || (is_open && step->flags) || walk.may_wrap ||
         (checks_bounds && base.object && !walk.object))
         walk.pointer.flags = CELL_UNSURE;
     if (is_open || walk.pointer.flags)

@@ -61,6 +61,22 @@ Operand step_new_constant(OperandSource *source, uint64_t cells) {
     return first << 1 | 1;
 }
 
+/* A hint to vectorise a loop also allows its sums to be reordered. */
+static bool asks_for_vectors(LLVMValueRef terminator) {
+    const char *key = "llvm.loop";
+    LLVMValueRef loop = LLVMGetMetadata(
+        terminator, LLVMGetMDKindIDInContext(ir_context(terminator), key, (unsigned)strlen(key)));
+    for (unsigned i = 1, length = 0; loop && i < LLVMGetMDNodeNumOperands(loop); i++) {
+        LLVMValueRef hint = LLVMGetOperand(loop, i);
+        LLVMValueRef first =
+            hint && LLVMIsAMDNode(hint) && LLVMGetMDNodeNumOperands(hint) ? LLVMGetOperand(hint, 0) : NULL;
+        const char *name = first ? LLVMGetMDString(first, &length) : NULL;
+        if (name && g_strstr_len(name, length, "llvm.loop.vectorize."))
+            return true;
+    }
+    return false;
+}
+
 unsigned step_float_mode(LLVMValueRef function) {
     static const struct {
         const char *key, *strict_value;
@@ -77,6 +93,10 @@ unsigned step_float_mode(LLVMValueRef function) {
         if (value && !g_str_equal(value, "ieee") && !g_str_equal(value, attributes[i].strict_value))
             flags |= attributes[i].flags;
     }
+    FOR_EACH_BLOCK (block, function)
+        if (LLVMHasMetadata(LLVMGetBasicBlockTerminator(block)) &&
+            asks_for_vectors(LLVMGetBasicBlockTerminator(block)))
+            flags |= EXT_APPROXIMATE;
     return flags;
 }
 

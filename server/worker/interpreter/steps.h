@@ -17,5 +17,5 @@ bool step_describe(OperandSource *source, LLVMValueRef value, LLVMOpcode opcode,
 /* Room for a constant. */
 Operand step_new_constant(OperandSource *source, uint64_t cells);
 
-/* The flags that a function's attributes add to its floating-point steps. */
+/* The flags that a function's attributes and hints add to its floating-point steps. */
 unsigned step_float_mode(LLVMValueRef function);

@@ -92,7 +92,11 @@ void variadic_copy(Machine *m, Cell to, Cell from) {
 void variadic_take(Machine *m, Cell *cursor, const Type *type, Cell *value) {
     Cell pointer = *cursor;
     pointer.bits = place_argument(m, &cursor->bits, type, 0);
+    /* For a function's attributes, only the list counts as memory. */
+    guint guards = m->thread->guards->len;
+    m->thread->guards->len = 0;
     memory_load(m, type, pointer, 1, value);
+    m->thread->guards->len = guards;
 }
 
 void variadic_next(Machine *m, Cell list, const Type *type, Cell *value) {

@@ -24,7 +24,7 @@ const Builtin *builtin_for(const Machine *m, const Function *function) {
                                             heap_builtins,    string_builtins, stream_builtins,
                                             process_builtins, thread_builtins, exception_builtins};
     const char *name = function->name;
-    const Builtin *builtin = machine_targets_gpu(m) ? find(gpu_builtins, name, strlen(name)) : NULL;
+    const Builtin *builtin = m->is_for_gpu ? find(gpu_builtins, name, strlen(name)) : NULL;
     for (size_t i = 0; !builtin && i < G_N_ELEMENTS(tables); i++)
         builtin = find(tables[i], name, strlen(name));
     return builtin ? builtin : find_maths(function);

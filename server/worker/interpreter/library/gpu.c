@@ -29,11 +29,20 @@ static uint64_t annotation(const Machine *m, LLVMValueRef function, const char *
     return 0;
 }
 
+bool gpu_suits_module(const Machine *m) {
+    if (*LLVMGetTarget(m->module))
+        return machine_targets(m, "amdgcn") || machine_targets(m, "nvptx");
+    FOR_EACH_FUNCTION (function, m->module)
+        if (g_str_has_prefix(ir_name(function), "llvm.amdgcn.") ||
+            g_str_has_prefix(ir_name(function), "llvm.nvvm."))
+            return true;
+    return false;
+}
+
 bool gpu_is_kernel(const Machine *m, LLVMValueRef function) {
     unsigned convention = LLVMGetFunctionCallConv(function);
-    return machine_targets_gpu(m) &&
-           (convention == LLVMAMDGPUKERNELCallConv || convention == LLVMPTXKernelCallConv ||
-            convention == LLVMSPIRKERNELCallConv || annotation(m, function, "kernel"));
+    return m->is_for_gpu && (convention == LLVMAMDGPUKERNELCallConv || convention == LLVMPTXKernelCallConv ||
+                             convention == LLVMSPIRKERNELCallConv || annotation(m, function, "kernel"));
 }
 
 /* One of the numbers between the commas of an attribute, or 0. */

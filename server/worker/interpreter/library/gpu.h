@@ -8,3 +8,6 @@ bool gpu_is_kernel(const Machine *m, LLVMValueRef function);
 
 /* There are 2 blocks of 8 threads, unless the kernel asks for another size. */
 void gpu_launch(Machine *m, Function *kernel, const Cell *arguments);
+
+/* By its target, or without one by what it declares. */
+bool gpu_suits_module(const Machine *m);

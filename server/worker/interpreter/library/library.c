@@ -40,6 +40,8 @@ void library_set_errno(Machine *m, Cell number) {
 }
 
 uint64_t number_argument(Machine *m, const Invocation *call, size_t index) {
+    if (argument_type(call, index)->cells > 1)
+        UNSUPPORTED(m, "a size or count of more than 64 bits");
     return machine_use(m, *argument_cells(call, index), "a size or count that is");
 }
 

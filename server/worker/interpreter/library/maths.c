@@ -45,7 +45,8 @@ static double power_of_ten(double exponent) {
 
 #define ONE_ARGUMENT(X)                                                                                      \
     X(sin)                                                                                                   \
-    X(cos) X(tan) X(asin) X(acos) X(atan) X(sinh) X(cosh) X(tanh) X(asinh) X(acosh) X(atanh) X(exp) X(exp2)  \
+    X(cos)                                                                                                   \
+    X(tan) X(asin) X(acos) X(atan) X(sinh) X(cosh) X(tanh) X(asinh) X(acosh) X(atanh) X(exp) X(exp2)         \
         X(expm1) X(log) X(log2) X(log10) X(log1p) X(cbrt) X(erf) X(erfc) X(tgamma) X(logb)
 #define TWO_ARGUMENTS(X) X(pow) X(atan2) X(hypot) X(fdim) X(remainder)
 #define AS_NUMBER(name) MATHS_##name,
@@ -119,6 +120,53 @@ static void split(Machine *m, const Invocation *call) {
     }
 }
 
+/* The intrinsics give both results, and the library stores the second, or both. */
+static void give_pair(Machine *m, const Invocation *call, size_t lane, const Cell *first,
+                      const Cell *second) {
+    const Type *whole = argument_type(call, 0), *type = whole->element;
+    if (call->callee->is_intrinsic) {
+        cells_copy(call->result + lane * type->cells, first, type->cells);
+        cells_copy(call->result + whole->cells + lane * type->cells, second, type->cells);
+        return;
+    }
+    if (call->step->type->cells) {
+        check_types(m, call, 1);
+        cells_copy(call->result, first, type->cells);
+    } else {
+        memory_store(m, type, *argument_cells(call, 1), 1, first);
+    }
+    memory_store(m, type, *argument_cells(call, call->step->call->count - 1), 1, second);
+}
+
+static void take_sine_and_cosine(Machine *m, const Invocation *call) {
+    const Type *type = argument_type(call, 0)->element;
+    for (size_t i = 0; i < argument_type(call, 0)->count; i++) {
+        const Cell *angle = lane_of(call, 0, i);
+        Cell results[2][2], summary = float_inspect(call->step->flags, type, angle, cell_chosen(0, 1));
+        for (size_t k = 0; k < G_N_ELEMENTS(results); k++) {
+            uint64_t words[2];
+            ext_float_from_double((k ? cos : sin)(as_double(type, angle)), type->llvm, words);
+            float_conclude(call->step->flags, type, words, summary, results[k]);
+        }
+        give_pair(m, call, i, results[0], results[1]);
+    }
+}
+
+static void take_fraction(Machine *m, const Invocation *call) {
+    const Type *type = argument_type(call, 0)->element;
+    unsigned flags = call->step->flags;
+    for (size_t i = 0; i < argument_type(call, 0)->count; i++) {
+        const Cell *number = lane_of(call, 0, i);
+        Cell whole[2], fraction[2] = {0};
+        float_operate(m, FLOAT_TRUNC, flags, type, number, NULL, NULL, whole);
+        Cell is_infinite = float_is_in(CLASS_INFINITE, type, number);
+        if (!is_infinite.bits || is_infinite.open)
+            float_operate(m, FLOAT_SUB, flags, type, number, whole, NULL, fraction);
+        float_operate(m, FLOAT_COPYSIGN, flags, type, fraction, number, NULL, fraction);
+        give_pair(m, call, i, fraction, whole);
+    }
+}
+
 /* lround and its kin give some number, not poison, if the result does not fit. */
 static void round_to_integer(Machine *m, const Invocation *call) {
     const Type *type = call->step->type->element, *from = argument_type(call, 0)->element;
@@ -175,6 +223,8 @@ const Builtin maths_builtins[] = {{"sqrt", "ff", exact, FLOAT_SQRT},
                                   {"ldexp", "ffi", scale, 0},
                                   {"scalbn", "ffi", scale, 0},
                                   {"frexp", "ffp", split, 0},
+                                  {"modf", "ffp", take_fraction, 0},
+                                  {"sincos", "vfpp", take_sine_and_cosine, 0},
                                   {"lround", "if", round_to_integer, FLOAT_ROUND},
                                   {"llround", "if", round_to_integer, FLOAT_ROUND},
                                   {"lrint", "if", round_to_integer, FLOAT_RINT},
