@@ -36,9 +36,10 @@ class Service:
         """Compiles the module. Returns the fields that ask for its result by digest, and the output."""
         return {**fields, "input_sha256": hashlib.sha256(module).hexdigest()}, self.output(module, fields)
 
-    def upload(self, module: bytes, accept: str, fields: dict[str, str]) -> tuple[http.client.HTTPResponse, bytes]:
+    def upload(self, module: bytes, accept: str, fields: dict[str, str],
+               route: str = "compile") -> tuple[http.client.HTTPResponse, bytes]:
         headers = {"Content-Type": "application/octet-stream", "Accept": accept}
-        self.connection.request("POST", f"/v1/compile?{urllib.parse.urlencode(fields)}", module, headers)
+        self.connection.request("POST", f"/v1/{route}?{urllib.parse.urlencode(fields)}", module, headers)
         reply = self.connection.getresponse()
         return reply, reply.read()
 

@@ -12,6 +12,9 @@ void inputs_fill(Machine *m, Object *object) {
     LLVMValueRef original = object->llvm ? LLVMGetNamedGlobal(trial->source->module, name) : NULL;
     if (object->llvm && (!original || !LLVMIsDeclaration(original)))
         UNSUPPORTED(m, "the contents of @%s, which only the passes have declared", name);
+    LLVMValueRef later = original && trial->target ? LLVMGetNamedGlobal(trial->target->module, name) : NULL;
+    if (later && !LLVMIsDeclaration(later))
+        machine_doubt(m, "a variable that only the passes have defined");
     trial->used_made_up_input = true;
     /* In half of the tries all memory is of one kind, as that of a linked structure must be. */
     made_up_fill(m, trial_seed(trial, name),
@@ -75,22 +78,24 @@ static bool is_constant_memory(const Machine *m, const Type *pointer) {
     return pointer->address_space == GPU_CONSTANT_SPACE && m->is_for_gpu;
 }
 
-/* A place at or just after an earlier argument, or null if none will do. */
+/* A place at or just after the nearest earlier argument that may share its memory, or null. */
 static Cell alias_of_earlier(const Maker *maker, const Type *type, uint64_t seed) {
     const Function *function = maker->trial->function;
     const ExtPromises *promises = function->parameters[maker->index].promises;
-    unsigned other = maker->index ? seed % maker->index : 0;
-    const Argument *parameter = &function->parameters[other];
-    if (!maker->index || !maker->trial->may_alias || has_own_memory(function, maker->index) ||
-        has_own_memory(function, other) || parameter->type->kind != TYPE_POINTER ||
-        parameter->type->address_space != type->address_space || !maker->cells[parameter->first_cell].object)
+    uint64_t offset = seed % 2 ? 0 : MAX(promises ? promises->align : 0, sizeof(uint64_t));
+    if (!maker->trial->may_alias || has_own_memory(function, maker->index))
         return cell_of(0);
-    return pointer_plus(maker->cells[parameter->first_cell],
-                        seed_with(seed, 1) % 3 * MAX(promises ? promises->align : 0, sizeof(uint64_t)));
+    for (unsigned other = maker->index; other--;) {
+        const Argument *parameter = &function->parameters[other];
+        if (parameter->type->kind == TYPE_POINTER && parameter->type->address_space == type->address_space &&
+            !has_own_memory(function, other) && maker->cells[parameter->first_cell].object)
+            return pointer_plus(maker->cells[parameter->first_cell], offset);
+    }
+    return cell_of(0);
 }
 
 static Cell make_pointer(const Maker *maker, const Type *type, uint64_t seed) {
-    enum { ONE_IN = 12, ALIASES = 2 };
+    enum { ONE_IN = 12, ALIASES = 3 };
     Trial *trial = maker->trial;
     uint64_t kind = seed % ONE_IN;
     if (!kind && !type->address_space && may_be_null(trial->function, maker->index))

@@ -71,9 +71,11 @@ static bool is_known_to_passes(const Machine *m, const Function *callee) {
 
 static CalleeKind classify(const Trial *trial, const Machine *m, const Function *callee) {
     LLVMValueRef original = LLVMGetNamedFunction(trial->source->module, callee->name);
-    if (is_known_to_passes(m, callee) || !*callee->name || (original && !LLVMIsDeclaration(original)))
+    LLVMValueRef later = trial->target ? LLVMGetNamedFunction(trial->target->module, callee->name) : NULL;
+    if (is_known_to_passes(m, callee) || !*callee->name || (original && !LLVMIsDeclaration(original)) ||
+        (later && !LLVMIsDeclaration(later)))
         return CALLEE_KNOWN_TO_PASSES;
-    if (!original)
+    if (!original || !LLVMGetFirstUse(original))
         return CALLEE_NEW;
     bool is_used = false;
     FOR_EACH_USE (use, original) {

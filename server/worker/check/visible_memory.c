@@ -61,7 +61,7 @@ static void add_touched(Walk *walk, const Machine *m, Machine *other) {
     for (guint i = 1; i < m->objects->len; i++) {
         Object *object = m->objects->pdata[i];
         Object *twin = object->bytes && is_visible(m, object) ? counterpart(other, object) : NULL;
-        if (twin && is_visible(other, twin))
+        if (twin && is_visible(other, twin) && twin->fill == object->fill)
             add_pair(walk, (Place){is_source ? object : twin, 0}, (Place){is_source ? twin : object, 0});
     }
 }

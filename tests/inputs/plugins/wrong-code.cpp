@@ -38,7 +38,8 @@ void dropSignsThirdTime(Function &function) {
 }
 
 void dropSignsBesideTbaa(Function &function) {
-    if (any_of(instructions(function), [](Instruction &each) { return each.hasMetadata(LLVMContext::MD_tbaa); }))
+    if (any_of(instructions(function),
+               [](Instruction &each) { return each.hasMetadata(LLVMContext::MD_tbaa); }))
         dropSigns(function);
 }
 
@@ -75,6 +76,47 @@ struct DropAllSigns : PassInfoMixin<DropAllSigns> {
     }
 };
 
+// Puts @f.after in the place of @f, so that a test can write down any transformation.
+struct TakeTwins : PassInfoMixin<TakeTwins> {
+    PreservedAnalyses run(Module &module, ModuleAnalysisManager &) {
+        for (Function &function : make_early_inc_range(module))
+            if (Function *twin = module.getFunction((function.getName() + ".after").str())) {
+                twin->setLinkage(function.getLinkage());
+                twin->takeName(&function);
+                function.replaceAllUsesWith(twin);
+                function.eraseFromParent();
+            }
+        return PreservedAnalyses::none();
+    }
+};
+
+// Holds one lock for the whole of each function, and so also while a thread waits for another.
+void lockFunction(Function &function) {
+    Module &module = *function.getParent();
+    IRBuilder<> builder(&function.front().front());
+    auto *type = ArrayType::get(builder.getInt64Ty(), 8);
+    auto *lock = cast<GlobalVariable>(module.getOrInsertGlobal("trace_lock", type));
+    lock->setInitializer(Constant::getNullValue(type));
+    const auto call = [&](const char *name) {
+        builder.CreateCall(module.getOrInsertFunction(name, builder.getInt32Ty(), lock->getType()), lock);
+    };
+    call("pthread_mutex_lock");
+    for (BasicBlock &block : function)
+        if (isa<ReturnInst>(block.getTerminator())) {
+            builder.SetInsertPoint(block.getTerminator());
+            call("pthread_mutex_unlock");
+        }
+}
+
+// Leaves a block that no thread reaches, as a structuriser might.
+void skipFirstArm(Function &function) {
+    for (BasicBlock &block : function)
+        if (auto *branch = dyn_cast<BranchInst>(block.getTerminator()); branch && branch->isConditional()) {
+            branch->setCondition(ConstantInt::getFalse(function.getContext()));
+            return;
+        }
+}
+
 struct Delegate : PassInfoMixin<Delegate> {
     PreservedAnalyses run(Function &function, FunctionAnalysisManager &analyses) {
         FunctionPassManager passes;
@@ -83,7 +125,8 @@ struct Delegate : PassInfoMixin<Delegate> {
     }
 };
 
-template <typename Pass, typename Manager = FunctionPassManager> void offer(PassBuilder &builder, const char *name) {
+template <typename Pass, typename Manager = FunctionPassManager>
+void offer(PassBuilder &builder, const char *name) {
     builder.registerPipelineParsingCallback(
         [name](StringRef asked, Manager &passes, ArrayRef<PassBuilder::PipelineElement>) {
             if (asked == name)
@@ -95,6 +138,9 @@ template <typename Pass, typename Manager = FunctionPassManager> void offer(Pass
 void setUp(PassBuilder &builder) {
     offer<DropSigns>(builder, "drop-signs");
     offer<DropAllSigns, ModulePassManager>(builder, "drop-all-signs");
+    offer<TakeTwins, ModulePassManager>(builder, "take-twins");
+    offer<Quiet<lockFunction>>(builder, "lock-functions");
+    offer<Quiet<skipFirstArm>>(builder, "skip-first-arm");
     offer<Delegate>(builder, "delegate");
     offer<Quiet<dropSignsThirdTime>>(builder, "third-time");
     offer<Quiet<dropSignsBesideTbaa>>(builder, "beside-tbaa");
@@ -108,7 +154,8 @@ void setUp(PassBuilder &builder) {
 bool beforeCodegen(Module &module, TargetMachine &, CodeGenFileType, raw_pwrite_stream &) {
     OptPassGate &gate = module.getContext().getOptPassGate();
     for (Function &function : module)
-        if (!gate.isEnabled() || gate.shouldRunPass("Drop signs", ("function (" + function.getName() + ")").str()))
+        if (!gate.isEnabled() ||
+            gate.shouldRunPass("Drop signs", ("function (" + function.getName() + ")").str()))
             dropSigns(function);
     return false;
 }

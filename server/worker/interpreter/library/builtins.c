@@ -23,7 +23,9 @@ const Builtin *builtin_for(const Machine *m, const Function *function) {
     static const Builtin *const tables[] = {integer_builtins, vector_builtins, marker_builtins,
                                             heap_builtins,    string_builtins, stream_builtins,
                                             process_builtins, thread_builtins, exception_builtins};
-    const char *name = function->name;
+    /* Newer glibc gives strtol and its kin such a prefix. */
+    const char *name =
+        function->name + (g_str_has_prefix(function->name, "__isoc23_") ? strlen("__isoc23_") : 0);
     const Builtin *builtin = m->is_for_gpu ? find(gpu_builtins, name, strlen(name)) : NULL;
     for (size_t i = 0; !builtin && i < G_N_ELEMENTS(tables); i++)
         builtin = find(tables[i], name, strlen(name));

@@ -111,9 +111,13 @@ static unsigned integer_bits(const Machine *m, const char *length) {
 static long double take_float(Printer *p, const Conversion *c) {
     Cell value[2] = {0};
     bool is_long = *c->length == 'L';
-    if (is_long && p->takes_list)
-        UNSUPPORTED(p->machine, "a long double in a va_list");
-    const Type *type = take(p, LLVMDoubleTypeInContext(context_of(p)), value);
+    bool is_extended = is_long &&
+                       (machine_targets(p->machine, "x86_64") || machine_targets(p->machine, "i686")) &&
+                       !strstr(LLVMGetTarget(p->machine->module), "windows");
+    if (is_long && !is_extended && p->takes_list)
+        UNSUPPORTED(p->machine, "a long double in a va_list on this target");
+    const Type *type =
+        take(p, (is_extended ? LLVMX86FP80TypeInContext : LLVMDoubleTypeInContext)(context_of(p)), value);
     union {
         uint64_t words[2];
         long double number;

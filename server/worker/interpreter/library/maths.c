@@ -43,11 +43,11 @@ static double power_of_ten(double exponent) {
     return pow(10, exponent);
 }
 
-#define ONE_ARGUMENT(X)                                                                                      \
-    X(sin)                                                                                                   \
-    X(cos)                                                                                                   \
-    X(tan) X(asin) X(acos) X(atan) X(sinh) X(cosh) X(tanh) X(asinh) X(acosh) X(atanh) X(exp) X(exp2)         \
-        X(expm1) X(log) X(log2) X(log10) X(log1p) X(cbrt) X(erf) X(erfc) X(tgamma) X(logb)
+/* clang-format off */
+#define ONE_ARGUMENT(X) \
+    X(sin) X(cos) X(tan) X(asin) X(acos) X(atan) X(sinh) X(cosh) X(tanh) X(asinh) X(acosh) X(atanh) X(exp) \
+    X(exp2) X(expm1) X(log) X(log2) X(log10) X(log1p) X(cbrt) X(erf) X(erfc) X(tgamma) X(logb)
+/* clang-format on */
 #define TWO_ARGUMENTS(X) X(pow) X(atan2) X(hypot) X(fdim) X(remainder)
 #define AS_NUMBER(name) MATHS_##name,
 #define AS_FUNCTION(name) name,

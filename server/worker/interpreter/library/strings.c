@@ -1,6 +1,7 @@
 /* Blocks of memory, texts and characters. */
 #include "server/worker/interpreter/library/library.h"
 
+#include <ctype.h>
 #include <errno.h>
 
 enum { MAY_OVERLAP = 1, GIVES_END = 2, IS_BOUNDED = 4, ONLY_EQUALITY = 8, FROM_END = 16, IS_NEGATED = 32 };
@@ -169,6 +170,31 @@ static void change_case(Machine *m, const Invocation *call) {
                     : (uint64_t)(call->detail ? g_ascii_toupper : g_ascii_tolower)((char)character));
 }
 
+/* glibc's macros index these tables, from -128 on. Each function gives the address of a pointer to its own.
+ */
+static void locate_table(Machine *m, const Invocation *call) {
+    enum { FIRST = -128, COUNT = 384 };
+    Object *holder = library_object(m, call->detail);
+    if (!holder->is_constant) {
+        bool has_classes = call->detail == LIBRARY_CHARACTER_CLASSES;
+        size_t width = has_classes ? sizeof(uint16_t) : sizeof(int32_t);
+        Object *table = object_new(m, OBJECT_GIVEN, COUNT * width, width, m->pointer_bits);
+        object_touch(m, table);
+        for (int character = FIRST; character < FIRST + COUNT; character++) {
+            uint16_t classes = (*__ctype_b_loc())[character];
+            int other_case = (call->detail == LIBRARY_UPPER_CASES ? toupper : tolower)(character);
+            memory_put(m, (Place){table, (size_t)(character - FIRST) * width}, width,
+                       cell_of(!has_classes       ? (uint32_t)other_case
+                               : m->is_big_endian ? GUINT16_SWAP_LE_BE(classes)
+                                                  : classes));
+        }
+        memory_put(m, (Place){holder, 0}, m->pointer_bits / 8,
+                   pointer_plus(object_pointer(table), -FIRST * width));
+        holder->is_constant = table->is_constant = true;
+    }
+    give(m, call, object_pointer(holder));
+}
+
 const Builtin string_builtins[] = {{"llvm.memcpy", NULL, copy, 0},
                                    {"llvm.memcpy.inline", NULL, copy, 0},
                                    {"llvm.memmove", NULL, copy, MAY_OVERLAP},
@@ -219,6 +245,9 @@ const Builtin string_builtins[] = {{"llvm.memcpy", NULL, copy, 0},
                                    {"isprint", "ii", classify, G_ASCII_PRINT},
                                    {"ispunct", "ii", classify, G_ASCII_PUNCT},
                                    {"isxdigit", "ii", classify, G_ASCII_XDIGIT},
+                                   {"__ctype_b_loc", "p", locate_table, LIBRARY_CHARACTER_CLASSES},
+                                   {"__ctype_toupper_loc", "p", locate_table, LIBRARY_UPPER_CASES},
+                                   {"__ctype_tolower_loc", "p", locate_table, LIBRARY_LOWER_CASES},
                                    {"toupper", "ii", change_case, true},
                                    {"tolower", "ii", change_case, false},
                                    {NULL, NULL, NULL, 0}};

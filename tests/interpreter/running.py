@@ -1,0 +1,18 @@
+"""What the interpreter's tests share."""
+import urllib.parse
+
+from harness import BUILD, VERSIONS, DaemonTest, clang_for, stock
+
+NEWEST = VERSIONS[0]
+WRONG_CODE = BUILD / f"tests/plugins/wrong-code-{NEWEST}.so"
+
+
+def to_ir(source, *flags, llvm=NEWEST):
+    return stock(clang_for(llvm), "-S", "-emit-llvm", "-o", "-", *flags, source).decode()
+
+
+class InterpreterTest(DaemonTest):
+    def report(self, action, module, **fields):
+        reply = self.daemon.request(f"/v1/{action}?{urllib.parse.urlencode(fields)}", body=module.encode()).json
+        self.assertIn(action, reply.get("reports", {}), reply)
+        return reply["reports"][action]
