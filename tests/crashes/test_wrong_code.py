@@ -81,7 +81,8 @@ class Bundles(WrongCodeTest):
 
     def test_the_driver_shows_all_that_a_caller_sees(self) -> None:
         cases = {
-            "a result": (widening("fastcc i32 @\"f %s\"(i8 signext %x)", "ret i32 %wide"), "-3", "returns -3\n", "returns 253\n"),
+            "a result": (widening("fastcc i32 @\"f %s\"(i8 signext %x)", "ret i32 %wide"), "-3",
+                         "returns -3\n", "returns 253\n"),
             "an aggregate with a hole": (
                 widening("{double, i8, i128} @f(i8 %x)", "%real = sitofp i32 %wide to double",
                          "%all = insertvalue {double, i8, i128} {double 0.0, i8 poison, i128 -1}, double %real, 0",
@@ -90,10 +91,12 @@ class Bundles(WrongCodeTest):
                          "0 to 3: 0xfffffffd\n", "0 to 3: 0xfd\n"),
             "a pointer": (widening("ptr @f(i8 %x, ptr %p)", "%q = getelementptr i8, ptr %p, i32 %wide", "ret ptr %q"),
                           "-3,buffer1+8", "returns buffer1+5\n", "returns buffer1+261\n"),
-            "a variable": (widening("void @f(i8 %x)", "store i32 %wide, ptr @g", "ret void", before="@g = global i32 0"),
+            "a variable": (widening("void @f(i8 %x)", "store i32 %wide, ptr @g", "ret void",
+                                    before="@g = global i32 0"),
                            "-3", "g, bytes 0 to 3: 0xfffffffd\n", "g, bytes 0 to 3: 0xfd\n"),
             "beside a main": (WIDEN + "define i32 @main() {\nret i32 0\n}", "-3", "returns -3\n", "returns 253\n"),
-            "a call": (widening("void @f(i8 %x)", "call void @tell(i32 %wide)", "ret void", before="declare void @tell(i32)"),
+            "a call": (widening("void @f(i8 %x)", "call void @tell(i32 %wide)", "ret void",
+                                before="declare void @tell(i32)"),
                        "-3", "calls tell(-3)\n", "calls tell(253)\n"),
         }
         for name, (module, arguments, right, wrong) in cases.items():
@@ -127,7 +130,8 @@ class Bundles(WrongCodeTest):
         self.assertEqual(re.findall("(?m)^returns {(.*)}", shown), re.findall("(?m)^(?:expected|got) +<(.*)>", shown))
 
     def test_a_back_end_is_compared_with_the_interpreter(self) -> None:
-        self.assertRegex(self.shown(1, SHIFT, "--emit", "obj"), r"(?s)as interpreted.*returns \{-1, 0.*machine code\nreturns \{31, 0")
+        self.assertRegex(self.shown(1, SHIFT, "--emit", "obj"),
+                         r"(?s)as interpreted.*returns \{-1, 0.*machine code\nreturns \{31, 0")
 
     def test_what_machine_code_may_hide_is_never_called_agreement(self) -> None:
         poison = widening("i32 @f(i8 %x)", "%same = add nsw i32 %wide, 2147483500", "ret i32 %same")
@@ -160,7 +164,7 @@ class Replays(WrongCodeTest):
         self.assert_replay(0, "fixed on", self.altered(bundle, passes="instcombine"))
         self.assert_replay(5, "another failure", self.altered(bundle, passes="drop-all-signs"))
         self.assert_replay(5, "another failure", self.altered(bundle, passes="trigger-crash-module"))
-        self.assert_replay(5, "cannot tell.*cpuid|cannot tell.*assembly", self.altered(bundle, passes="drop-signs,add-assembly"))
+        self.assert_replay(5, "cannot tell.*assembly", self.altered(bundle, passes="drop-signs,add-assembly"))
 
     def test_other_calls_do_not_vouch_for_the_recorded_one(self) -> None:
         bundle = self.saved("define i32 @first(i32 %x) {\nret i32 %x\n}\n" + WIDEN)

@@ -28,7 +28,8 @@ class Errors(DaemonTest):
         self.assertEqual(self.daemon.request("/v1/crashes").json["groups"], [])
 
     def test_a_remark_keeps_its_pass_alone(self):
-        module = FILLER + b"define i32 @g() {\n  ret i32 1\n}\ndefine i32 @h() {\n  %x = call i32 @g()\n  ret i32 %x\n}\n"
+        module = FILLER + b"define i32 @g() {\n  ret i32 1\n}\n"
+        module += b"define i32 @h() {\n  %x = call i32 @g()\n  ret i32 %x\n}\n"
         flags = ("--json", "--passes", "default<O2>", "--remarks", "inline", "--error", "remark: 'g' inlined")
         result = json.loads(self.reduce(0, module, *flags).stdout)["result"]
         self.assertEqual(result["request"], {"llvm": VERSIONS[0], "passes": "inline", "remarks": "inline"})

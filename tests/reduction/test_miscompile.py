@@ -34,7 +34,8 @@ class Miscompiles(DaemonTest):
         self.assertEqual(result["crash"]["signature"], crash["signature"])
 
     def test_a_pass_with_state_keeps_the_runs_that_it_needs(self):
-        result = self.reduce(FILLER[:FILLER.index("define i32 @f2")] + WIDEN, "--miscompile", *with_plugin("third-time"))
+        two_functions = FILLER[:FILLER.index("define i32 @f2")]
+        result = self.reduce(two_functions + WIDEN, "--miscompile", *with_plugin("third-time"))
         self.assertNotIn("mul", result["ir"])
         self.assertEqual(self.check(result["ir"], *with_plugin("third-time"))["verdict"], "miscompile")
 
@@ -48,11 +49,13 @@ class Miscompiles(DaemonTest):
                       %answer = select i1 %none, i8 10, i8 20
                       ret i8 %answer
                     }"""
-        self.assertRegex(self.reduce(module, "--miscompile", "--llvm", "19", "--passes", "gvn")["check"]["got"], r"^\d+$|true|false")
+        result = self.reduce(module, "--miscompile", "--llvm", "19", "--passes", "gvn")
+        self.assertRegex(result["check"]["got"], r"^\d+$|true|false")
 
     def test_without_a_miscompile_it_says_what_there_is(self):
         undefined = "define i32 @main() {\n  %y = udiv i32 1, 0\n  ret i32 %y\n}\n"
-        for module, passes, words in ((WIDEN, "instcombine", b"finds no difference"), ("define wrong", "dce", b"reports an error"),
+        for module, passes, words in ((WIDEN, "instcombine", b"finds no difference"),
+                                      ("define wrong", "dce", b"reports an error"),
                                       (undefined, "instcombine", b"the input has undefined behaviour"),
                                       (WIDEN, "trigger-crash-module", b"leave out --miscompile")):
             with self.subTest(words):

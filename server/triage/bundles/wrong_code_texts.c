@@ -88,6 +88,9 @@ char *wrong_code_script(const CrashRecord *record, const Reproducer *reproducer,
         add_saying(script, caveat);
     g_string_append_printf(script, "%s \"$here\"/%s -o after.%s || exit 2\n", tool, file,
                            is_of_passes ? "ll" : "o");
+    /* A machine that lacks the case's LLVM may offer another, which says nothing about the bug. */
+    g_string_append_printf(script, "echo '== Compiled by' && \"$%s\" --version | grep -i 'LLVM version'\n",
+                           is_of_passes ? "OPT" : "LLC");
     if (is_of_passes && caveat)
         g_string_append_printf(script, "echo '== What the passes change' && diff -u \"$here\"/%s after.ll\n",
                                file);
