@@ -150,7 +150,7 @@ class Plugins(DaemonTest):
             (cut, "cut short"),
             (self.library("int x;"), "has no llvmGetPassPluginInfo"),
             (self.library(entry % "absent()"), "needs the symbol absent"),
-            (self.library('char path[] = "/irmill/toolchains/13/include/llvm/IR/Use.h";'), "built for LLVM 13"),
+            (self.library('char path[] = "/opt/toolchains/13/include/llvm/IR/Use.h";'), "built for LLVM 13"),
             (needing, "needs the library libneeded.so"),
             (self.library("__attribute__((constructor)) void die(void) { *(volatile int *)0 = 0; }"), "being set up"),
             *((plugin_for(other), "LLVM") for other in VERSIONS[1:]),

@@ -50,7 +50,7 @@ static void check_format(const char *file, ExtBytes content) {
  * paths of Debian's or `make toolchain`'s headers in its assertions and debug info. */
 static void check_llvm_version(const char *file, ExtBytes content) {
     static const char *const marks[] = {"libLLVM.so.", "libLLVM-", "/usr/lib/llvm-", "/usr/include/llvm-",
-                                        "/irmill/toolchains/"};
+                                        "/toolchains/"};
     const char *end = content.bytes + content.size;
     guint64 other = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(marks); i++)
