@@ -222,7 +222,7 @@ static RivalFinding judge(Machine *m, bool counts, void *user) {
         return (RivalFinding){0};
     d->has_run = true;
     d->machine = m;
-    d->why_not = machine_targets_gpu(m)                         ? "it is code for a GPU"
+    d->why_not = m->is_for_gpu                                  ? "it is code for a GPU"
                  : global_is_local(d->recording.function->llvm) ? "the function is not exported"
                  : d->recording.why_not                         ? d->recording.why_not
                  : d->recording.calls->len > MOST_CALLS
