@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "server/worker/check/rival.h"
 #include "support/json.h"
 
 #include <llvm-c/Core.h>
@@ -37,6 +38,5 @@ typedef struct {
 Comparison compare_modules(LLVMModuleRef before, LLVMModuleRef after, const CompareOptions *options);
 void comparison_clear(Comparison *comparison);
 
-/* The interpreter cannot check some promises, such as !tbaa. If a miscompile goes away once this has taken
- * them from the input, the input may be what is wrong. Returns their names, or NULL if it had none. */
-char *comparison_drop_unchecked_promises(LLVMModuleRef module);
+/* As compare_modules, with the same tries, verdicts and coverage. */
+Comparison compare_with_rival(LLVMModuleRef module, const Rival *rival, const CompareOptions *options);

@@ -1,7 +1,6 @@
 /* A comparison of a module with something that is no module, which does its own recording and judging. */
 #pragma once
 
-#include "server/worker/check/comparison.h"
 #include "server/worker/interpreter/machine.h"
 
 /* How a rival did on one try. All is NULL if it did the same. The comparison frees the texts. */
@@ -24,6 +23,3 @@ typedef struct {
     RivalFinding (*judge)(Machine *m, bool counts, void *user);
     void *user;
 } Rival;
-
-/* As compare_modules, with the same tries, verdicts and coverage. */
-Comparison compare_with_rival(LLVMModuleRef module, const Rival *rival, const CompareOptions *options);

@@ -1,7 +1,6 @@
 #include "server/worker/check/unchecked_promises.h"
 
 #include "passes/ir.h"
-#include "server/worker/check/comparison.h"
 
 static const char *const metadata[] = {"!tbaa",
                                        "!tbaa.struct",
@@ -64,7 +63,7 @@ static void append_names(GString *text, const char *const *names, unsigned found
             g_string_append_printf(text, "%s%s", text->len ? ", " : "", *names);
 }
 
-char *comparison_drop_unchecked_promises(LLVMModuleRef module) {
+char *unchecked_promises_drop(LLVMModuleRef module) {
     unsigned found = 0;
     FOR_EACH_FUNCTION (function, module) {
         found |= drop_attributes(function);

@@ -1,5 +1,6 @@
 #include "server/worker/compile/examine.h"
 
+#include "server/worker/check/unchecked_promises.h"
 #include "server/worker/compile/back_end.h"
 #include "server/worker/compile/bisection.h"
 #include "server/worker/compile/optimize.h"
@@ -102,7 +103,7 @@ static json_t *report_of(const Comparison *found, Stage stage, LLVMModuleRef ref
         set_number(report, "try", found->try_number);
     json_object_set(report, "coverage", found->coverage);
     if (found->verdict == VERDICT_MISCOMPILE)
-        json_set_text(report, "unchecked_promises", comparison_drop_unchecked_promises(reference));
+        json_set_text(report, "unchecked_promises", unchecked_promises_drop(reference));
     return report;
 }
 
@@ -155,7 +156,7 @@ static void check(Compilation *c, ExtBytes input) {
     CheckStep step;
     check_step_parse(request->check_step, &step);
     if (request->drop_promises)
-        comparison_drop_unchecked_promises(c->module);
+        unchecked_promises_drop(c->module);
     if (step.kind == CHECK_STEP_DRIVER)
         end_with_driver(c, &options);
     if (request_runs_its_output(request)) {

@@ -3,7 +3,6 @@
 #include "passes/llvm_features.h"
 #include "server/worker/interpreter/library/library.h"
 #include "server/worker/native/arena.h"
-#include "server/worker/native/runner.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -22,6 +21,7 @@ typedef struct {
 static void *maths, *helpers;
 static FILE *streams[PRINTED_STREAMS];
 static GArray *handlers;
+static void (*end_run)(int status);
 
 static ssize_t print(void *stream, const char *bytes, size_t size) {
     Printed *printed = stream;
@@ -31,7 +31,8 @@ static ssize_t print(void *stream, const char *bytes, size_t size) {
     return (ssize_t)size;
 }
 
-void host_library_load(void) {
+void host_library_load(void (*end)(int status)) {
+    end_run = end;
     maths = dlopen(LIBM_SO, RTLD_NOW);
     helpers = dlopen(LIBGCC_S_SO, RTLD_NOW);
     handlers = g_array_new(false, false, sizeof(Handler));
@@ -69,17 +70,22 @@ int host_library_at_exit(void (*handler)(void)) {
     return add_handler((void (*)(void *))handler, NULL);
 }
 
+static noreturn void exit_at_once(int status) {
+    end_run(status);
+    g_assert_not_reached();
+}
+
 void host_library_exit(int status) {
     while (handlers->len) {
         Handler last = g_array_index(handlers, Handler, handlers->len - 1);
         g_array_set_size(handlers, handlers->len - 1);
         last.function(last.argument);
     }
-    runner_exit(status);
+    exit_at_once(status);
 }
 
 static void end_as_aborted(void) {
-    runner_exit(SIGNAL_STATUS + SIGABRT);
+    exit_at_once(SIGNAL_STATUS + SIGABRT);
 }
 
 static ssize_t write_to(int descriptor, const char *bytes, size_t size) {
@@ -117,7 +123,7 @@ static AnyFunction *replacement_of(const char *name) {
         AnyFunction *function;
     } replacements[] = {
         {"exit", (AnyFunction *)host_library_exit},
-        {"_[eE]xit", (AnyFunction *)runner_exit},
+        {"_[eE]xit", (AnyFunction *)exit_at_once},
         {"abort|__assert_fail|_ZSt9terminatev|__cxa_pure_virtual", end_as_aborted},
         {"atexit", (AnyFunction *)host_library_at_exit},
         {"__cxa_atexit", (AnyFunction *)add_handler},

@@ -5,8 +5,11 @@
 #include <stdint.h>
 #include <stdnoreturn.h>
 
-/* Before the runner is forked, so that the job knows the runner's addresses. */
-void host_library_load(void);
+/* With the number of a signal, the status that a shell gives a program which died of it. */
+enum { SIGNAL_STATUS = 128 };
+
+/* Before the runner is forked, so that the job knows the runner's addresses. `end` stands for _exit. */
+void host_library_load(void (*end)(int status));
 
 /* 0 for a function that the runner lacks, or that would not do there what it does in the interpreter. */
 uint64_t host_library_function(const char *name);

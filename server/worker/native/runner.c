@@ -69,7 +69,7 @@ void runner_lack_symbol(uint32_t symbol) {
     end_call(RUNNER_LACKS_SYMBOL, symbol);
 }
 
-void runner_exit(int status) {
+static void end_as_exited(int status) {
     end_call(RUNNER_EXITED, (uint32_t)status);
 }
 
@@ -137,7 +137,7 @@ static bool is_lost;
 
 void runner_start(void) {
     arena_map();
-    host_library_load();
+    host_library_load(end_as_exited);
     if (sandbox_fork_runner())
         serve();
     is_lost = signal(SIGPIPE, SIG_IGN) == SIG_ERR;

@@ -19,9 +19,6 @@ typedef enum {
     RUNNER_LOST
 } RunnerEvent;
 
-/* With the number of a signal, the status that a shell gives a program which died of it. */
-enum { SIGNAL_STATUS = 128 };
-
 typedef struct {
     uint32_t event, number;
 } RunnerNotice;
@@ -42,4 +39,3 @@ RunnerNotice runner_resume(void);
 
 void runner_call_out(uint32_t stub);
 noreturn void runner_lack_symbol(uint32_t symbol);
-noreturn void runner_exit(int status);
