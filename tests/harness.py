@@ -162,7 +162,7 @@ class Daemon:
     def __exit__(self, *_):
         self.close()
 
-    def request(self, path, *options, body=None):
+    def request(self, path: str, *options: str, body: bytes | None = None) -> Reply:
         return curl(self.url + path, *options, body=body)
 
     def post_json(self, path, value, *options):
@@ -204,6 +204,7 @@ class Daemon:
 class DaemonTest(unittest.TestCase):
     """The tests of one class share a daemon, started with `flags`."""
 
+    daemon: Daemon
     flags = ()
     maxDiff = 4000
 

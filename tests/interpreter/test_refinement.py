@@ -112,7 +112,8 @@ class Refinement(InterpreterTest):
         arguments = self.check(before, after)["arguments"]
         self.assertRegex(arguments, "buffer2, buffer2,")
         self.assertEqual(self.check(before, after, function="f", arguments=arguments)["verdict"], "miscompile")
-        self.assertEqual(self.check(before, after, function="f", arguments="0, buffer2, buffer2+4, 0")["verdict"], "same")
+        apart = "0, buffer2, buffer2+4, 0"
+        self.assertEqual(self.check(before, after, function="f", arguments=apart)["verdict"], "same")
 
     def test_coverage_counts_every_run(self):
         coverage = self.check(*RIGHT[3], tries=50)["coverage"]

@@ -1,4 +1,4 @@
-"""The LangRef's rules for poison, undef and undefined behaviour: each with a case that breaks it and one that doesn't."""
+"""The LangRef's rules for poison, undef and undefined behaviour: each broken by one case and kept by another."""
 import unittest
 
 from running import NEWEST, InterpreterTest
@@ -162,7 +162,8 @@ class Semantics(InterpreterTest):
                     %both = insertvalue {i8, i64} %half, i64 %size, 1
                     ret {i8, i64} %both
                   }"""
-        for triple, value in ("x86_64", "{4, 16}"), ("i686-linux", "{4, 12}"), ("powerpc", "{1, 16}"), ("avr", "{4, 10}"):
+        values = {"x86_64": "{4, 16}", "i686-linux": "{4, 12}", "powerpc": "{1, 16}", "avr": "{4, 10}"}
+        for triple, value in values.items():
             with self.subTest(triple):
                 report = self.report("run", f'target triple = "{triple}"\n{body}', function="f")
                 self.assertEqual(report.get("value"), value, report)
