@@ -62,11 +62,15 @@ static void print_run(const Examination *examination) {
     const json_t *report = examination->report;
     const char *printed = json_text_or_empty(report, "stdout"),
                *name = request_module_name(examination->request);
-    terminal_write_data(printed, strlen(printed));
+    g_autoptr(Blob) bytes = json_base64_decode(json_object_get(report, "stdout_base64"));
+    terminal_write_data(bytes ? blob_bytes(bytes) : printed, bytes ? blob_size(bytes) : strlen(printed));
     json_int_t status = json_integer_value(json_object_get(report, "exit_status"));
     if (json_get_text(report, "value") && !json_object_get(report, "exit_status"))
         terminal_print(stdout, "%s%s\n", !*printed || g_str_has_suffix(printed, "\n") ? "" : "\n",
                        json_get_text(report, "value"));
+    g_auto(GStrv) memory = json_to_texts(json_object_get(report, "memory"));
+    for (char **contents = memory; contents && *contents; contents++)
+        terminal_print(stdout, "%s\n", *contents);
     fflush(stdout);
     terminal_print(stderr, "%s", json_text_or_empty(report, "stderr"));
     g_autofree char *note =

@@ -1,6 +1,7 @@
 #include "server/compile/check_plan.h"
 
 #include "schema/check.h"
+#include "server/compile/interpreter_failure.h"
 #include "server/compile/miscompile.h"
 
 /* A job decides nothing but its own result, so it cannot keep a plan going. */
@@ -94,10 +95,9 @@ static void on_pass_alone(Check *check, Result *result) {
         try_pass_alone(check);
 }
 
-static const char *how_it_ended(const Result *result) {
-    return result->status == STATUS_TIMEOUT  ? "ran out of time; timeout_ms raises the limit"
-           : result->status == STATUS_MEMORY ? "ran out of memory; memory_mb raises the limit"
-                                             : "failed";
+static char *tell_ending(const char *subject, const Result *result) {
+    g_autofree char *ending = how_job_ended(result);
+    return g_strconcat(subject, " ", ending, NULL);
 }
 
 static void on_bisected(Check *check, Result *result) {
@@ -116,8 +116,8 @@ static void on_bisected(Check *check, Result *result) {
         check->pipelines = json_to_texts(json_object_get(found, "pass_pipelines"));
         try_pass_alone(check);
     } else if (!json_get_text(found, "pass") && !json_get_text(found, "why_no_pass")) {
-        json_object_set_new(check->report, "why_no_pass",
-                            json_sprintf("the bisection %s", how_it_ended(result)));
+        g_autofree char *reason = tell_ending("the bisection", result);
+        json_set_text(check->report, "why_no_pass", reason);
     }
 }
 
@@ -199,7 +199,7 @@ static void add_gaps_of_back_end(Check *check, const json_t *coverage) {
 static void on_back_end_compared(Check *check, Result *result) {
     const json_t *report = check_report_of(result);
     json_t *coverage = json_object_get(report, "coverage");
-    g_autofree char *failure = g_strconcat("the job that runs the machine code ", how_it_ended(result), NULL);
+    g_autofree char *failure = tell_ending("the job that runs the machine code", result);
     if (!coverage) {
         leave_back_end(check, report ? json_text_or_empty(report, "why_not_run") : failure);
     } else if (!check->request->drop_promises && !g_str_equal(json_text_or_empty(report, "code_sha256"),
@@ -235,17 +235,17 @@ static void check_back_end(Check *check) {
         ask_step(check, (CheckStep){.kind = CHECK_STEP_CODEGEN}, NULL, on_back_end_compared);
 }
 
-/* The compile has kept within the limits, so it is the interpreter that did not. */
-static json_t *report_of_limit(const Result *result) {
-    return json_pack("{ss so s{ss s[] s[]}}", "verdict", CHECK_INCONCLUSIVE, "message",
-                     json_sprintf("the comparison %s", how_it_ended(result)), "coverage", "summary",
-                     "Nothing was compared.", "compared", "not_compared");
+static json_t *report_of_failure(const Result *result) {
+    g_autofree char *message = tell_ending("the comparison", result);
+    return json_pack("{ss so s{ss s[] s[]}}", "verdict", CHECK_INCONCLUSIVE, "message", json_text(message),
+                     "coverage", "summary", "Nothing was compared.", "compared", "not_compared");
 }
 
 static void on_compared(Check *check, Result *result) {
+    /* The compile has kept within the limits, so it is the interpreter that did not. */
     bool hit_limit = result->status == STATUS_TIMEOUT || result->status == STATUS_MEMORY;
-    if (hit_limit) {
-        check->report = report_of_limit(result);
+    if (hit_limit || failed_in_interpreter(result)) {
+        check->report = report_of_failure(result);
         return;
     }
     if (!check_report_of(result)) {
@@ -316,5 +316,7 @@ static Result *plan_check(Plan *plan, Entry *const *entries, size_t count, Probl
 }
 
 PlanStep *plan_for(const Request *request) {
+    if (request->action == ACTION_RUN)
+        return plan_interpreted_run;
     return request->action == ACTION_CHECK && !request->check_step ? plan_check : plan_one_job;
 }

@@ -106,6 +106,33 @@ class Run(DaemonTest):
         self.assertEqual(done.returncode, 7)
         self.assertIn(b"--max-steps raises the limit", done.stderr)
 
+    def test_output_that_is_no_text_keeps_its_bytes(self) -> None:
+        calls = "".join(f"call i32 @putchar(i32 {byte})\n" for byte in (255, 0, 65))
+        done = self.run_client(f"declare i32 @putchar(i32)\ndefine i32 @main() {{\n{calls}ret i32 0\n}}")
+        self.assertEqual(done.stdout, b"\xff\0A")
+
+    def test_memory_that_was_given_is_printed_and_bounded(self) -> None:
+        module = "define void @f(i32* %p) {\n store i32 5, i32* %p\n ret void\n}"
+        self.assertEqual(self.run_client(module, "--function", "f", "--arguments", "i32[1, 2]").stdout, b"i32[5, 2]\n")
+        done = self.run_client(module, "--function", "f", "--arguments", "i8[0*67108864, 1, 0*99999999999]")
+        self.assertEqual(done.returncode, 2)
+        self.assertIn(b"64 MiB", done.stderr)
+
+    def test_a_failure_of_the_interpreter_is_no_crash_of_llvm(self) -> None:
+        endless = "define i32 @main() {\n br label %a\na:\n br label %a\n}"
+        greedy = "declare i8* @calloc(i64, i64)\ndefine i32 @main() {\n call i8* @calloc(i64 250000000, i64 1) ret i32 0 }"
+        for action in "run", "check":
+            for module, limit, message in ((endless, "--timeout-ms=1500", b"ran out of time"),
+                                           (greedy, "--memory-mb=400", b"ran out of memory")):
+                with self.subTest(action=action, limit=limit):
+                    done = self.daemon.client(action, "--passes=verify", "--max-steps=1000000000000", limit,
+                                              stdin=module.encode())
+                    self.assertEqual(done.returncode, 7, done)
+                    self.assertIn(message, done.stdout + done.stderr)
+        listed = self.daemon.client("crashes")
+        self.assertIn(b"no crashes", listed.stdout + listed.stderr)
+        self.assertEqual(self.report(greedy, "--passes=verify", "--max-steps=1000000000000")["outcome"], "finished")
+
     def test_mistakes_are_named(self) -> None:
         for status, module, flags, message in (
             (1, "define wrong", (), "<stdin>:1:8: error"),

@@ -16,6 +16,8 @@ declare void @free(ptr)
 declare i32 @ask(i32)
 declare void @look(ptr)
 declare i32 @pure(i32) memory(none) nounwind willreturn
+define internal i32 @one() { ret i32 1 }
+define internal i32 @two() { ret i32 2 }
 """
 ADD = "%y = add i32 %x, 1; ret i32 %y"
 STORE = "store i32 %x, ptr %p; ret i32 0"
@@ -47,6 +49,11 @@ WRONG = [
      "%a = alloca i32; call void @look(ptr %a); ret i32 0", "behind argument 1"),
     ("%y = call i32 @pure(i32 1); ret i32 %y", "%y = call i32 @pure(i32 2); ret i32 %y", "the result differs"),
     ("call i32 @puts(ptr @line); ret i32 0", "call i32 @puts(ptr @word); ret i32 0", "line 2 of the output"),
+    ("ret i32 0", "call void @free(ptr %p); ret i32 0", "has been freed"),
+    ("%m = call ptr @malloc(i64 8); store ptr %m, ptr %p; ret i32 0",
+     "%m = call ptr @malloc(i64 4); store ptr %m, ptr %p; ret i32 0", "ends sooner"),
+    ("%m = call ptr @malloc(i64 1); store i8 1, ptr %m; call void @look(ptr %m); call void @free(ptr %m); ret i32 0",
+     "%m = call ptr @malloc(i64 1); call void @free(ptr %m); call void @look(ptr %m); ret i32 0", "is gone"),
 ]
 
 RIGHT = [
@@ -59,11 +66,14 @@ RIGHT = [
     ("%m = call ptr @malloc(i64 4); call void @free(ptr %m); ret i32 0", "ret i32 0"),
     ("call i32 (ptr, ...) @printf(ptr @line); ret i32 0", "call i32 @puts(ptr @word); ret i32 0"),
     ("%a = call i32 @pure(i32 %x); %b = call i32 @pure(i32 %x); %y = sub i32 %a, %b; ret i32 %y", "ret i32 0"),
+    ("call void @free(ptr %p); ret i32 0", "call void @free(ptr %p); ret i32 0"),
+    ("call void @look(ptr @one); ret i32 0", "tail call void @look(ptr @one); ret i32 0"),
     ("%y = call i32 @ask(i32 %x); ret i32 %y", "%y = tail call i32 @ask(i32 %x); ret i32 %y"),
 ]
 
 # These may rightly differ, so that the runs tell nothing.
 OPEN = [
+    ("call void @look(ptr @one); ret i32 0", "call void @look(ptr @two); ret i32 0"),
     ("%y = freeze i32 undef; ret i32 %y", "ret i32 5"),
     ("%a = alloca i32; %y = ptrtoint ptr %a to i32; ret i32 %y",
      "alloca [99 x i8]; %a = alloca i32; %y = ptrtoint ptr %a to i32; ret i32 %y"),
@@ -121,6 +131,18 @@ class Refinement(InterpreterTest):
         self.assertEqual(compared["runs"] + left_out["runs"], 50)
         self.assertIn("division by zero", left_out["reason"])
         self.assertIn("no proof", coverage["summary"])
+
+    def test_coverage_names_functions_that_no_run_reached(self):
+        self.assertIn("No run reached @one and 2 other functions.", self.check(*RIGHT[0])["coverage"]["summary"])
+
+    def test_the_reason_for_no_verdict_is_the_commonest(self):
+        call = "%y = call i32 %p(); ret i32 %y"
+        self.assertIn("does not support", self.check(call, call)["message"])
+
+    def test_a_program_that_only_starts_its_runtime_is_not_the_same(self):
+        start = "@_ZN3std2rt19lang_start_internal17h0123456789abcdefE"
+        module = PRELUDE + f"declare i32 {start}(ptr)\ndefine i32 @main() {{ %s = call i32 {start}(ptr @one) ret i32 %s }}"
+        self.assertEqual(self.report("check", module, passes="gvn")["verdict"], "inconclusive")
 
     def test_what_passes_may_assume_is_no_miscompile(self):
         far = "define ptr @f(ptr %p, i64 %n) {\n %q = getelementptr inbounds i64, ptr %p, i64 %n\n ret ptr %q\n}\n"

@@ -263,6 +263,15 @@ static GPtrArray *choose_functions(LLVMModuleRef module, const CompareOptions *o
     return functions;
 }
 
+static void count_unreached(Coverage *coverage, const Machine *m) {
+    FOR_EACH_FUNCTION (llvm, m->module) {
+        const Function *function = g_hash_table_lookup(m->functions, llvm);
+        bool is_own = !LLVMIsDeclaration(llvm) && LLVMGetLinkage(llvm) != LLVMAvailableExternallyLinkage;
+        if (is_own && !(function && function->steps) && !coverage->unreached++)
+            coverage->first_unreached = ir_name(llvm);
+    }
+}
+
 static void conclude(Comparer *c) {
     Comparison *result = &c->result;
     if (result->verdict != VERDICT_MISCOMPILE && c->is_always_undefined && result->message) {
@@ -270,7 +279,7 @@ static void conclude(Comparer *c) {
     } else if (result->verdict != VERDICT_MISCOMPILE) {
         comparison_clear(result);
         result->verdict = c->coverage.runs_compared ? VERDICT_SAME : VERDICT_INCONCLUSIVE;
-        result->message = c->coverage.runs_compared ? NULL : g_strdup(coverage_first_reason(&c->coverage));
+        result->message = c->coverage.runs_compared ? NULL : g_strdup(coverage_main_reason(&c->coverage));
     }
     result->coverage = coverage_finish(&c->coverage, result->verdict == VERDICT_MISCOMPILE);
     if (c->written.complaint) {
@@ -306,6 +315,8 @@ static Comparison compare(LLVMModuleRef before, LLVMModuleRef after, const Rival
         compare_function(&c, functions->pdata[i], functions->len);
         coverage_end_function(&c.coverage, ir_name(functions->pdata[i]));
     }
+    if (!options->function && c.result.verdict != VERDICT_MISCOMPILE)
+        count_unreached(&c.coverage, source);
     conclude(&c);
     undefined_calls_end(&c.trial);
     written_arguments_clear(&c.written);

@@ -39,8 +39,14 @@ void coverage_end_function(Coverage *coverage, const char *name) {
     }
 }
 
-const char *coverage_first_reason(const Coverage *coverage) {
-    return json_get_text(json_array_get(coverage->not_compared, 0), "reason");
+const char *coverage_main_reason(const Coverage *coverage) {
+    const json_t *largest = json_array_get(coverage->not_compared, 0), *gap;
+    size_t i;
+    json_array_foreach (coverage->not_compared, i, gap)
+        if (json_integer_value(json_object_get(gap, "runs")) >
+            json_integer_value(json_object_get(largest, "runs")))
+            largest = gap;
+    return json_get_text(largest, "reason");
 }
 
 static const char *plural(unsigned count) {
@@ -64,10 +70,17 @@ json_t *coverage_finish(Coverage *coverage, bool found_difference) {
     if (runs && missed)
         g_string_append_printf(text, " %u function%s %s not compared at all.", missed, plural(missed),
                                missed == 1 ? "was" : "were");
+    if (runs && coverage->unreached)
+        g_string_append_printf(text, " No run reached @%.200s", coverage->first_unreached);
+    if (runs && coverage->unreached > 1)
+        g_string_append_printf(text, " and %u other function%s", coverage->unreached - 1,
+                               plural(coverage->unreached - 1));
+    if (runs && coverage->unreached)
+        g_string_append_c(text, '.');
     if (runs && coverage->has_made_up_answers)
         g_string_append(text, " Undefined functions gave made-up answers.");
     if (MAX(json_array_size(coverage->compared), json_array_size(coverage->not_compared)) == MOST_LISTED)
         g_string_append_printf(text, " A list ends after %d entries.", MOST_LISTED);
-    return json_pack("{ss so so}", "summary", text->str, "compared", coverage->compared, "not_compared",
-                     coverage->not_compared);
+    return json_pack("{so so so}", "summary", json_text(text->str), "compared", coverage->compared,
+                     "not_compared", coverage->not_compared);
 }

@@ -16,6 +16,8 @@ typedef struct {
     json_t *compared, *not_compared;
     unsigned functions, functions_compared, runs_compared, runs_left_out;
     bool has_made_up_answers;
+    unsigned unreached; /* defined functions that no run entered */
+    const char *first_unreached;
 
     /* Of the current function. Each kind of gap is told by its first reason. */
     unsigned runs, gap_runs[GAP_KINDS];
@@ -28,7 +30,7 @@ Coverage coverage_new(void);
 void coverage_add_gap(Coverage *coverage, GapKind kind, unsigned runs, char *reason);
 void coverage_end_function(Coverage *coverage, const char *name);
 
-/* The reason of the first gap, or NULL. */
-const char *coverage_first_reason(const Coverage *coverage);
+/* The reason that left out the most runs, or NULL. */
+const char *coverage_main_reason(const Coverage *coverage);
 
 json_t *coverage_finish(Coverage *coverage, bool found_difference);

@@ -1,5 +1,6 @@
 #include "server/worker/check/refinement.h"
 
+#include "passes/ir.h"
 #include "server/worker/interpreter/objects.h"
 
 typedef enum { AGREES, UNCERTAIN, DIFFERS } Agreement;
@@ -16,6 +17,12 @@ static Agreement compare_addresses(const Trial *trial, Cell source, Cell target)
         Cell number = source.object ? target : source;
         return number.open || number.bits ? UNCERTAIN : DIFFERS;
     }
+    /* Passes may merge equal functions, and whether two are equal cannot be told. */
+    if (first->kind == OBJECT_CODE && LLVMIsAFunction(first->llvm) && (!first->name || first->may_be_merged))
+        return second && second->kind == OBJECT_CODE &&
+                       g_str_equal(ir_name(first->llvm), ir_name(second->llvm))
+                   ? AGREES
+                   : UNCERTAIN;
     if (!first->name || first->may_be_merged)
         return AGREES;
     if (!second || (!second->name && second->kind <= OBJECT_CODE))

@@ -57,6 +57,11 @@ static bool is_quiet(LLVMValueRef holder) {
            ir_has_any_attribute(holder, LLVMAttributeFunctionIndex, names);
 }
 
+/* Rust's main only hands the program to its runtime, so a made-up answer would skip all of it. */
+static bool starts_the_program(const Function *callee) {
+    return strstr(callee->name, "3std2rt19lang_start_internal");
+}
+
 static bool is_known_to_passes(const Machine *m, const Function *callee) {
     static const char *const prefixes[] = {"__kmpc_", "__tgt_", "omp_",    "objc_",     "__cxa_", "_Unwind_",
                                            "__ocml_", "__nv_",  "__nvvm_", "__atomic_", "__sync_"};
@@ -64,7 +69,8 @@ static bool is_known_to_passes(const Machine *m, const Function *callee) {
         if (g_str_has_prefix(callee->name, prefixes[i]))
             return true;
     /* OpenCL's library has mangled names. */
-    return callee->has_library_name || ir_has_attribute(callee->llvm, "returns_twice") ||
+    return callee->has_library_name || starts_the_program(callee) ||
+           ir_has_attribute(callee->llvm, "returns_twice") ||
            (machine_targets(m, "amdgcn") && g_str_has_prefix(callee->name, "_Z") &&
             g_ascii_isdigit(callee->name[2]));
 }
@@ -309,10 +315,17 @@ static void compare_pointee(Trial *trial, const Record *record, const Invocation
     Machine *m = trial->target;
     const Pointee *pointee = &record->pointees[index];
     Object *object = pointee->defined ? object_of_argument(m, call, index) : NULL;
+    const Cell *pointer = argument_cells(call, index);
+    const Object *named = pointee->defined && !pointer->open ? object_with_id(m, pointer->object) : NULL;
+    if (named && (named->is_freed || named->is_asleep))
+        end_with_difference(trial,
+                            g_strdup_printf("in a call of @%s, the memory behind argument %u is gone",
+                                            call->callee->name, index + 1),
+                            g_strdup("live memory"), g_strdup("memory whose lifetime has ended"));
     if (!object)
         return;
     object_touch(m, object);
-    uint64_t offset = argument_cells(call, index)->bits - object->base;
+    uint64_t offset = pointer->bits - object->base;
     for (size_t i = 0; i < MIN(object->size - offset, SEEN_BYTES); i++) {
         Cell byte = memory_get(m, (Place){object, offset + i}, 1);
         if (pointee->defined >> i & 1 && !cell_refines(trial, cell_of(pointee->bytes[i]), byte))

@@ -60,7 +60,8 @@ static void add_touched(Walk *walk, const Machine *m, Machine *other) {
     bool is_source = m == walk->trial->source;
     for (guint i = 1; i < m->objects->len; i++) {
         Object *object = m->objects->pdata[i];
-        Object *twin = object->bytes && is_visible(m, object) ? counterpart(other, object) : NULL;
+        bool is_changed = object->bytes || (object->is_freed && !is_source);
+        Object *twin = is_changed && is_visible(m, object) ? counterpart(other, object) : NULL;
         if (twin && is_visible(other, twin) && twin->fill == object->fill)
             add_pair(walk, (Place){is_source ? object : twin, 0}, (Place){is_source ? twin : object, 0});
     }
@@ -114,10 +115,19 @@ static bool are_plainly_equal(Place a, Place b, uint64_t size) {
            !memcmp(a.object->states + a.offset, b.object->states + b.offset, size);
 }
 
+static uint64_t room_at(Place place) {
+    return place.object->size - place.offset;
+}
+
 static void compare_pair(Walk *walk, Pair pair) {
     Trial *trial = walk->trial;
-    uint64_t size =
-        MIN(pair.source.object->size - pair.source.offset, pair.target.object->size - pair.target.offset);
+    uint64_t size = MIN(room_at(pair.source), room_at(pair.target));
+    if (pair.source.object->kind == OBJECT_HEAP && pair.target.object->kind == OBJECT_HEAP &&
+        !pair.source.object->may_be_larger && !pair.target.object->may_be_larger &&
+        size < room_at(pair.source))
+        trial_note_difference(trial, g_strdup("a block of the heap that the caller can reach ends sooner"),
+                              g_strdup_printf("%" G_GUINT64_FORMAT " bytes", room_at(pair.source)),
+                              g_strdup_printf("%" G_GUINT64_FORMAT " bytes", size));
     if (are_plainly_equal(pair.source, pair.target, size))
         return;
     for (uint64_t done = 0, width; done < size && !trial->finding.message; done += width) {

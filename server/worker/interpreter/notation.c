@@ -116,6 +116,8 @@ static uint64_t read_elements(Reader *r, const Type *element, Object *object) {
                 complain(r, "a count that keeps it under 64 MiB");
             r->at += strlen(word);
         }
+        if (count * element->size > MOST_MEMORY / 4 - size)
+            complain(r, "an end, to stay under 64 MiB,");
         for (uint64_t i = 0; object && i < count; i++)
             memory_put_value(r->machine, element, (Place){object, size + i * element->size}, &value);
         size += count * element->size;

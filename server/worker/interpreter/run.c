@@ -68,6 +68,8 @@ static json_t *report_of(Machine *m, LLVMValueRef function, const WrittenArgumen
                                json_text_sized(m->output[0]->str, m->output[0]->len), "stderr",
                                json_text_sized(m->output[1]->str, m->output[1]->len), "steps",
                                (json_int_t)MIN(run->steps, m->most_steps));
+    if (!g_utf8_validate_len(m->output[0]->str, m->output[0]->len, NULL))
+        json_object_set_new(report, "stdout_base64", json_base64(m->output[0]->str, m->output[0]->len));
     const Cell *result = machine_result(m);
     const Type *type = result ? machine_function(m, function)->result_type : NULL;
     if (run->has_exited)

@@ -147,6 +147,13 @@ static void failure_on_out_of_memory(void) {
     failure_send(FAILURE_MEMORY, 0, NULL);
 }
 
+/* GLib allocates for its message, after which the heap no longer looks exhausted. */
+static void failure_on_glib_error(const char *domain, GLogLevelFlags level, const char *message, void *user) {
+    if (heap_refusals() && strstr(message, "failed to allocate"))
+        failure_on_out_of_memory();
+    g_log_default_handler(domain, level, message, user);
+}
+
 static void failure_on_exit(void) {
     failure_send(FAILURE_EXIT, 0, NULL);
 }
@@ -161,5 +168,6 @@ void failure_watch(void) {
         watching = watching && sigaction(signals[i], &action, NULL) == 0;
     if (!watching)
         err(1, "cannot watch for crashes");
+    g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, failure_on_glib_error, NULL);
     ext_on_failure(failure_on_fatal_error, failure_on_out_of_memory);
 }
