@@ -11,7 +11,7 @@ from typing import Any
 from bundle_tools import BundleTest
 from crash_tools import groups_of, save_bundle
 from harness import BUILD, ROOT, VERSIONS, clean_environment
-from wrong_code_tools import PROGRAM, WIDEN, with_plugin
+from wrong_code_tools import PLUGIN, PROGRAM, WIDEN, with_plugin
 
 X86 = 'target triple = "x86_64-pc-linux-gnu"\n'
 # The instruction selector of LLVM 22.1 gets this wrong.
@@ -132,6 +132,11 @@ class Bundles(WrongCodeTest):
     def test_a_back_end_is_compared_with_the_interpreter(self) -> None:
         self.assertRegex(self.shown(1, SHIFT, "--emit", "obj"),
                          r"(?s)as interpreted.*returns \{-1, 0.*machine code\nreturns \{31, 0")
+
+    def test_llc_gets_a_plugin_that_has_a_part_in_code_generation(self) -> None:
+        if int(VERSIONS[0]) < 22:
+            self.skipTest("an older llc takes no plugins")
+        self.shown(1, X86 + WIDEN, "--plugin", str(PLUGIN), "--emit", "obj")
 
     def test_what_machine_code_may_hide_is_never_called_agreement(self) -> None:
         poison = widening("i32 @f(i8 %x)", "%same = add nsw i32 %wide, 2147483500", "ret i32 %same")

@@ -335,6 +335,17 @@ static void investigate(Making *making) {
         confirm(making);
 }
 
+/* A plugin may have a part in code generation, which a mere -load leaves out. */
+static bool plugins_change_code(Making *making) {
+    Reproducer with_plugins = *making->made;
+    with_plugins.llc_takes_plugins = true;
+    g_autoptr(Result) plain = stand_in_run(&making->runner, making->made, WAY_AS_TOOL);
+    g_autoptr(Result) changed = stand_in_run(&making->runner, &with_plugins, WAY_AS_TOOL);
+    return changed && changed->output &&
+           !(plain && plain->output &&
+             g_str_equal(blob_digest(plain->output)->hex, blob_digest(changed->output)->hex));
+}
+
 static void investigate_miscompile(Making *making) {
     Reproducer *made = making->made;
     made->request = request_copy(making->record->request);
@@ -343,6 +354,8 @@ static void investigate_miscompile(Making *making) {
     wrong_code_isolate(&making->runner, making->record, made);
     if (!fit_to_stock_tools(making))
         return;
+    if (made->request->plugins && making->crash->stage == STAGE_CODEGEN)
+        made->llc_takes_plugins = plugins_change_code(making);
     char *doubt = wrong_code_find_showing(&making->runner, making->record, made);
     conclude(making, doubt ? VERDICT_UNCONFIRMED : VERDICT_CONFIRMED, doubt);
 }
