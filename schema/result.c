@@ -38,6 +38,10 @@ bool status_is_failure(Status status) {
     return status != STATUS_OK && status != STATUS_ERROR;
 }
 
+bool result_failed_in_interpreter(const Result *result) {
+    return status_is_failure(result->status) && result_crash(result).stage == STAGE_RUN;
+}
+
 Crash result_crash(const Result *result) {
     return crash_from_json(result ? json_object_get(result->details, "crash") : NULL);
 }

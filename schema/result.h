@@ -36,6 +36,9 @@ bool status_from_name(const char *name, Status *status);
 /* The compiler failed, rather than the input: such a result has a "crash" and is never cached. */
 bool status_is_failure(Status status);
 
+/* A job that fails while it interprets says nothing about LLVM, so it has no record. */
+bool result_failed_in_interpreter(const Result *result);
+
 /* What these give borrows from the result. Where there is none, it has no `signature` or no `message`. */
 Crash result_crash(const Result *result); /* `result` may be NULL */
 Diagnostic result_diagnostic(const Result *result, size_t index);

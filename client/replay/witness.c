@@ -17,10 +17,10 @@ static char *doubt_of(const json_t *recorded, const json_t *report) {
 /* A check says "same" once anything was compared, so the recorded try is then made by itself. */
 static Problem *repeat_try(Connection *connection, const CrashCase *crash_case, const json_t *recorded,
                            Request *narrow, Result **result) {
+    if (!check_narrow_to_witness(narrow, recorded))
+        return problem_new(0, "unreadable", "the recorded call cannot be repeated");
     g_clear_pointer(result, result_unref);
-    return check_narrow_to_witness(narrow, recorded)
-               ? job_run_in_full(connection, narrow, crash_case->module, result)
-               : problem_new(0, "unreadable", "the recorded call cannot be repeated");
+    return job_run_in_full(connection, narrow, crash_case->module, result);
 }
 
 /* Another release of LLVM or of irmill may make up other arguments for that try. Not all that is printed for

@@ -244,7 +244,7 @@ static json_t *report_of_failure(const Result *result) {
 static void on_compared(Check *check, Result *result) {
     /* The compile has kept within the limits, so it is the interpreter that did not. */
     bool hit_limit = result->status == STATUS_TIMEOUT || result->status == STATUS_MEMORY;
-    if (hit_limit || failed_in_interpreter(result)) {
+    if (hit_limit || result_failed_in_interpreter(result)) {
         check->report = report_of_failure(result);
         return;
     }

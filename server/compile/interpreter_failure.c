@@ -1,15 +1,11 @@
 #include "server/compile/interpreter_failure.h"
 
-bool failed_in_interpreter(const Result *result) {
-    return status_is_failure(result->status) && result_crash(result).stage == STAGE_RUN;
-}
-
 char *how_job_ended(const Result *result) {
     if (result->status == STATUS_TIMEOUT)
         return g_strdup("ran out of time; timeout_ms raises the limit");
     if (result->status == STATUS_MEMORY)
         return g_strdup("ran out of memory; memory_mb raises the limit");
-    if (!failed_in_interpreter(result))
+    if (!result_failed_in_interpreter(result))
         return g_strdup("failed");
     const Crash crash = result_crash(result);
     const char *frame = crash_frame(&crash, 0);
@@ -19,7 +15,7 @@ char *how_job_ended(const Result *result) {
 }
 
 Result *plan_interpreted_run(Plan *plan, Entry *const *entries, size_t count, Problem **problem) {
-    if (!count || !failed_in_interpreter(entries[0]->result))
+    if (!count || !result_failed_in_interpreter(entries[0]->result))
         return plan_one_job(plan, entries, count, problem);
     const Result *failed = entries[0]->result;
     g_autofree char *ending = how_job_ended(failed), *message = g_strconcat("the run ", ending, NULL);

@@ -1,10 +1,7 @@
-/* A job that fails while it interprets says nothing about LLVM. So it has no record, and the user gets an
- * answer without a verdict. */
+/* What the user is told when a job fails in the interpreter: an answer without a verdict. */
 #pragma once
 
 #include "server/compile/plan.h"
-
-bool failed_in_interpreter(const Result *result);
 
 /* The end of a sentence about a job that gave no report, such as "ran out of time". */
 char *how_job_ended(const Result *result);

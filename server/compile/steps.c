@@ -1,6 +1,5 @@
 #include "server/compile/steps.h"
 
-#include "server/compile/interpreter_failure.h"
 #include "server/compile/key.h"
 #include "server/compile/other_versions.h"
 #include "server/storage/traces.h"
@@ -137,7 +136,7 @@ Entry *compile_store(const Compiler *compiler, const Task *task, Result *result)
     if (trace && uses_cache)
         traces_put(compiler->cache, &task->id, trace);
     g_autoptr(Entry) entry = task_entry(task, result);
-    if (failed_in_interpreter(result))
+    if (result_failed_in_interpreter(result))
         return g_steal_pointer(&entry);
     if (status_is_failure(result->status))
         return crash_store_add(compiler->crashes, entry, task->request, task->module, CRASH_OCCURRED);

@@ -120,7 +120,8 @@ class Run(DaemonTest):
 
     def test_a_failure_of_the_interpreter_is_no_crash_of_llvm(self) -> None:
         endless = "define i32 @main() {\n br label %a\na:\n br label %a\n}"
-        greedy = "declare i8* @calloc(i64, i64)\ndefine i32 @main() {\n call i8* @calloc(i64 250000000, i64 1) ret i32 0 }"
+        greedy = ("declare i8* @calloc(i64, i64)\n"
+                  "define i32 @main() {\n call i8* @calloc(i64 250000000, i64 1) ret i32 0 }")
         for action in "run", "check":
             for module, limit, message in ((endless, "--timeout-ms=1500", b"ran out of time"),
                                            (greedy, "--memory-mb=400", b"ran out of memory")):

@@ -95,6 +95,7 @@ class BehaviourTest(unittest.TestCase):
         singular = {"files": "file", "plugins": "plugin"}
         for name in "run", "check", "reduce", "diff":
             flags[f"irmill {name}"] |= {f"--{singular.get(field, field).replace('_', '-')}" for field in fields}
+        flags["irmill reduce"] |= flags["irmill check"] - {"--jobs", "--junit"}
         commands = re.findall(r"(?m)^  (\w+)  ", self.expect(0, "--help").stdout.decode())
         self.assertEqual(commands, re.findall(r"irmill (\w+)", " ".join(flags)))
         for name in set(commands) - {"cc", "opt", "llc"}:  # whose arguments are those of other tools

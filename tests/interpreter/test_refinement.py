@@ -141,7 +141,8 @@ class Refinement(InterpreterTest):
 
     def test_a_program_that_only_starts_its_runtime_is_not_the_same(self):
         start = "@_ZN3std2rt19lang_start_internal17h0123456789abcdefE"
-        module = PRELUDE + f"declare i32 {start}(ptr)\ndefine i32 @main() {{ %s = call i32 {start}(ptr @one) ret i32 %s }}"
+        main = f"define i32 @main() {{ %s = call i32 {start}(ptr @one) ret i32 %s }}"
+        module = PRELUDE + f"declare i32 {start}(ptr)\n{main}"
         self.assertEqual(self.report("check", module, passes="gvn")["verdict"], "inconclusive")
 
     def test_what_passes_may_assume_is_no_miscompile(self):

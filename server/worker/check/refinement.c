@@ -64,10 +64,11 @@ static void compare_scalars(void *user, const Type *scalar, size_t first_cell) {
     Values *values = user;
     Trial *trial = values->trial;
     const Cell *source = values->source + first_cell, *target = values->target + first_cell;
+    const Cell summary = cells_summary(source, scalar->cells);
     if (scalar->kind == TYPE_POINTER)
         values->refines &= cell_refines(trial, address_of_pointer(trial->source, *source, scalar->bits),
                                         address_of_pointer(trial->target, *target, scalar->bits));
-    else if (!(cells_summary(source, scalar->cells).flags & CELL_UNDEF && target->flags & CELL_POISON))
+    else if (!(summary.flags & CELL_UNDEF && target->flags & CELL_POISON))
         for (size_t i = 0; i < scalar->cells; i++)
             values->refines &= cell_refines(trial, source[i], target[i]);
 }

@@ -106,7 +106,9 @@ static void operate_on_open(ExtIntOperation operation, unsigned flags, const Typ
         all.flags |= CELL_UNSURE;
     if (all.flags & LOST) {
         value_set_words(type, result, words, all);
-    } else if (is_bitwise(operation)) {
+        return;
+    }
+    if (is_bitwise(operation)) {
         for (size_t i = 0; i < type->cells; i++)
             result[i] = bitwise(operation, words[i], a[i], b[i]);
     } else if (shifts && !summary_of(type, b).open) {

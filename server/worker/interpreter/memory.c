@@ -109,7 +109,7 @@ static inline void write_bytes(uint8_t *bytes, size_t size, uint64_t word) {
 }
 
 static inline uint64_t in_target_order(const Machine *m, uint64_t word, size_t size) {
-    return m->is_big_endian ? GUINT64_SWAP_LE_BE(word) >> (CELL_BITS - 8 * size) : word;
+    return m->is_big_endian ? GUINT64_SWAP_LE_BE(word) >> (CELL_BITS - 8 * size) % CELL_BITS : word;
 }
 
 static inline uint64_t states_of_address(size_t size) {

@@ -167,8 +167,8 @@ bool step_describe(OperandSource *source, LLVMValueRef value, LLVMOpcode opcode,
     step->is_narrow = type_is_scalar(step->type) && type_is_scalar(step->from) && step->type->cells == 1 &&
                       step->from->cells == 1;
     Operand *const operands[] = {&step->a, &step->b, &step->c};
-    for (unsigned i = 0; i < (opcode == LLVMGetElementPtr ? 1 : MIN((unsigned)LLVMGetNumOperands(value), 3));
-         i++)
+    unsigned count = opcode == LLVMGetElementPtr ? 1 : (unsigned)LLVMGetNumOperands(value);
+    for (unsigned i = 0; i < count && i < G_N_ELEMENTS(operands); i++)
         *operands[i] = source->operand_of(source, LLVMGetOperand(value, i));
     if (LLVMGetNumOperands(value) == 1)
         step->b = step->a;

@@ -56,13 +56,13 @@ static LLVMContextRef context_of(const Printer *p) {
 }
 
 static uint64_t take_integer(Printer *p, unsigned bits) {
-    Cell value[2];
+    Cell value[2] = {0};
     take(p, LLVMIntTypeInContext(context_of(p), MAX(bits, MIN(INT_BITS, p->machine->pointer_bits))), value);
     return value->bits & low_bits(bits);
 }
 
 static Cell take_pointer(Printer *p) {
-    Cell value[2];
+    Cell value[2] = {0};
     take(p, LLVMPointerType(LLVMInt8TypeInContext(context_of(p)), 0), value);
     return *value;
 }

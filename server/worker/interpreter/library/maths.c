@@ -65,16 +65,18 @@ static void inexact(Machine *m, const Invocation *call) {
     static double (*const of_two[])(double, double) = {TWO_ARGUMENTS(AS_FUNCTION)};
     const Type *type = call->step->type->element,
                *second = argument_type(call, call->step->call->count - 1)->element;
+    bool has_two = call->detail >= MATHS_pow;
     check_types(m, call, 1);
     for (size_t i = 0; i < call->step->type->count; i++) {
-        const Cell *a = lane_of(call, 0, i), *b = lane_of(call, 1, i);
+        const Cell *a = lane_of(call, 0, i), *b = has_two ? lane_of(call, 1, i) : a;
         Cell summary = float_inspect(call->step->flags, type, a, cell_chosen(0, 1));
-        if (b && second->kind == TYPE_FLOAT)
+        if (has_two && second->kind == TYPE_FLOAT)
             summary = float_inspect(call->step->flags, second, b, summary);
-        summary.flags |= b ? b->flags : 0;
+        summary.flags |= has_two ? b->flags : 0;
         uint64_t words[2];
-        ext_float_from_double(b ? of_two[call->detail - MATHS_pow](as_double(type, a), as_double(second, b))
-                                : of_one[call->detail](as_double(type, a)),
+        ext_float_from_double(has_two
+                                  ? of_two[call->detail - MATHS_pow](as_double(type, a), as_double(second, b))
+                                  : of_one[call->detail](as_double(type, a)),
                               type->llvm, words);
         float_conclude(call->step->flags, type, words, summary, call->result + i * type->cells);
     }
