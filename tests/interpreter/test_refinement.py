@@ -117,6 +117,25 @@ class Refinement(InterpreterTest):
                 self.assertEqual(report["verdict"], "inconclusive", report)
                 self.assertIn("may rightly", report["coverage"]["not_compared"][0]["reason"])
 
+    def test_a_change_of_convention_is_not_the_same(self):
+        plugin = {"plugins": "p", "file": "p:" + hashlib.sha256(WRONG_CODE.read_bytes()).hexdigest()}
+        plain, calling = "i8 @f(i8 signext %x) { ret i8 %x }", "void @f(i8 %x) { call void @take(i8 %x) ret void }"
+        for before, after in ((plain, "x86_regcallcc " + plain), ("signext " + plain, plain),
+                              (plain, plain.replace("signext", "zeroext")),
+                              (calling.replace("take(i8", "take(i8 signext"), calling)):
+            with self.subTest(before=before, after=after):
+                module = f"declare void @take(i8)\ndefine {before}\ndefine internal {after.replace('@f', '@f.after')}"
+                report = self.report("check", module, passes="take-twins", **plugin)
+                self.assertEqual(report["verdict"], "inconclusive", report)
+                self.assertIn("calling convention", report["message"])
+
+    def test_coverage_counts_the_runs_that_differ(self):
+        either = "%c = icmp eq i32 %x, 0; %u = freeze i32 undef; %y = select i1 %c, i32 5, i32 %u; ret i32 %y"
+        report = self.check(either, "ret i32 5")
+        self.assertEqual(report["verdict"], "same")
+        self.assertIn(f"Of those, {report['coverage']['not_compared'][0]['runs']} differed",
+                      report["coverage"]["summary"])
+
     def test_the_arguments_that_are_shown_can_be_given(self):
         before, after, _ = WRONG[10]
         arguments = self.check(before, after)["arguments"]

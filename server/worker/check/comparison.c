@@ -3,6 +3,7 @@
 #include "passes/ir.h"
 #include "server/worker/check/coverage.h"
 #include "server/worker/check/endings.h"
+#include "server/worker/check/handover.h"
 #include "server/worker/check/inputs.h"
 #include "server/worker/check/unchecked_promises.h"
 #include "server/worker/check/undefined_calls.h"
@@ -111,7 +112,9 @@ static void count_finding(Comparer *c, LLVMValueRef function, Finding finding, c
         c->result.expected = g_steal_pointer(&finding.expected);
         c->result.got = g_steal_pointer(&finding.got);
     }
-    if (finding.message || finding.is_uncertain)
+    bool differs = finding.message || finding.is_uncertain;
+    c->coverage.runs_that_differ += differs && c->result.verdict != VERDICT_MISCOMPILE;
+    if (differs)
         add_gap(c, GAP_UNCERTAIN, "the runs differ, but may rightly do so, since they depend on %s",
                 doubt ? doubt
                       : "an address, a frozen or uninitialised value, or an inexact floating-point result");
@@ -210,7 +213,10 @@ static const char *why_no_counterpart(const Trial *trial, LLVMValueRef function,
            : !counterpart || LLVMIsDeclaration(counterpart)    ? "the passes have removed it"
            : global_is_local(counterpart)                      ? "after the passes it is no longer exported"
            : !have_one_signature(trial, function, counterpart) ? "the passes have changed its type"
-                                                               : NULL;
+           : !handovers_are_alike((Handover){function, NULL}, (Handover){counterpart, NULL},
+                                  LLVMCountParams(function))
+               ? "the passes have changed its calling convention"
+               : NULL;
 }
 
 static void compare_function(Comparer *c, LLVMValueRef function, unsigned function_count) {

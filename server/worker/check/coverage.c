@@ -67,6 +67,9 @@ json_t *coverage_finish(Coverage *coverage, bool found_difference) {
             found_difference ? ", up to the first difference." : ", which is no proof for other runs.");
     if (runs && left_out)
         g_string_append_printf(text, " %u more could not be compared.", left_out);
+    if (runs && coverage->runs_that_differ)
+        g_string_append_printf(text, " Of those, %u differed in a way that may be allowed.",
+                               coverage->runs_that_differ);
     if (runs && missed)
         g_string_append_printf(text, " %u function%s %s not compared at all.", missed, plural(missed),
                                missed == 1 ? "was" : "were");

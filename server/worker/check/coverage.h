@@ -15,6 +15,7 @@ typedef enum {
 typedef struct {
     json_t *compared, *not_compared;
     unsigned functions, functions_compared, runs_compared, runs_left_out;
+    unsigned runs_that_differ; /* of those left out: they differ, and may be allowed to */
     bool has_made_up_answers;
     unsigned unreached; /* defined functions that no run entered */
     const char *first_unreached;

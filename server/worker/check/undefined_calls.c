@@ -1,6 +1,7 @@
 #include "server/worker/check/undefined_calls.h"
 
 #include "passes/ir.h"
+#include "server/worker/check/handover.h"
 #include "server/worker/check/inputs.h"
 #include "server/worker/check/refinement.h"
 #include "server/worker/interpreter/guards.h"
@@ -308,6 +309,10 @@ static bool arguments_refine(Trial *trial, const Record *record, const Invocatio
                            argument_cells(call, i)))
             return false;
     }
+    if (!handovers_are_alike((Handover){record->callee->llvm, record->step->source},
+                             (Handover){call->callee->llvm, call->step->source}, site->count))
+        UNSUPPORTED(trial->target, "a call of @%s with another calling convention than before",
+                    call->callee->name);
     return true;
 }
 
