@@ -198,6 +198,12 @@ static Problem *add_row(const Replay *replay, const CrashCase *crash_case, const
     return NULL;
 }
 
+static bool is_older_than_case(const json_t *row, const CrashCase *crash_case) {
+    const char *own = json_text_or_empty(json_object_get(crash_case->record, "result"), "llvm_version"),
+               *version = json_text_or_empty(row, "llvm_version");
+    return strverscmp(version, own) < 0;
+}
+
 /* The verdict is that of the newest release that could run the case. */
 static Outcome tell_table(const Replay *replay, const char *source, const CrashCase *crash_case,
                           const json_t *rows, json_t *test) {
@@ -215,9 +221,12 @@ static Outcome tell_table(const Replay *replay, const char *source, const CrashC
         is_in_doubt = history_finding(newest) >= FINDING_NOT_TRIED;
     }
     Finding finding = newest ? history_finding(newest) : FINDING_NOT_TRIED;
-    Outcome outcome = finding == FINDING_COMPILES     ? OUTCOME_OK
-                      : finding == FINDING_SAME_CRASH ? OUTCOME_COMPILER_FAILED
-                                                      : OUTCOME_OTHER_FAILURE;
+    /* A release from before the bug has not mended it. */
+    bool is_too_old = finding == FINDING_COMPILES && is_older_than_case(newest, crash_case);
+    is_in_doubt |= is_too_old;
+    Outcome outcome = finding == FINDING_COMPILES && !is_too_old ? OUTCOME_OK
+                      : finding == FINDING_SAME_CRASH            ? OUTCOME_COMPILER_FAILED
+                                                                 : OUTCOME_OTHER_FAILURE;
     const char *verdict = verdict_of(outcome, is_in_doubt, crash_case_is_miscompile(crash_case));
     g_autofree char *summary = history_summary(rows), *details = json_dumps(sorted, JSON_INDENT(2));
     json_set_text(test, "message", summary);
@@ -229,8 +238,9 @@ static Outcome tell_table(const Replay *replay, const char *source, const CrashC
                    json_pack("{sO so}", "versions", sorted, "history", history_bounds(rows)));
         return outcome;
     }
-    terminal_print(stdout, "%s: %s%s%s\n", source, verdict, newest ? " on LLVM " : "",
-                   json_text_or_empty(newest, "llvm_version"));
+    terminal_print(stdout, "%s: %s%s%s%s\n", source, verdict, newest ? " on LLVM " : "",
+                   json_text_or_empty(newest, "llvm_version"),
+                   is_too_old ? ", which is older than the release that failed" : "");
     history_table_print(stdout, rows);
     return outcome;
 }

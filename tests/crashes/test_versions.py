@@ -44,6 +44,11 @@ class Versions(DaemonTest):
         self.assertEqual(findings[1:], ["same_crash", "compiles"])
         self.assertEqual((history["last_with_bug"], history["mended_in"]), ("19", "22"))
 
+    def test_an_older_release_has_mended_nothing(self) -> None:
+        module = ROOT / "examples/wrong-code.ll"
+        crash = json.loads(self.expect(6, "check", "--json", "--llvm=22", "--passes=default<O2>", module))["crash"]
+        self.assertRegex(self.expect(5, "replay", crash["id"], "--llvm=19,19"), "cannot tell on LLVM 19.*is older")
+
     def test_a_release_that_cannot_run_the_case_tells_nothing(self) -> None:
         findings, history = self.table(3, NEW_SYNTAX, llvm="22", **CRASH)
         self.assertEqual(findings, ["cannot_read", "cannot_read", "same_crash"])
