@@ -5,8 +5,9 @@
 #include "server/common/log.h"
 #include "server/jobs/build_stamp.h"
 
-/* A file that does not start is not tried with every request. One that has changed is. */
-enum { FIRST_RETRY_MS = 200, LAST_RETRY_MS = 60000 };
+/* A file that does not start is not tried with every request. One that has changed is. Requests that
+ * concern all toolchains wait for a try, so a slow one is followed by a longer pause. */
+enum { FIRST_RETRY_MS = 200, LAST_RETRY_MS = 60000, PAUSE_PER_TRY = 10 };
 
 struct Program {
     char *toolchain, *path;
@@ -97,6 +98,7 @@ static Worker *start_build(Program *program) {
     if (has_failed && g_get_monotonic_time() < program->next_try)
         return NULL;
     g_clear_error(&program->fault);
+    gint64 began = g_get_monotonic_time();
     Worker *worker =
         worker_start(program->toolchain, program->path, program->kind, program->options, &program->fault);
     if (worker) {
@@ -105,7 +107,8 @@ static Worker *start_build(Program *program) {
     }
     log_line("%s", program->fault->message);
     program->retry_ms = has_failed ? MIN(program->retry_ms * 2, LAST_RETRY_MS) : FIRST_RETRY_MS;
-    program->next_try = g_get_monotonic_time() + program->retry_ms * G_TIME_SPAN_MILLISECOND;
+    gint64 now = g_get_monotonic_time();
+    program->next_try = now + MAX(program->retry_ms * G_TIME_SPAN_MILLISECOND, (now - began) * PAUSE_PER_TRY);
     return NULL;
 }
 

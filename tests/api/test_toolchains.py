@@ -2,6 +2,7 @@
 # mypy: allow-untyped-calls, no-warn-return-any
 import os
 import tempfile
+import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -101,6 +102,14 @@ class Toolchains(unittest.TestCase):
         status, message = refusal_at_start(BUILD / "irmilld", self.folder / "db", *flags)
         self.assertEqual(status, 1)
         self.assertIn("irmilld: " + str(self.folder / "irmill-worker-22 cannot run a job"), message)
+
+    def test_a_worker_that_is_slow_to_fail_does_not_hold_up_every_request(self) -> None:
+        self.install("19", "sleep 1; exit 127")
+        daemon = self.serve(["22"])
+        self.assertEqual(daemon.request("/v1/info").json["broken_toolchains"], ["19"])
+        starts = self.starts()
+        time.sleep(0.4)  # longer than the pause after a quick failure
+        self.assertEqual((daemon.request("/v1/info").json["broken_toolchains"], self.starts()), (["19"], starts))
 
     def test_a_name_that_is_no_number_counts_by_its_version(self) -> None:
         self.assertEqual(self.serve(["1", "trunk"]).request("/v1/info").json["default_llvm"], "trunk")
