@@ -12,6 +12,9 @@
 
 #define CHECK_RUNS_ONE_TARGET "machine code is run only for x86-64 with ELF"
 
+/* The message about a function's result. That of a program is its exit status. */
+#define CHECK_RESULT_DIFFERS "the result differs"
+
 /* The entry of a driver for a module that has a main. The linker's --wrap=main calls it. */
 #define CHECK_WRAPPED_MAIN "__wrap_main"
 

@@ -27,6 +27,12 @@ class Miscompiles(DaemonTest):
         self.assertEqual(self.check(result["ir"], *with_plugin())["verdict"], "miscompile")
         self.assertEqual(self.daemon.client("replay", result["crash"]["id"]).returncode, 3)
 
+    def test_main_stays_one_that_a_script_can_run(self):
+        module = PROGRAM.replace("call i32 @widen(i8 %x)", "sext i8 %x to i32")
+        result = self.reduce(module, "--miscompile", *with_plugin())
+        self.assertRegex(result["ir"], r"define (i\d+|void) @main\((i\d+ [^,]*(, ptr [^,]*){0,2})?\)")
+        self.assertFalse(result["check"].get("arguments"), result["check"])
+
     def test_a_record_brings_its_plugin_and_its_call(self):
         crash = self.check(FILLER + WIDEN, *with_plugin(), "--function", "widen", "--arguments=-3")["crash"]
         result = self.reduce("", "--crash", crash["id"])

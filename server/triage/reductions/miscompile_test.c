@@ -36,6 +36,14 @@ static bool is_elusive(const Entry *entry) {
     return strstr(got, "poison") || strstr(got, "undef");
 }
 
+/* A main that no C library could call. No script can run it, not even with a driver. */
+static bool calls_odd_main(const Search *search, const Entry *entry) {
+    const json_t *report = check_report_of(entry->result);
+    return g_str_equal(json_text_or_empty(report, "function"), "main") &&
+           ((*json_text_or_empty(report, "arguments") && !search->best.request->arguments) ||
+            g_str_equal(json_text_or_empty(report, "message"), CHECK_RESULT_DIFFERS));
+}
+
 static Entry *shows(Search *search, const Trial *trial) {
     /* A check makes up the answers of what is only declared, which no linker does. */
     if (trial->module && definitions_are_lost(search->best.module, trial->module))
@@ -45,7 +53,8 @@ static Entry *shows(Search *search, const Trial *trial) {
     if (search->stage == STAGE_PASSES)
         request->check_step = check_step_text(&(CheckStep){.kind = CHECK_STEP_COMPARE});
     g_autoptr(Entry) entry = search_run(search, &(Trial){.request = request, .module = trial->module}, NULL);
-    if (!is_at_same_stage(search, entry))
+    if (!is_at_same_stage(search, entry) ||
+        (calls_odd_main(search, entry) && !calls_odd_main(search, search->witness)))
         return NULL;
     /* The guilty pass alone may well give poison where the whole pipeline gave a value. */
     bool is_shrinking = g_strcmp0(search->phase, "module") == 0;

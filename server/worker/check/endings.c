@@ -1,5 +1,6 @@
 #include "server/worker/check/endings.h"
 
+#include "schema/check.h"
 #include "server/worker/check/refinement.h"
 #include "server/worker/check/undefined_calls.h"
 #include "server/worker/check/visible_memory.h"
@@ -91,7 +92,7 @@ void endings_compare(Trial *trial) {
     else if (source->run.has_exited && !cell_refines(trial, status_of(source), status_of(target)))
         note_endings(trial, "the exit status differs");
     else if (expected && got && !value_refines(trial, trial->function->result_type, expected, got))
-        note_endings(trial, "the result differs");
+        note_endings(trial, CHECK_RESULT_DIFFERS);
     else if (!source->run.has_exited && !trial->finding.message)
         visible_memory_compare(trial, expected, got);
 }
