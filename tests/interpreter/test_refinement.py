@@ -129,6 +129,16 @@ class Refinement(InterpreterTest):
                 self.assertEqual(report["verdict"], "inconclusive", report)
                 self.assertIn("calling convention", report["message"])
 
+    def test_a_header_s_copy_of_a_library_function_hides_nothing(self):
+        plugin = {"plugins": "p", "file": "p:" + hashlib.sha256(WRONG_CODE.read_bytes()).hexdigest()}
+        module = """declare i32 @atoi(ptr)
+                    define {} i64 @atol(ptr %p) {{ %n = call i32 @atoi(ptr %p) %w = sext i32 %n to i64 ret i64 %w }}
+                    @text = constant [3 x i8] c"-5\\00"
+                    define i64 @f() {{ %n = call i64 @atol(ptr @text) ret i64 %n }}"""
+        for linkage, verdict in ("available_externally", "miscompile"), ("weak", "inconclusive"):
+            report = self.report("check", module.format(linkage), passes="drop-signs", function="f", **plugin)
+            self.assertEqual(report["verdict"], verdict, report)
+
     def test_coverage_counts_the_runs_that_differ(self):
         either = "%c = icmp eq i32 %x, 0; %u = freeze i32 undef; %y = select i1 %c, i32 5, i32 %u; ret i32 %y"
         report = self.check(either, "ret i32 5")

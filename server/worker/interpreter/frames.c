@@ -100,7 +100,8 @@ void frames_push(Machine *m, Function *function, const Call *call) {
         UNSUPPORTED(m, "calls that are more than %d deep", MOST_CALL_DEPTH);
     if (function->effects & EXT_NO_RECURSE && function->activations && m->threads->len == 1)
         UNDEFINED(m, "@%s is marked norecurse, and is called within itself", function->name);
-    if (function->has_library_name)
+    /* What is available externally is a copy of the library's own, as glibc's headers have of atoi. */
+    if (function->has_library_name && LLVMGetLinkage(function->llvm) != LLVMAvailableExternallyLinkage)
         machine_doubt(m, "a function that the module defines under a name from the library");
     Cell *cells = frames_make_room(m, function->frame_cells);
     Frame frame = {.function = function,
