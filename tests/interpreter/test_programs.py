@@ -70,6 +70,14 @@ class Programs(InterpreterTest):
             report = self.report("run", kernel, function="reverse", arguments=f"i32{list(range(16))}")
             self.assertEqual(report.get("memory"), [f"i32{expected}"], report)
 
+    def test_a_kernel_without_a_target_stays_one_when_its_last_intrinsic_goes(self):
+        module = """declare i32 @llvm.amdgcn.workitem.id.x()
+            define amdgpu_kernel void @count(ptr addrspace(1) %p) {
+              atomicrmw add ptr addrspace(1) %p, i32 1 monotonic
+              ret void
+            }"""
+        self.assertEqual(self.report("check", module, passes="globalopt")["verdict"], "same")
+
     def check_with_faulty(self, name, module):
         done = self.daemon.client("check", "--json", "--plugin", WRONG_CODE, "--passes",
                                   f"function(sroa,instcombine,{name},early-cse)", stdin=module.encode())

@@ -308,7 +308,7 @@ static Comparison compare(LLVMModuleRef before, LLVMModuleRef after, const Rival
                   .coverage = coverage_new(),
                   .is_always_undefined = true,
                   .written = {.text = options->arguments, .make_buffer = inputs_buffer, .user = &c.trial}};
-    const Surroundings surroundings = {undefined_calls_answer, inputs_fill, inputs_page_at, &c.trial};
+    const Surroundings surroundings = {undefined_calls_answer, inputs_fill, inputs_page_at, &c.trial, before};
     g_autoptr(Machine) source = machine_new(before, &surroundings);
     g_autoptr(Machine) target = after ? machine_new(after, &surroundings) : NULL;
     c.trial = (Trial){.source = source,

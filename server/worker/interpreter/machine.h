@@ -88,6 +88,8 @@ typedef struct {
     void (*fill)(Machine *m, Object *object);
     Object *(*object_at)(Machine *m, uint64_t address); /* for a pointer that is only a number */
     void *user;
+    /* The module before the passes. They may drop what alone shows that it is for a GPU. */
+    LLVMModuleRef original;
 } Surroundings;
 
 /* All of this is zero when a run starts. */

@@ -32,7 +32,7 @@ static uint64_t annotation(const Machine *m, LLVMValueRef function, const char *
 bool gpu_suits_module(const Machine *m) {
     if (*LLVMGetTarget(m->module))
         return machine_targets(m, "amdgcn") || machine_targets(m, "nvptx");
-    FOR_EACH_FUNCTION (function, m->module)
+    FOR_EACH_FUNCTION (function, m->surroundings.original ? m->surroundings.original : m->module)
         if (g_str_has_prefix(ir_name(function), "llvm.amdgcn.") ||
             g_str_has_prefix(ir_name(function), "llvm.nvvm."))
             return true;
