@@ -86,7 +86,8 @@ class Diagnostics(DaemonTest):
         if not {"14", "22"} <= set(VERSIONS):
             self.skipTest("needs LLVM 14 and 22")
         only_old = "@g = global i32 0\n@h = global i64 zext (i32 ptrtoint (i32* @g to i32) to i64)\n"
-        self.assertIn("set llvm to 14", self.first_error(only_old)["hint"])
+        last_reader = max(int(llvm) for llvm in VERSIONS if int(llvm) < 18)
+        self.assertIn(f"set llvm to {last_reader}", self.first_error(only_old)["hint"])
         new_bitcode = stock("opt-22", stdin=LOOP)
         self.assertRegex(self.first_error(new_bitcode, llvm="14")["hint"], "comes from LLVM 22.*set llvm to 22")
         self.assertNotIn("hint", self.first_error("define nonsense"))
