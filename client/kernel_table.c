@@ -2,9 +2,11 @@
 
 #include "client/terminal.h"
 
-static const struct {
+typedef struct {
     const char *heading, *member;
-} columns[] = {
+} Column;
+
+static const Column amd_columns[] = {
     {"SGPRs", "sgprs"},
     {"VGPRs", "vgprs"},
     {"AGPRs", "agprs"},
@@ -13,26 +15,54 @@ static const struct {
     {"SGPR spills", "sgpr_spills"},
     {"VGPR spills", "vgpr_spills"},
     {"Occupancy", "occupancy"},
+    {0},
 };
+
+static const Column nvidia_columns[] = {
+    {"Registers", "registers"},
+    {"Shared bytes", "shared_bytes"},
+    {"Stack bytes", "stack_bytes"},
+    {"Spill store bytes", "spill_store_bytes"},
+    {"Spill load bytes", "spill_load_bytes"},
+    {0},
+};
+
+/* 0 unless they are a fat binary's. */
+static int width_of_gpus(const json_t *kernels) {
+    size_t width = 0;
+    for (size_t row = 0; row < json_array_size(kernels); row++)
+        width = MAX(width, strlen(json_text_or_empty(json_array_get(kernels, row), "cpu")));
+    return (int)width;
+}
+
+static void print_heading(FILE *stream, const Column *columns, int gpu_width) {
+    if (gpu_width)
+        terminal_print_styled(stream, STYLE_BOLD, "%-*s  ", gpu_width, "GPU");
+    for (const Column *column = columns; column->heading; column++)
+        terminal_print_styled(stream, STYLE_BOLD, "%s  ", column->heading);
+    terminal_print_styled(stream, STYLE_BOLD, "Kernel\n");
+}
 
 /* The name comes last, since a mangled one can be longer than the screen. */
 void kernel_table_print(FILE *stream, const json_t *kernels) {
-    bool has_heading = false;
+    const Column *columns = NULL;
+    int gpu_width = width_of_gpus(kernels);
     for (size_t row = 0; row < json_array_size(kernels); row++) {
         const json_t *kernel = json_array_get(kernels, row),
                      *resources = json_object_get(kernel, "resources");
         const char *name = json_get_text(kernel, "name");
         if (!resources || !name)
             continue;
-        for (size_t i = 0; !has_heading && i < G_N_ELEMENTS(columns); i++)
-            terminal_print_styled(stream, STYLE_BOLD, "%s  ", columns[i].heading);
-        if (!has_heading)
-            terminal_print_styled(stream, STYLE_BOLD, "Kernel\n");
-        has_heading = true;
-        for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
-            const json_t *value = json_object_get(resources, columns[i].member);
+        if (!columns) {
+            columns = json_object_get(resources, "registers") ? nvidia_columns : amd_columns;
+            print_heading(stream, columns, gpu_width);
+        }
+        if (gpu_width)
+            terminal_print(stream, "%-*s  ", gpu_width, json_text_or_empty(kernel, "cpu"));
+        for (const Column *column = columns; column->heading; column++) {
+            const json_t *value = json_object_get(resources, column->member);
             g_autofree char *cell = json_is_integer(value) ? json_to_text(value) : g_strdup("-");
-            terminal_print(stream, "%*s  ", (int)strlen(columns[i].heading), cell);
+            terminal_print(stream, "%*s  ", (int)strlen(column->heading), cell);
         }
         terminal_print(stream, "%s\n", name);
     }

@@ -1,5 +1,6 @@
 # The daemon. All of it but main() is an archive, which unit tests link too.
-DAEMON_SOURCES := $(filter-out server/main.c server/worker/% server/triage/reductions/programs/%,$(call sources_in,server))
+DAEMON_SOURCES := $(filter-out server/main.c server/worker/% server/jobs/programs/% server/triage/reductions/programs/%,\
+	$(call sources_in,server))
 DAEMON_LIBS := -lmicrohttpd -lsqlite3 -lzstd -larchive -lm -pthread
 
 all: $(BUILD)/irmilld

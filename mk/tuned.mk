@@ -5,7 +5,7 @@
 TUNED := $(BUILD)/tuned
 TUNING := $(BUILD)/tune
 TUNED_WORKER := irmill-worker-22
-UNTUNED_PROGRAMS = irmilld irmill $(REDUCTION_PROGRAMS) $(filter-out $(TUNED_WORKER),$(WORKERS:%=irmill-worker-%)) \
+UNTUNED_PROGRAMS = irmilld irmill $(CONFINED_PROGRAMS) $(filter-out $(TUNED_WORKER),$(WORKERS:%=irmill-worker-%)) \
 	$(PLUGIN_WORKERS:%=irmill-plugins-%)
 
 # By its real path, beside which it finds its run-time libraries.

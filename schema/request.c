@@ -324,6 +324,11 @@ static Problem *check_action(const Request *request) {
                                                   "a run interprets IR, so emit cannot be %s",
                                                   emit_names[request->emit]),
                                  g_strdup("a check covers the back end too"));
+    if (emit_is_planned(request->emit) && (request->action == ACTION_CHECK || request->trace))
+        return problem_with_hint(
+            problem_in_field("invalid_value", "emit", "a %s is of one job, but %s takes several",
+                             request->trace ? "trace" : "check", emit_names[request->emit]),
+            g_strdup("emit ptx or hsaco, for one GPU"));
     if (!check_step_parse(request->check_step, &(CheckStep){0}))
         return problem_in_field(
             "invalid_value", "check_step",
@@ -408,4 +413,8 @@ bool emit_may_run(Emit emit) {
 
 bool emit_is_text(Emit emit) {
     return emit == EMIT_IR || emit == EMIT_ASM || emit == EMIT_PTX;
+}
+
+bool emit_is_planned(Emit emit) {
+    return emit == EMIT_CUBIN || emit == EMIT_FATBIN;
 }

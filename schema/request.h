@@ -9,7 +9,17 @@
 #include <stdint.h>
 
 /* In each enum the first value is the default, and the order is that of the field's choices. */
-typedef enum { EMIT_IR, EMIT_BITCODE, EMIT_ASM, EMIT_OBJ, EMIT_PTX, EMIT_HSACO, EMIT_NONE } Emit;
+typedef enum {
+    EMIT_IR,
+    EMIT_BITCODE,
+    EMIT_ASM,
+    EMIT_OBJ,
+    EMIT_PTX,
+    EMIT_HSACO,
+    EMIT_CUBIN,
+    EMIT_FATBIN,
+    EMIT_NONE
+} Emit;
 typedef enum { CODEGEN_O2, CODEGEN_O0, CODEGEN_O1, CODEGEN_O3 } CodegenLevel;
 typedef enum { GPU_MATH_PRECISE, GPU_MATH_FAST } GpuMath;
 typedef enum { HEAP_SYSTEM, HEAP_SCRIBBLED } Heap;
@@ -131,3 +141,4 @@ const char *heap_name(Heap heap);
 bool emit_runs_codegen(Emit emit);
 bool emit_may_run(Emit emit); /* on the server, if it is for that target */
 bool emit_is_text(Emit emit);
+bool emit_is_planned(Emit emit); /* no worker makes it: the daemon does, from the outputs of several jobs */

@@ -6,7 +6,8 @@ enum { MOST_TRIES = 100000 };
 #define MOST_STEPS INT64_C(1000000000000)
 
 const char *const action_names[] = {"compile", "run", "check", NULL};
-const char *const emit_names[] = {"ir", "bitcode", "asm", "obj", "ptx", "hsaco", "none", NULL};
+const char *const emit_names[] = {"ir",    "bitcode", "asm",    "obj",  "ptx",
+                                  "hsaco", "cubin",   "fatbin", "none", NULL};
 static const char *const codegen_levels[] = {"2", "0", "1", "3", NULL};
 static const char *const gpu_maths[] = {"precise", "fast", NULL};
 static const char *const heaps[] = {"system", "scribbled", NULL};
@@ -25,7 +26,8 @@ const RequestField request_fields[] = {
     {FIELD(passes, TEXT), .limit = SCRIPT, .value_name = "PIPELINE",
      .help = "The passes to run, in the syntax of opt -passes"},
     {FIELD(triple, TEXT), .limit = WORD, .value_name = "TRIPLE", .help = "The target triple, as -mtriple"},
-    {FIELD(cpu, TEXT), .limit = WORD, .value_name = "CPU", .help = "The target CPU or GPU, as -mcpu"},
+    {FIELD(cpu, TEXT), .limit = WORD, .value_name = "CPU",
+     .help = "The target CPU or GPU, as -mcpu; for fatbin, several with commas"},
     {FIELD(features, TEXT), .limit = LINE, .value_name = "+A,-B", .help = "Target features, as -mattr"},
     {FIELD(data_layout, TEXT), .limit = LINE, .value_name = "LAYOUT",
      .help = "The data layout for the passes, as opt -data-layout"},

@@ -51,12 +51,14 @@ static bool start_service(Service *service, GError **error) {
     service->access = access_open(settings, error);
     service->database = service->access ? database_open(settings->db, error) : NULL;
     service->libraries = service->database ? libraries_find(settings, error) : NULL;
-    if (!service->libraries)
+    service->cuda_tools = service->libraries ? cuda_tools_find(settings, error) : NULL;
+    if (!service->cuda_tools)
         return false;
     WorkerOptions options = {.spares = (unsigned)settings->workers,
                              .unsandboxed = settings->unsafe_no_sandbox,
                              .idle_ms = settings->worker_idle_ms,
                              .libraries = service->libraries,
+                             .cuda_tools = service->cuda_tools,
                              .primed = settings->prime};
     service->toolchains = toolchains_start(settings->worker_dir, settings->default_llvm, &options, error);
     if (!service->toolchains)
@@ -67,8 +69,9 @@ static bool start_service(Service *service, GError **error) {
     service->reply_budget = reply_budget_new(settings->reply_budget);
     service->file_budget = reply_budget_new(settings->body_budget);
     service->scheduler = scheduler_start(settings, error);
-    service->compiler = (Compiler){settings,         service->libraries, service->toolchains, service->cache,
-                                   service->crashes, service->scheduler, service->file_budget};
+    service->compiler =
+        (Compiler){settings,         service->libraries, service->toolchains,  service->cache,
+                   service->crashes, service->scheduler, service->file_budget, service->cuda_tools};
     service->reductions = reductions_new(&service->compiler);
     return service->scheduler != NULL;
 }
@@ -82,6 +85,7 @@ static void stop_service(Service *service) {
     g_clear_pointer(&service->file_budget, reply_budget_free);
     g_clear_pointer(&service->cache, cache_close);
     g_clear_pointer(&service->toolchains, toolchains_stop);
+    g_clear_pointer(&service->cuda_tools, cuda_tools_free);
     g_clear_pointer(&service->libraries, libraries_free);
     g_clear_pointer(&service->database, database_close);
     g_clear_pointer(&service->access, access_close);

@@ -85,7 +85,9 @@ static Problem *prepare(Compile *compile) {
         options->operands = g_strdupv((char *[]){"-", NULL});
     compile->outputs.emit = compile->explain_key ? EMIT_NONE : compile->request->emit;
     compile->outputs.is_in_json = options->json;
-    Problem *problem = outputs_prepare(&compile->outputs, options->operands, compile->request->cpu);
+    /* The GPUs of a fat binary share one request, and one file. */
+    const char *cpus = compile->request->emit == EMIT_FATBIN ? NULL : compile->request->cpu;
+    Problem *problem = outputs_prepare(&compile->outputs, options->operands, cpus);
     if (!problem && compile->junit)
         compile->tests = untried_tests(&compile->outputs);
     if (!problem && g_strv_contains((const char *const *)options->operands, "-"))
@@ -237,6 +239,7 @@ const Command compile_command = {
     .examples = "  irmill compile --passes 'default<O2>' a.ll\n"
                 "  irmill compile --emit ptx --cpu sm_90 kernel.bc -o kernel.ptx\n"
                 "  irmill compile --emit hsaco --cpu gfx90a,gfx942 kernel.ll -o kernel.hsaco\n"
+                "  irmill compile --emit fatbin --cpu sm_80,sm_90 kernel.ll -o kernel.fatbin\n"
                 "  irmill compile -j 8 --emit obj --out-dir objects modules/\n"
                 "  irmill compile --passes dot-cfg --emit none --artifacts graphs a.ll\n"
                 "  clang -S -emit-llvm -o - a.c | irmill compile --emit asm\n",

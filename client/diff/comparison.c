@@ -106,7 +106,11 @@ static Problem *add_output_text(Connection *connection, const Sides *sides, Blob
     Request readable = *sides->of[0].request;
     if (emit_is_text(readable.emit))
         return add_text(sides, "", sides->of[0].result->output, sides->of[1].result->output, text);
-    readable.emit = readable.emit == EMIT_BITCODE ? EMIT_IR : EMIT_ASM;
+    if (readable.emit == EMIT_FATBIN)
+        return NULL; /* no one text stands for several GPUs */
+    readable.emit = readable.emit == EMIT_BITCODE ? EMIT_IR
+                    : readable.emit == EMIT_CUBIN ? EMIT_PTX
+                                                  : EMIT_ASM;
     g_auto(Sides) again = {0};
     for (int i = 0; i < 2; i++) {
         Problem *problem = run_side(connection, &readable, sides->of[i].request->llvm, module, &again.of[i]);

@@ -83,6 +83,8 @@ static const Setting table[] = {
      .help = "Where ocml.bc and ockl.bc are; by default where ROCm or Debian puts them"},
     {SETTING(libclc_dir, TEXT, "FOLDER"),
      .help = "Where libclc's bitcode is; by default where Debian puts it"},
+    {SETTING(ptxas_dir, TEXT, "FOLDER"),
+     .help = "Where NVIDIA's ptxas and fatbinary are, or none; by default where CUDA puts them"},
     {SETTING(prime, LIST, "TARGET"), .work_out = default_prime,
      .help = "Build target machines for [LLVM:]TRIPLE/CPU[/FEATURE+...] ahead of need, or for none; may be "
              "repeated"},

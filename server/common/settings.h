@@ -9,7 +9,7 @@
 /* Sizes are in bytes. A text without a default may be NULL; a list may be empty. */
 typedef struct {
     char *listen, *db, *node, *default_llvm, *worker_dir, *web_dir;
-    char *libdevice_dir, *rocm_dir, *libclc_dir;
+    char *libdevice_dir, *rocm_dir, *libclc_dir, *ptxas_dir;
     GStrv prime;
     int64_t workers, worker_idle_ms, queue_size;
     int64_t cache_size, hot_cache_size;

@@ -2,6 +2,7 @@
 
 #include "schema/check.h"
 #include "server/compile/interpreter_failure.h"
+#include "server/compile/ledger.h"
 #include "server/compile/miscompile.h"
 
 /* A job decides nothing but its own result, so it cannot keep a plan going. */
@@ -278,15 +279,6 @@ static Check *start(Plan *plan) {
     return check;
 }
 
-static void add_timings(json_t *sums, const Result *result) {
-    const char *stage;
-    const json_t *time;
-    json_object_foreach (json_object_get(result->details, "timings_ms"), stage, time)
-        json_object_set_new(
-            sums, stage,
-            json_real(json_number_value(json_object_get(sums, stage)) + json_number_value(time)));
-}
-
 /* All that the compile told, with the report, and in place of its output the guilty pass's input. */
 static Result *conclude(const Check *check) {
     Result *result = result_new(STATUS_OK, check->before_pass ? EMIT_IR : EMIT_NONE);
@@ -301,22 +293,16 @@ static Result *conclude(const Check *check) {
     return result;
 }
 
-static Result *plan_check(Plan *plan, Entry *const *entries, size_t count, Problem **problem) {
+Result *plan_check(Plan *plan, Entry *const *entries, size_t count, Problem **problem) {
     Check *check = count ? plan_state(plan) : start(plan);
     if (count) {
         Listener *listener = check->listener;
         check->listener = NULL;
-        add_timings(check->timings, entries[0]->result);
+        ledger_add_timings(check->timings, entries[0]->result);
         listener(check, entries[0]->result);
     }
     *problem = g_steal_pointer(&check->problem);
     if (*problem || check->listener)
         return NULL;
     return check->failure ? result_ref(check->failure) : conclude(check);
-}
-
-PlanStep *plan_for(const Request *request) {
-    if (request->action == ACTION_RUN)
-        return plan_interpreted_run;
-    return request->action == ACTION_CHECK && !request->check_step ? plan_check : plan_one_job;
 }

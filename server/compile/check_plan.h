@@ -10,5 +10,4 @@
 
 #include "server/compile/plan.h"
 
-/* The first step of the plan that answers this request. */
-PlanStep *plan_for(const Request *request);
+PlanStep plan_check;

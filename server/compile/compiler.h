@@ -14,4 +14,5 @@ typedef struct {
     CrashStore *crashes;
     Scheduler *scheduler;
     ReplyBudget *file_budget; /* of the stored files that jobs hold */
+    CudaTools *cuda_tools;
 } Compiler;

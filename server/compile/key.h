@@ -1,11 +1,10 @@
 /* A result's key: the digest of everything that can change the result. */
 #pragma once
 
-#include "server/jobs/worker.h"
+#include "server/compile/task.h"
 
-/* What goes into the key. Equal requests give equal JSON, member for member. */
-json_t *key_ingredients(const Digest *module, const Request *request, const FileSet *libraries,
-                        const Worker *worker);
+/* What goes into the key of a settled task. Equal requests give equal JSON, member for member. */
+json_t *key_ingredients(const Task *task, const Digest *module);
 
-/* SHA-256 of the compact text of the above. */
-Digest key_of(const Digest *module, const Request *request, const FileSet *libraries, const Worker *worker);
+/* The digest of the above. */
+Digest key_of(const Task *task, const Digest *module);

@@ -12,6 +12,7 @@ typedef struct {
     Task task;
     JobWaiter waiter;
     Entry *entry;
+    bool was_hit;
 } Part;
 
 /* Reference-counted. */
@@ -27,6 +28,7 @@ struct Plan {
     GDestroyNotify free_state;
     GPtrArray *parts; /* of this round */
     guint started;    /* how many of them */
+    GArray *hits;     /* of bool, for the last round */
     bool has_failed_job, has_left_jobs;
 
     GMutex lock; /* guards all below, and the parts' entries */
@@ -46,6 +48,7 @@ static void free_part(void *data) {
 static void clear_plan(void *box) {
     Plan *plan = box;
     g_ptr_array_unref(plan->parts);
+    g_array_unref(plan->hits);
     problem_free(plan->problem);
     g_mutex_clear(&plan->lock);
 }
@@ -57,6 +60,14 @@ void plan_unref(Plan *plan) {
 
 const Task *plan_task(const Plan *plan) {
     return &plan->task;
+}
+
+const Compiler *plan_compiler(const Plan *plan) {
+    return plan->compiler;
+}
+
+bool plan_was_hit(const Plan *plan, size_t job) {
+    return g_array_index(plan->hits, bool, job);
 }
 
 void plan_set_state(Plan *plan, void *state, GDestroyNotify free_state) {
@@ -94,6 +105,16 @@ Problem *plan_ask(Plan *plan, const Request *request, Blob *module) {
     return NULL;
 }
 
+void plan_ask_tool(Plan *plan, const Request *request, CudaCall *call) {
+    Task task = task_copy(&plan->task);
+    request_free(task.request);
+    task.request = request_copy(request);
+    task.call = cuda_call_ref(call);
+    Digest key = cuda_call_key(call);
+    task.id = entry_id(plan->task.id.space, &key);
+    add_part(plan, task);
+}
+
 Result *plan_one_job(Plan *plan, Entry *const *entries, size_t count, G_GNUC_UNUSED Problem **problem) {
     if (count)
         return result_ref(entries[0]->result);
@@ -120,6 +141,7 @@ static void start_part(Plan *plan, Part *part) {
     part->waiter = (JobWaiter){.notify = on_part_over, .data = part};
     bool has_missed = entry_id_equal(&part->task.id, &plan->task.id);
     g_autoptr(Entry) entry = has_missed ? NULL : compile_look_up(plan->compiler, &part->task, MAY_WAIT, NULL);
+    part->was_hit = entry != NULL;
     g_autoptr(Problem) problem = entry ? NULL : compile_gather(plan->compiler, &part->task);
     if (entry || problem)
         on_part_over(part, entry, problem);
@@ -163,6 +185,9 @@ static Entry *store_result(Plan *plan, Result *result, const GPtrArray *entries)
 
 /* Ends a round. It gives a result or a problem, or else the plan has the next round's parts. */
 static Result *call_step(Plan *plan, const GPtrArray *entries, Problem **problem) {
+    g_array_set_size(plan->hits, 0);
+    for (guint i = 0; i < plan->parts->len; i++)
+        g_array_append_val(plan->hits, ((Part *)plan->parts->pdata[i])->was_hit);
     g_ptr_array_set_size(plan->parts, 0);
     plan->started = 0;
     Result *result = plan->step(plan, (Entry *const *)entries->pdata, entries->len, problem);
@@ -251,7 +276,8 @@ static Plan *new_plan(const Compiler *compiler, const Task *task, PlanStep *step
     *plan = (Plan){.compiler = compiler,
                    .task = task_copy(task),
                    .step = step,
-                   .parts = g_ptr_array_new_with_free_func(free_part)};
+                   .parts = g_ptr_array_new_with_free_func(free_part),
+                   .hits = g_array_new(false, false, sizeof(bool))};
     g_mutex_init(&plan->lock);
     return plan;
 }

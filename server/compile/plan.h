@@ -39,10 +39,18 @@ Entry *plan_run_blocking(const Compiler *compiler, const Task *task, PlanStep *s
 /* The rest is for steps. */
 
 const Task *plan_task(const Plan *plan);
+const Compiler *plan_compiler(const Plan *plan);
+
+/* Whether that one of the step's entries came from the cache. No output may depend on it. */
+bool plan_was_hit(const Plan *plan, size_t job);
 
 /* Adds a job to the next round, with the plan's owner, namespace, worker and use of the cache. A round's jobs
  * run in parallel. NULL, or why the request is refused. */
 Problem *plan_ask(Plan *plan, const Request *request, Blob *module) G_GNUC_WARN_UNUSED_RESULT;
+
+/* The same for a run of one of NVIDIA's tools. `request` is a changed copy of the plan's own. It gives the
+ * limits, and a failure is recorded with it and the plan's module, so it must lead to this call. */
+void plan_ask_tool(Plan *plan, const Request *request, CudaCall *call);
 
 /* What a step hands on to the later ones. It is NULL at first, and is freed when the plan ends. */
 void plan_set_state(Plan *plan, void *state, GDestroyNotify free_state);

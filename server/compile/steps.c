@@ -1,5 +1,6 @@
 #include "server/compile/steps.h"
 
+#include "server/compile/gpu_list.h"
 #include "server/compile/key.h"
 #include "server/compile/other_versions.h"
 #include "server/storage/traces.h"
@@ -28,6 +29,20 @@ Problem *compile_choose_worker(const Compiler *compiler, Task *task, Patience pa
     return problem;
 }
 
+/* Without waiting, `is_settled` becomes false if a program must be read first. */
+static Problem *settle_tools(const Compiler *compiler, Task *task, Patience patience, bool *is_settled) {
+    if (!emit_is_planned(task->request->emit))
+        return NULL;
+    g_auto(GpuList) gpus = {0};
+    Problem *problem = gpu_list_read(task->request, &gpus);
+    for (CudaTool tool = 0; tool < CUDA_TOOL_COUNT && !problem; tool++)
+        if (gpus.needs[tool]) {
+            problem = cuda_tools_digest(compiler->cuda_tools, tool, patience == MAY_WAIT, &task->tools[tool]);
+            *is_settled &= *task->tools[tool].hex != '\0';
+        }
+    return problem;
+}
+
 Problem *compile_settle(const Compiler *compiler, Task *task, Patience patience) {
     Request *request = task->request;
     const Settings *limits = task->owner.limits;
@@ -46,11 +61,14 @@ Problem *compile_settle(const Compiler *compiler, Task *task, Patience patience)
             settle_limit("memory_mb", &request->memory_mb, limits->default_memory_mb, limits->max_memory_mb);
     if (!problem)
         problem = libraries_select(compiler->libraries, request, &task->libraries);
-    return problem ? problem : compile_choose_worker(compiler, task, patience);
+    bool has_tools = true;
+    if (!problem)
+        problem = settle_tools(compiler, task, patience, &has_tools);
+    return problem || !has_tools ? problem : compile_choose_worker(compiler, task, patience);
 }
 
 void compile_key(Task *task, const char *space, const Digest *input) {
-    Digest key = key_of(input, task->request, &task->libraries, task->worker);
+    Digest key = key_of(task, input);
     task->id = entry_id(space, &key);
 }
 
@@ -118,7 +136,8 @@ Result *compile_run(const Task *task, int64_t queued_us, int cancel_fd, Problem 
                       .libraries = &task->libraries,
                       .output_limit = (size_t)limits->max_output_size,
                       .cancel_fd = cancel_fd};
-    Result *result = worker_run(task->worker, &order, problem);
+    Result *result =
+        task->call ? cuda_call_run(task->call, &order, problem) : worker_run(task->worker, &order, problem);
     if (!result)
         return NULL;
     add_queue_time(result, queued_us);

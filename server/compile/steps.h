@@ -9,8 +9,9 @@
  */
 typedef enum { WITHOUT_WAITING, MAY_WAIT } Patience;
 
-/* Checks the request of a task that has its owner, and gives it limits, device libraries and, unless it has
- * one, a worker. NULL, or the refusal. Without waiting, the worker stays NULL if it must be started first. */
+/* Checks the request of a task that has its owner, and gives it limits, device libraries, tools and, unless
+ * it has one, a worker. NULL, or the refusal. Without waiting, the worker stays NULL if it must be started
+ * first, or a tool must be read. */
 Problem *compile_settle(const Compiler *compiler, Task *task, Patience patience);
 
 /* The last part of settling, which every job passes: checks the right to run machine code. A task with

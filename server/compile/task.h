@@ -3,7 +3,7 @@
 
 #include "server/access/caller.h"
 #include "server/compile/held_files.h"
-#include "server/jobs/worker.h"
+#include "server/jobs/cuda_call.h"
 #include "server/storage/entry.h"
 
 /* Owns what it points to. */
@@ -14,7 +14,9 @@ typedef struct {
     FileSet libraries;
     Worker *worker; /* the one that the key was taken from */
     Owner owner;
-    HeldFiles *held_files; /* may be NULL */
+    HeldFiles *held_files;         /* may be NULL */
+    Digest tools[CUDA_TOOL_COUNT]; /* of the programs that its plan runs; empty for the others */
+    CudaCall *call; /* if not NULL, the job runs this, and the module is only for the record of a failure */
 } Task;
 
 Task task_copy(const Task *task);

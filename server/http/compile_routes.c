@@ -1,7 +1,7 @@
 /* POST /v1/compile, /v1/run and /v1/check: memory, then the database, then a plan of jobs. POST /v1/keys:
  * what that would look for. */
-#include "server/compile/check_plan.h"
 #include "server/compile/key.h"
+#include "server/compile/plans.h"
 #include "server/compile/steps.h"
 #include "server/compile/tally.h"
 #include "server/http/entry_reply.h"
@@ -95,10 +95,9 @@ static void explain_key(Exchange *exchange) {
     Digest input;
     Problem *problem = task_body_read(exchange, ACTION_COMPILE, &task, &input);
     bool is_stored = !problem && cache_has(exchange_service(exchange)->cache, &task.id);
-    json_t *reply = problem
-                        ? NULL
-                        : json_pack("{ss sb so}", "key", task.id.key.hex, "cached", is_stored, "ingredients",
-                                    key_ingredients(&input, task.request, &task.libraries, task.worker));
+    json_t *reply = problem ? NULL
+                            : json_pack("{ss sb so}", "key", task.id.key.hex, "cached", is_stored,
+                                        "ingredients", key_ingredients(&task, &input));
     task_clear(&task);
     if (problem)
         exchange_refuse(exchange, problem);

@@ -13,6 +13,7 @@ typedef struct {
     const Settings *settings;
     Access *access;
     Libraries *libraries;
+    CudaTools *cuda_tools;
     Toolchains *toolchains;
     Database *database;
     Cache *cache;

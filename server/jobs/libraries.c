@@ -3,12 +3,12 @@
 #include "server/common/error.h"
 #include "server/common/file_stamp.h"
 #include "server/common/lock.h"
+#include "server/jobs/places.h"
 #include "support/nearest.h"
 
 #include <errno.h>
-#include <glob.h>
 
-enum { LARGEST_LIBRARY = 256 << 20, COARSEST_FILE_TIME_S = 2 };
+enum { LARGEST_LIBRARY = 256 << 20 };
 
 /* Glob patterns, the most likely to be meant first. */
 static const struct {
@@ -36,7 +36,7 @@ static const struct {
 typedef struct {
     char *path; /* NULL if there is none */
     struct stat stamp;
-    bool is_settled; /* whether any later write is sure to change the stamp */
+    bool is_settled;
     Blob *bytes;
 } File;
 
@@ -45,31 +45,11 @@ struct Libraries {
     File files[LIBRARY_FILE_COUNT];
 };
 
-/* Of several matches, the highest version. */
-static char *last_match(const char *pattern) {
-    glob_t matches;
-    const char *last = NULL;
-    bool matched = glob(pattern, GLOB_BRACE, NULL, &matches) == 0;
-    for (size_t i = 0; matched && i < matches.gl_pathc; i++)
-        if (!last || strverscmp(matches.gl_pathv[i], last) > 0)
-            last = matches.gl_pathv[i];
-    char *path = g_strdup(last);
-    globfree(&matches);
-    return path;
-}
-
-/* `folder` is taken literally, and what follows it as a pattern. */
-static char *match_under(const char *folder, const char *subfolders, const char *file) {
-    g_autofree char *literal = g_regex_escape_string(folder, -1);
-    g_autofree char *pattern = g_strconcat(literal, subfolders, "/", file, NULL);
-    return last_match(pattern);
-}
-
 static bool find_in(Libraries *libraries, const char *name, const char *folder, const char *subfolders) {
     bool found = false;
     for (LibraryFile file = 0; file < LIBRARY_FILE_COUNT; file++)
         if (strcmp(library_files[file].library, name) == 0) {
-            libraries->files[file].path = match_under(folder, subfolders, library_files[file].pattern);
+            libraries->files[file].path = places_match(folder, subfolders, library_files[file].pattern);
             found |= libraries->files[file].path != NULL;
         }
     return found;
@@ -112,7 +92,7 @@ static Blob *current_bytes(Libraries *libraries, LibraryFile index) {
     if (stat(file->path, &now) != 0)
         return NULL;
     if (!file->bytes || !file->is_settled || !file_stamps_equal(&now, &file->stamp)) {
-        file->is_settled = labs(time(NULL) - now.st_ctime) > COARSEST_FILE_TIME_S;
+        file->is_settled = file_stamp_is_settled(&now);
         blob_unref(file->bytes);
         file->bytes = blob_read_file(file->path, LARGEST_LIBRARY);
         file->stamp = now;

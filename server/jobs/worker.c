@@ -128,6 +128,17 @@ static json_t *ask_for_description(Worker *worker, const char *path, Libraries *
     return g_steal_pointer(&description);
 }
 
+/* Adds the kinds that the daemon makes of the worker's outputs. "none" stays the last. */
+static void add_planned_kinds(json_t *kinds, const CudaTools *tools) {
+    g_auto(GStrv) own = json_to_texts(kinds);
+    bool has_ptxas = tools && cuda_tools_path(tools, CUDA_PTXAS);
+    if (has_ptxas)
+        json_array_insert_new(kinds, json_array_size(kinds) - 1, json_string(emit_names[EMIT_CUBIN]));
+    if ((has_ptxas && cuda_tools_path(tools, CUDA_FATBINARY)) ||
+        (own && g_strv_contains((const char *const *)own, emit_names[EMIT_HSACO])))
+        json_array_insert_new(kinds, json_array_size(kinds) - 1, json_string(emit_names[EMIT_FATBIN]));
+}
+
 Worker *worker_start(const char *name, const char *path, WorkerKind kind, const WorkerOptions *options,
                      GError **error) {
     g_autoptr(Worker) worker = g_atomic_rc_box_new0(Worker);
@@ -143,6 +154,7 @@ Worker *worker_start(const char *name, const char *path, WorkerKind kind, const 
     if (kind == WORKER_FOR_PLUGINS)
         build_stamp_add_library(worker->build, warm_process_pid(worker->warm));
     worker->last_used = g_get_monotonic_time();
+    add_planned_kinds(json_object_get(description, "emit"), options->cuda_tools);
     worker->description = json_pack("{so}", "llvm", json_text(name));
     json_object_update_missing(worker->description, description);
     g_autofree char *text = json_to_text(worker->description);

@@ -1,6 +1,7 @@
 /* How the daemon starts every worker. */
 #pragma once
 
+#include "server/jobs/cuda_tools.h"
 #include "server/jobs/libraries.h"
 
 typedef struct {
@@ -8,5 +9,6 @@ typedef struct {
     bool unsandboxed; /* the operator has asked for jobs without seccomp */
     int64_t idle_ms;  /* after which a worker rests; 0 is never */
     Libraries *libraries;
-    char *const *primed; /* the setting */
+    const CudaTools *cuda_tools; /* for its description; may be NULL */
+    char *const *primed;         /* the setting */
 } WorkerOptions;

@@ -8,9 +8,9 @@
 
 ExtBytes describe_worker(void) {
     json_t *emit = json_array();
-    for (const char *const *name = emit_names; *name; name++)
-        if (ext_has_lld || name != &emit_names[EMIT_HSACO])
-            json_array_append_new(emit, json_string(*name));
+    for (Emit kind = 0; emit_names[kind]; kind++)
+        if (!emit_is_planned(kind) && (ext_has_lld || kind != EMIT_HSACO))
+            json_array_append_new(emit, json_string(emit_names[kind]));
     g_autofree char *build_id = symbols_build_id();
     g_autoptr(json_t) description = json_pack(
         "{sisssssssosososo}", "protocol", JOB_PROTOCOL_VERSION, "llvm_version", LLVM_VERSION_STRING,

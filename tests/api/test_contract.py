@@ -84,6 +84,7 @@ class Contract(DaemonTest):
             ("crash", new_module(), {"passes": "trigger-crash-module"}),
             ("timeout", read_input("x86-aggregate-slow.ll"), {"emit": "asm", "timeout_ms": 200}),
             ("ok", new_module(), {"passes": "dot-cfg"}),
+            ("ok", (ROOT / "examples/saxpy.amdgpu.ll").read_bytes(), {"emit": "fatbin", "cpu": "gfx908,gfx90a"}),
             (None, b"", {"emit": "exe"}),
             (None, b"", {"file": "a:" + "0" * 64}),
         ):

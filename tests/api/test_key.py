@@ -3,6 +3,7 @@ import hashlib
 import json
 import re
 
+from cuda_tools import stand_ins
 from harness import ROOT, VERSIONS, DaemonTest, read_input
 
 TABLE = (ROOT / "schema/request_fields.c").read_text().split("{FIELD(")[1:]
@@ -37,6 +38,11 @@ def other_values(field):
 
 
 class Key(DaemonTest):
+    @classmethod
+    def setUpClass(cls):
+        cls.flags = (f"--ptxas-dir={stand_ins()}",)
+        super().setUpClass()
+
     def key(self, **fields):
         reply = self.daemon.post_json("/v1/keys", {"ir": MODULE.decode(), **fields})
         self.assertEqual(reply.status, 200, reply.body)
@@ -54,6 +60,7 @@ class Key(DaemonTest):
                 owner = f"{field}={value}"
                 needed = {"files": files} if field in ("with", "plugins", "load") else {}
                 needed |= {"action": "check"} if field in FOR_CHECKS else {}
+                needed |= {"cpu": "sm_80"} if value == "fatbin" else {}
                 self.assertEqual(owners.setdefault(self.key(**needed, **{field: value}), owner), owner)
 
     def test_a_toolchain_counts_by_its_build(self):

@@ -29,7 +29,7 @@ def make(*arguments):
 
 
 def programs_in(folder, workers):
-    for name in ("irmill", "irmilld", "irmill-reduce-sandbox", "irmill-reduce-test", *workers):
+    for name in ("irmill", "irmilld", "irmill-reduce-sandbox", "irmill-reduce-test", "irmill-tool-sandbox", *workers):
         (folder / name).symlink_to(BUILD / name)
     return folder
 

@@ -14,7 +14,7 @@ function pairsOf({ files, ...fields }: Fields): [string, string | number | boole
 }
 
 function outputFlags(fields: Fields): string[] {
-  const binary = fields.emit === "bitcode" || fields.emit === "obj" || fields.emit === "hsaco";
+  const binary = ["bitcode", "obj", "hsaco", "cubin"].includes(fields.emit ?? "ir");
   return binary ? ["-o", quote(`./${outputName(fields.name, fields.emit ?? "ir")}`)] : [];
 }
 

@@ -11,6 +11,7 @@ const EXTENSIONS: Record<Emit, string> = {
   obj: "o",
   ptx: "ptx",
   hsaco: "hsaco",
+  cubin: "cubin",
   none: "txt",
 };
 

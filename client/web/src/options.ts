@@ -13,6 +13,7 @@ const EMIT_LABELS: Record<string, string> = {
   obj: "Object",
   ptx: "PTX",
   hsaco: "AMD code object",
+  cubin: "NVIDIA cubin",
   none: "None",
 };
 
@@ -84,13 +85,14 @@ export class Options {
 
   private showLists(triple: string | undefined): void {
     const { targets = [], passes = [], emit = [], default_triple = "" } = toolchainOf(this.info, this.fields) ?? {};
+    const forOneGpu = emit.filter((kind: string) => kind !== "fatbin");
     this.passes.passes = passes;
     const triples = [...new Set(targets.map((target) => target.triple))].sort();
     const lists: [Name, Choice[], string][] = [
       ["llvm", this.info.toolchains.map(({ llvm }) => [llvm, llvm]), this.info.default_llvm],
       ["triple", plain(triples, "The module's"), ""],
       ["cpu", plain(cpusOf(targets, triple ?? default_triple), "Default"), ""],
-      ["emit", emit.map((kind) => [kind, EMIT_LABELS[kind] ?? kind]), "ir"],
+      ["emit", forOneGpu.map((kind) => [kind, EMIT_LABELS[kind] ?? kind]), "ir"],
     ];
     for (const [name, choices, unset] of lists) {
       const element = this.selects.get(name);

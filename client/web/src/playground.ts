@@ -144,7 +144,8 @@ export class Playground implements Host {
     if (!module.bitcode && !module.ir) throw new Error("there is no module");
     const request = { ...module, ...fields };
     const start = performance.now();
-    const result = await this.api.compile({ ...request, trace: view.tab === "pipeline" || undefined }, signal);
+    const trace = (view.tab === "pipeline" && request.emit !== "cubin") || undefined;
+    const result = await this.api.compile({ ...request, trace }, signal);
     signal.throwIfAborted();
     showResultStatus(result, performance.now() - start);
     const isOther = (file?: string): boolean => Boolean(fields.files && file && file !== (fields.name ?? "<stdin>"));

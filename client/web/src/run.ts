@@ -2,7 +2,16 @@
 import type { Api } from "./api";
 import type { CompileRequest, Emit, Fields, Pass, Result, Toolchain } from "./schema";
 
-const TRIPLE_OF_KIND: Partial<Record<Emit, string>> = { ptx: "nvptx64-nvidia-cuda", hsaco: "amdgcn-amd-amdhsa" };
+const TRIPLE_OF_KIND: Partial<Record<Emit, string>> = {
+  ptx: "nvptx64-nvidia-cuda",
+  cubin: "nvptx64-nvidia-cuda",
+  hsaco: "amdgcn-amd-amdhsa",
+};
+
+/** What to change in a request to trace it. A cubin's passes are those of its PTX. */
+export function tracing({ emit }: Fields): Fields {
+  return { trace: true, emit: emit === "cubin" ? "ptx" : emit };
+}
 const ADAPTOR_LEVELS: Record<string, string> = { loop: "function", "loop-mssa": "function", devirt: "cgscc" };
 
 export const FAILURES: Record<string, string> = {

@@ -1,6 +1,7 @@
 #include "server/triage/bundles/bug_report.h"
 
 #include "schema/crash_bundle.h"
+#include "server/jobs/cuda_call.h"
 #include "server/triage/bundles/markdown.h"
 #include "server/triage/bundles/stock_command.h"
 #include "server/triage/bundles/wrong_code_texts.h"
@@ -49,6 +50,14 @@ static void add_blame(GString *report, const Reproducer *reproducer) {
     markdown_add_code(report, reproducer->detail);
     g_string_append(report, ". Stock `opt` and `llc` do not have it, so this bundle has no script and no lit "
                             "test. `irmill replay` runs it again.\n");
+}
+
+static void add_blame_of_tool(GString *report, const Crash *crash) {
+    g_string_append_printf(
+        report,
+        "\n## Report this to NVIDIA, not to LLVM\n\nThe job failed in `%s`, after LLVM had finished. "
+        "The same request with `emit=ptx` gives the PTX, and `irmill replay` runs it again.\n",
+        crash->pass);
 }
 
 static bool has_plugin_frame(const Crash *crash) {
@@ -166,7 +175,9 @@ char *bug_report(const CrashRecord *record, const Reproducer *reproducer, const 
         add_plugins(report, record);
     if (crash->kind == FAILURE_MISCOMPILE)
         wrong_code_add_answers(report, record, reproducer);
-    if (reproducer->verdict == VERDICT_OURS) {
+    if (cuda_call_is_blamed(crash)) {
+        add_blame_of_tool(report, crash);
+    } else if (reproducer->verdict == VERDICT_OURS) {
         add_blame(report, reproducer);
     } else if (crash->kind == FAILURE_MISCOMPILE) {
         wrong_code_add_steps(report, record, reproducer, file);

@@ -329,6 +329,8 @@ static void investigate(Making *making) {
         conclude(making, VERDICT_OURS, g_strdup("the linking of device libraries"));
     else if (making->crash->stage == STAGE_OUTPUT && making->record->request->emit == EMIT_HSACO)
         conclude(making, VERDICT_OURS, g_strdup("the linking of the code object"));
+    else if (cuda_call_is_blamed(making->crash))
+        conclude(making, VERDICT_OURS, g_strdup(making->crash->pass));
     else if (!blames_own_pass(making, making->crash->pass) && !tools.reads_mir)
         run_own_part(making);
     if (making->made->verdict != VERDICT_OURS)

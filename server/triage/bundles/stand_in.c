@@ -1,6 +1,6 @@
 #include "server/triage/bundles/stand_in.h"
 
-#include "server/compile/check_plan.h"
+#include "server/compile/plans.h"
 #include "server/triage/bundles/stock_command.h"
 
 /* A job's limit counts its stack and its input, which a script's does not. */

@@ -6,7 +6,7 @@
 
 static Entry *record(const Search *search) {
     Task best = search->best;
-    best.id.key = key_of(blob_digest(best.module), best.request, &best.libraries, best.worker);
+    best.id.key = key_of(&best, blob_digest(best.module));
     g_autoptr(Entry) entry = task_entry(&best, search->witness->result);
     return crash_store_add(search->compiler->crashes, entry, best.request, best.module, CRASH_REDUCED);
 }

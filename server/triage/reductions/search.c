@@ -1,6 +1,6 @@
 #include "server/triage/reductions/search.h"
 
-#include "server/compile/check_plan.h"
+#include "server/compile/plans.h"
 #include "support/text.h"
 
 #include <poll.h>
@@ -41,13 +41,12 @@ static Entry *run_task(Search *search, const Task *task, Problem **problem) {
 
 /* It borrows all that it points to. */
 static Task task_for(const Search *search, Worker *worker, Request *request, Blob *module) {
-    return (Task){search->best.id,
-                  request,
-                  module,
-                  request->link ? search->best.libraries : (FileSet){0},
-                  worker,
-                  search->best.owner,
-                  search->best.held_files};
+    Task task = search->best;
+    task.request = request;
+    task.module = module;
+    task.libraries = request->link ? task.libraries : (FileSet){0};
+    task.worker = worker;
+    return task;
 }
 
 Entry *search_run(Search *search, const Trial *trial, Problem **refusal) {

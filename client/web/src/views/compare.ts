@@ -9,7 +9,7 @@ import { PassesInput } from "../widgets/passes-input";
 import type { Host, View } from "./view";
 
 const TYPING_PAUSE_MS = 300;
-const AS_TEXT: Partial<Record<Emit, Emit>> = { bitcode: "ir", none: "ir", obj: "asm", hsaco: "asm" };
+const AS_TEXT: Partial<Record<Emit, Emit>> = { bitcode: "ir", none: "ir", obj: "asm", hsaco: "asm", cubin: "ptx" };
 const WAYS: Choice[] = [
   ["llvm", "Another LLVM"],
   ["passes", "Another pipeline"],

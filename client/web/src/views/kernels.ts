@@ -21,6 +21,11 @@ const RESOURCES: Record<string, string> = {
   vgpr_spills: "VGPR spills",
   wavefront_size: "Wave size",
   occupancy: "Occupancy",
+  registers: "Registers",
+  shared_bytes: "Shared bytes",
+  stack_bytes: "Stack bytes",
+  spill_store_bytes: "Spill store bytes",
+  spill_load_bytes: "Spill load bytes",
 };
 
 function graphOf({ name, calls = [], recursion = [], indirect_calls = [], undefined_callees = [] }: Kernel): Graph {
@@ -92,7 +97,7 @@ export class KernelsView implements View {
       facts([
         ["Marked by", kernel.marked_by],
         ["Launch bounds", bounds.join("; ") || "none"],
-        ["Resources", !resources && "known only when code is generated for AMDGPU"],
+        ["Resources", !resources && "known only when code is generated for AMDGPU, or a cubin is made"],
         ["No kernel reaches", reports.unreached_functions?.join(", ")],
       ]),
     );

@@ -3,7 +3,7 @@ import { Refusal } from "../api";
 import { type Child, el, fill } from "../dom";
 import { count, formatNumber, formatTime } from "../format";
 import { llvmIr } from "../languages";
-import { describeFailure, FAILURES, type Run } from "../run";
+import { describeFailure, FAILURES, type Run, tracing } from "../run";
 import type { Result, TraceStep } from "../schema";
 import { Viewer } from "../widgets/code";
 import { checkbox, notice } from "../widgets/controls";
@@ -52,7 +52,7 @@ export class PipelineView implements View {
   }
 
   async show(run: Run, signal: AbortSignal): Promise<void> {
-    const traced = run.result.trace ? run.result : await run.variant({ trace: true });
+    const traced = run.result.trace ? run.result : await run.variant(tracing(run.request));
     signal.throwIfAborted();
     const trace = traced.trace ?? [];
     if (trace.length === 0 && traced.status !== "ok") throw new Error(describeFailure(traced));
@@ -105,7 +105,7 @@ export class PipelineView implements View {
       return await api.traceStep(traced, step, signal);
     } catch (error) {
       if (!(error instanceof Refusal && error.status === 404)) throw error;
-      Object.assign(traced, { url: (await api.compile({ ...run.request, trace: true }, signal)).url });
+      Object.assign(traced, { url: (await api.compile({ ...run.request, ...tracing(run.request) }, signal)).url });
       return api.traceStep(traced, step, signal);
     }
   }

@@ -3,9 +3,9 @@
  * Runs llvm-reduce confined to a new scratch folder, and stays outside as its keeper: once llvm-reduce ends
  * or the daemon's side of the channel closes, it kills every process in there and removes the folder. So the
  * daemon never opens anything in that folder, and nothing outlives it. It exits 0 if llvm-reduce did. */
+#include "server/jobs/programs/complaint.h"
+#include "server/jobs/programs/confine.h"
 #include "server/triage/reductions/channel.h"
-#include "server/triage/reductions/programs/complaint.h"
-#include "server/triage/reductions/programs/confine.h"
 #include "support/io.h"
 
 #include <err.h>
@@ -27,7 +27,7 @@ static void receive_input(void) {
     int file = open(INPUT_NAME, O_WRONLY | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
     require(file >= 0, "make a file in the scratch folder");
     while (packet.kind != PACKET_END) {
-        ssize_t size = read(REDUCE_CHANNEL, &packet, sizeof packet);
+        ssize_t size = read(CONFINED_CHANNEL, &packet, sizeof packet);
         require(size > 0, "receive the module");
         require(io_write_all(file, packet.bytes, (size_t)size - 1), "write the module to the scratch folder");
     }
@@ -58,7 +58,7 @@ static void become_reducer(char **arguments, const char *folder, pid_t keeper) {
 static bool keep(pid_t reducer) {
     setpgid(reducer, reducer);
     struct pollfd watched[] = {{.fd = pidfd_open(reducer, 0), .events = POLLIN},
-                               {.fd = REDUCE_CHANNEL, .events = POLLRDHUP}};
+                               {.fd = CONFINED_CHANNEL, .events = POLLRDHUP}};
     if (watched[0].fd >= 0)
         TEMP_FAILURE_RETRY(poll(watched, G_N_ELEMENTS(watched), -1));
     kill(-reducer, SIGKILL);
@@ -84,7 +84,7 @@ static void remove_folder(const char *folder) {
 }
 
 int main(int argc, char **argv) {
-    if (argc <= ARGUMENT_PROGRAM || fcntl(REDUCE_CHANNEL, F_GETFD) < 0)
+    if (argc <= ARGUMENT_PROGRAM || fcntl(CONFINED_CHANNEL, F_GETFD) < 0)
         errx(2, "this program is started by irmilld");
     /* A service manager signals every process, and the daemon may go, but the keeper must stay to clean up.
      */

@@ -1,7 +1,7 @@
 /* irmill-reduce-test FILE: llvm-reduce's "interestingness test". It only asks the daemon, and is linked
  * statically because it starts once for every candidate. */
+#include "server/jobs/programs/complaint.h"
 #include "server/triage/reductions/channel.h"
-#include "server/triage/reductions/programs/complaint.h"
 #include "support/io.h"
 
 #include <fcntl.h>
@@ -15,9 +15,9 @@ int main(int argc, char **argv) {
         ssize_t size = read(candidate, packet.bytes, sizeof packet.bytes);
         require(size >= 0, "read a candidate");
         packet.kind = size ? PACKET_PART : PACKET_END;
-        require(io_write_all(REDUCE_CHANNEL, &packet, 1 + (size_t)size), "send a candidate");
+        require(io_write_all(CONFINED_CHANNEL, &packet, 1 + (size_t)size), "send a candidate");
     }
     char verdict = 0;
-    require(read(REDUCE_CHANNEL, &verdict, 1) == 1, "get a verdict");
+    require(read(CONFINED_CHANNEL, &verdict, 1) == 1, "get a verdict");
     return verdict == VERDICT_SAME ? 0 : 1;
 }

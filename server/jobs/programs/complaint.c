@@ -1,6 +1,6 @@
-#include "server/triage/reductions/programs/complaint.h"
+#include "server/jobs/programs/complaint.h"
 
-#include "server/triage/reductions/channel.h"
+#include "server/jobs/confined_channel.h"
 #include "support/io.h"
 
 #include <errno.h>
@@ -11,7 +11,7 @@
 bool complain(const char *text) {
     char packet[LONGEST_COMPLAINT];
     snprintf(packet, sizeof packet, "%c%s", PACKET_COMPLAINT, text);
-    return io_write_all(REDUCE_CHANNEL, packet, strlen(packet));
+    return io_write_all(CONFINED_CHANNEL, packet, strlen(packet));
 }
 
 void require(bool held, const char *step) {

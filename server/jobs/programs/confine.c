@@ -1,7 +1,6 @@
-#include "server/triage/reductions/programs/confine.h"
+#include "server/jobs/programs/confine.h"
 
-#include "server/triage/reductions/channel.h"
-#include "server/triage/reductions/programs/complaint.h"
+#include "server/jobs/programs/complaint.h"
 #include "support/privileges.h"
 
 #include <errno.h>
@@ -37,7 +36,8 @@ static const int allowed_calls[] = {
     SCMP_SYS(execve), SCMP_SYS(wait4), SCMP_SYS(exit), SCMP_SYS(exit_group), SCMP_SYS(arch_prctl),
     SCMP_SYS(set_tid_address), SCMP_SYS(set_robust_list), SCMP_SYS(rseq), SCMP_SYS(getrandom),
     SCMP_SYS(getpid), SCMP_SYS(clock_gettime), SCMP_SYS(rt_sigaction), SCMP_SYS(rt_sigprocmask),
-    SCMP_SYS(rt_sigreturn), SCMP_SYS(sigaltstack)};
+    SCMP_SYS(rt_sigreturn), SCMP_SYS(sigaltstack), SCMP_SYS(sched_get_priority_max),
+    SCMP_SYS(sched_get_priority_min)};
 
 static const struct {
     int call;
@@ -84,22 +84,24 @@ static void restrict_files(const Confinement *confinement) {
     struct landlock_ruleset_attr handled = {.handled_access_fs = ALL_RIGHTS};
     int rules = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
     require(rules >= 0, "use Landlock, which the server's kernel must have enabled");
-    require(allow_path(rules, confinement->folder, SCRATCH), "open the scratch folder");
-    require(allow_path(rules, confinement->test, RUN), "open " TEST_PROGRAM);
+    require(!confinement->folder || allow_path(rules, confinement->folder, SCRATCH),
+            "open the scratch folder");
+    require(!confinement->test || allow_path(rules, confinement->test, RUN), "open the test");
     require(allow_path(rules, confinement->program, RUN) && allow_libraries(rules, confinement->program),
-            "open llvm-reduce and its libraries");
+            "open the program and its libraries");
     require(syscall(SYS_landlock_restrict_self, rules, 0) == 0 && close(rules) == 0, "apply Landlock");
 }
 
-static void restrict_calls(void) {
+static void restrict_calls(bool may_fork) {
     scmp_filter_ctx rules = seccomp_init(SCMP_ACT_ERRNO(EPERM));
     /* A filter cannot see the flags of clone3. Told that there is none, the C library uses clone. */
     int failure = rules ? seccomp_rule_add(rules, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0) : -ENOMEM;
     for (size_t i = 0; i < G_N_ELEMENTS(allowed_calls) && !failure; i++)
         failure = seccomp_rule_add(rules, SCMP_ACT_ALLOW, allowed_calls[i], 0);
     for (size_t i = 0; i < G_N_ELEMENTS(conditional_calls) && !failure; i++)
-        failure = seccomp_rule_add_array(rules, SCMP_ACT_ALLOW, conditional_calls[i].call, 1,
-                                         &conditional_calls[i].condition);
+        if (may_fork || conditional_calls[i].call != SCMP_SYS(clone))
+            failure = seccomp_rule_add_array(rules, SCMP_ACT_ALLOW, conditional_calls[i].call, 1,
+                                             &conditional_calls[i].condition);
     errno = -(failure ? failure : seccomp_load(rules));
     require(errno == 0, "install the seccomp filter");
     seccomp_release(rules);
@@ -112,5 +114,5 @@ void confine(const Confinement *confinement) {
             "set limits");
     require(privileges_drop(), "give up privileges");
     restrict_files(confinement);
-    restrict_calls();
+    restrict_calls(confinement->test != NULL);
 }

@@ -1,4 +1,4 @@
-/* How the programs around llvm-reduce tell the daemon of their own failures. */
+/* How the programs around llvm-reduce and ptxas tell the daemon of their own failures. */
 #pragma once
 
 #include <stdbool.h>
