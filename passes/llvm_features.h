@@ -133,6 +133,20 @@
 /* Whether the module flag for that version starts with amdgpu_, and not amdhsa_. Before, LLVM reads none. */
 #define CODE_OBJECT_FLAG_HAS_FIRST_NAME (LLVM_VERSION_MAJOR == 17 || LLVM_VERSION_MAJOR == 18)
 
+/* Whether LLVM reads that flag, and not only its own option. */
+#define READS_CODE_OBJECT_FLAG (LLVM_VERSION_MAJOR >= 17)
+
+/* Whether a function may leave the handling of denormals to its caller. */
+#define HAS_DYNAMIC_DENORMALS (LLVM_VERSION_MAJOR >= 17)
+
+/* The maths for which NVPTX has approximate instructions. */
+#define NVPTX_SELECTS_EXP2_AND_LOG2 (LLVM_VERSION_MAJOR >= 20)
+#define NVPTX_SELECTS_TANH (LLVM_VERSION_MAJOR >= 22)
+
+/* Whether afn on a call allows an approximate sine, and whether "unsafe-fp-math" on its function does. */
+#define NVPTX_HEEDS_APPROXIMATE_FLAG (LLVM_VERSION_MAJOR >= 21)
+#define NVPTX_HEEDS_UNSAFE_MATH (LLVM_VERSION_MAJOR < 22)
+
 /* ---- The support library ---- */
 
 /* Whether a fatal error that is not LLVM's own bug exits, and does not abort. */
@@ -154,6 +168,7 @@
 
 #define INSTRUMENTATION_TAKES_CONTEXT (LLVM_VERSION_MAJOR >= 16)
 #define GATE_TAKES_PASS_NAME (LLVM_VERSION_MAJOR >= 16)
+#define HAS_TARGET_PARSER_LIBRARY (LLVM_VERSION_MAJOR >= 16)
 #define HAS_IR_PRINTER_LIBRARY (LLVM_VERSION_MAJOR >= 16)
 #define FILE_READER_TAKES_ALIGNMENT (LLVM_VERSION_MAJOR >= 16)
 #define INSTRUMENTATION_TAKES_MODULE_ANALYSES (LLVM_VERSION_MAJOR >= 17)

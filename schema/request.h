@@ -36,6 +36,7 @@ typedef struct {
     char *ptx_version;
     int64_t code_object_version;
     GpuMath gpu_math;
+    bool retarget;
     FileSet files;
     GStrv with, link, plugins, load, llvm_args;
     char *remarks;

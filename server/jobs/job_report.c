@@ -183,9 +183,9 @@ static void set_target(JobReport *report, const char *bytes, size_t size) {
 /* Other codes mean something to the daemon or to clients, such as that a job is to be run again. */
 static void set_refusal(JobReport *report, const char *bytes, size_t size) {
     static const char *const codes[] = {
-        "cpu_mismatch",   "forbidden_option",   "invalid_value",    "missing_cpu", "file_not_sent",
-        "bad_plugin",     "unsupported_option", "output_too_large", "unknown_cpu", "unknown_library",
-        "unknown_option", "unknown_target",     "wrong_target",     NULL};
+        "cpu_mismatch",   "forbidden_option",   "invalid_value",    "missing_cpu",     "file_not_sent",
+        "bad_plugin",     "unsupported_option", "output_too_large", "unknown_cpu",     "unknown_library",
+        "unknown_option", "unknown_target",     "wrong_target",     "cannot_retarget", NULL};
     g_autoptr(json_t) json = json_loadb(bytes, size, 0, NULL);
     g_autoptr(Problem) refusal = problem_from_json(json, 400);
     if (refusal && !report->refusal && g_strv_contains(codes, refusal->code))

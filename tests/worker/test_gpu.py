@@ -1,23 +1,12 @@
 """PTX and code objects that are ready to load, device libraries, and kernel resources."""
 import re
-import shutil
-import subprocess
 
-from harness import ROOT, VERSIONS, Daemon, DaemonTest, stock
+from gpu_tools import PTXAS, GpuTest, kernel
+from harness import ROOT, VERSIONS, Daemon, stock
 
 SAXPY = (ROOT / "examples" / "saxpy.amdgpu.ll").read_bytes()
-PTXAS = shutil.which("ptxas") or shutil.which("/usr/local/cuda/bin/ptxas")
 NVPTX = {"emit": "ptx", "cpu": "sm_80", "passes": "default<O3>"}
 AMDGPU = {"emit": "hsaco", "cpu": "gfx90a", "passes": "default<O3>"}
-
-
-def kernel(convention, *callees, attributes=""):
-    """Typed pointers, which every version reads."""
-    text = "".join(f"declare float @{callee}(float)\n" for callee in callees)
-    text += f"define {convention}_kernel void @k(float addrspace(1)* %p) {attributes} {{\n"
-    text += "  %v0 = load float, float addrspace(1)* %p\n"
-    text += "".join(f"  %v{i + 1} = call float @{callee}(float %v{i})\n" for i, callee in enumerate(callees))
-    return text + f"  store float %v{len(callees)}, float addrspace(1)* %p\n  ret void\n}}\n"
 
 
 def library(factor):
@@ -41,31 +30,7 @@ define float @__nv_unused(float %x) {{
     )
 
 
-class Gpu(DaemonTest):
-    @classmethod
-    def setUpClass(cls):
-        super().setUpClass()
-        cls.toolchains = cls.daemon.request("/v1/info").json["toolchains"]
-
-    def offering(self, member, name):
-        return [toolchain["llvm"] for toolchain in self.toolchains if name in toolchain[member]]
-
-    def errors(self, module, **fields):
-        result = self.daemon.compile(module, **fields)
-        self.assertEqual(result.get("status"), "error", result)
-        return result["diagnostics"]
-
-    def refusal(self, module, **fields):
-        error = self.daemon.compile(module, **fields)["error"]
-        return error["code"], error["field"]
-
-    def inspect(self, code_object, *flags):
-        return stock("llvm-readelf-22", *flags, "-", stdin=code_object).decode()
-
-    def assert_loadable(self, code_object):
-        self.assertIn("DYN (Shared object file)", self.inspect(code_object, "--file-header"))
-        self.assertNotRegex(self.inspect(code_object, "--dyn-syms"), r"UND +\S")
-
+class Gpu(GpuTest):
     def test_a_code_object_is_what_llc_and_lld_give(self):
         self.assertEqual(self.offering("emit", "hsaco"), VERSIONS)
         for llvm in VERSIONS:
@@ -135,11 +100,10 @@ class Gpu(DaemonTest):
         module = kernel("ptx", "__nv_sinf", "__nv_sqrtf")
         for llvm in VERSIONS:
             fields = {"link": "libdevice", "ptx_version": "7.0", "llvm": llvm, **NVPTX}
-            ptx, path = self.daemon.output(module, **fields), self.scratch() / "k.ptx"
+            ptx = self.daemon.output(module, **fields)
             self.assertIn(b"sqrt.rn", ptx)
             self.assertIn(b"sqrt.approx", self.daemon.output(module, gpu_math="fast", **fields))
-            path.write_bytes(ptx)
-            subprocess.run([PTXAS, "-arch=sm_80", path, "-o", path.with_suffix(".cubin")], check=True)
+            self.assemble(ptx)
 
     def test_a_library_named_in_the_settings_and_then_replaced(self):
         folder = self.scratch() / "CUDA [12] é"

@@ -179,6 +179,12 @@ export class Options {
     const box = (label: string, name: Name): HTMLElement =>
       checkbox(label, Boolean(this.fields[name]), (checked) => this.onChange({ [name]: checked }));
     const sections = [box("Function sections", "function_sections"), box("Data sections", "data_sections")];
-    return el("div", "checks", box("Verify each pass", "verify_each"), ...sections);
+    return el(
+      "div",
+      "checks",
+      box("Verify each pass", "verify_each"),
+      box("Retarget to this GPU", "retarget"),
+      ...sections,
+    );
   }
 }

@@ -21,6 +21,7 @@ export interface Fields {
   ptx_version?: string;
   code_object_version?: number;
   gpu_math?: string;
+  retarget?: boolean;
   heap?: string;
   files?: Record<string, { text?: string; base64?: string; sha256?: string }>;
   with?: string[];

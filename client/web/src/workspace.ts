@@ -21,6 +21,7 @@ const FIELD_TYPES: Record<Exclude<keyof Fields, "trace">, "string" | "number" | 
   ptx_version: "string",
   code_object_version: "number",
   gpu_math: "string",
+  retarget: "boolean",
   heap: "string",
   files: "object",
   with: "list",

@@ -119,6 +119,7 @@ static void make_stock_request(Making *making) {
     g_clear_pointer(&request->ptx_version, g_free);
     request->code_object_version = 0;
     request->gpu_math = GPU_MATH_PRECISE;
+    request->retarget = false;
     /* A drop-in's job does nothing that the tools do not, but it tells of some fatal errors as plain ones. */
     request->drop_in |= making->crash->kind != FAILURE_FATAL_ERROR;
 }
@@ -157,7 +158,7 @@ static bool links_as_no_tool_can(const Request *request) {
         if (file && text_mark_size(blob_bytes(file->bytes), blob_size(file->bytes)))
             return true;
     }
-    return request->link || request->code_object_version;
+    return request->link || request->code_object_version || request->retarget;
 }
 
 /* Takes the module as it stands after the last of irmill's passes that the job got through. */

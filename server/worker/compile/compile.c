@@ -39,6 +39,8 @@ static ExtBytes run_tools(const Request *request, ExtBytes input, uint64_t outpu
         generate_check_request(&c);
 
     input_read(&c, input);
+    if (device_kind(LLVMGetTarget(c.module)))
+        target_check_cpu(request, LLVMGetTarget(c.module));
     bool options_changed = device_settle(request, c.module, c.tools.links_libraries);
     if (request->link)
         input_link_libraries(&c);

@@ -5,7 +5,9 @@
 #include "server/worker/compile/primed.h"
 #include "server/worker/gpu/device.h"
 #include "server/worker/gpu/loadable.h"
+#include "server/worker/gpu/ptx_version.h"
 #include "server/worker/gpu/resources.h"
+#include "server/worker/gpu/retarget.h"
 #include "server/worker/report/events.h"
 #include "server/worker/report/failure.h"
 
@@ -22,6 +24,7 @@ static void check_mir_request(const Compilation *c) {
     const Request *request = c->request;
     refuse_with_mir(request->with, "with");
     refuse_with_mir(request->link, "link");
+    refuse_with_mir(request->retarget, "retarget");
     refuse_with_mir(request->data_layout, "data_layout");
     refuse_with_mir(request->aa_pipeline, "aa_pipeline");
     if (request->passes && !LLC_HAS_NEW_PASS_MANAGER)
@@ -96,7 +99,7 @@ static ExtCodegen *generator_for(const Compilation *c, const ExtCodegenOrder *or
 }
 
 static ExtBytes make_loadable(const Compilation *c, ExtBytes code) {
-    device_check_ptx_version(c->request, code);
+    ptx_version_check(c->request, code);
     if (c->request->emit == EMIT_PTX)
         loadable_check_ptx(c->module, code);
     if (c->request->emit != EMIT_HSACO)
@@ -140,6 +143,7 @@ ExtBytes generate_code(Compilation *c) {
     if (c->mir && !ext_codegen_read_mir(generator, c->module, c->mir))
         events_stop_after_errors();
     events_enter_stage(STAGE_CODEGEN);
+    retarget_watch_codegen();
     output = ext_codegen_run(generator, c->module);
     events_stop_after_errors();
     if (reports_resources)

@@ -2,6 +2,7 @@
 
 #include "passes/llvm_compat.h"
 #include "server/worker/compile/catalog.h"
+#include "server/worker/gpu/spelling.h"
 #include "support/nearest.h"
 
 enum { SNIFFED_BYTES = 4096 };
@@ -108,6 +109,9 @@ const char *hint_for_pipeline_error(const char *message) {
 }
 
 char *hint_for_cpu(LLVMTargetRef target, const char *triple, const char *cpu) {
+    char *for_gpu = spelling_hint_for_gpu(target, triple, cpu);
+    if (for_gpu)
+        return for_gpu;
     g_autoptr(json_t) cpus = catalog_cpus(target, triple);
     Nearest nearest = {.typed = cpu};
     for (size_t i = 0; i < json_array_size(cpus); i++)

@@ -4,6 +4,7 @@
 #include "server/worker/compile/hints.h"
 #include "server/worker/compile/verify.h"
 #include "server/worker/gpu/link.h"
+#include "server/worker/gpu/retarget.h"
 #include "server/worker/process/files.h"
 #include "server/worker/report/events.h"
 #include "server/worker/report/failure.h"
@@ -158,6 +159,8 @@ static LLVMModuleRef read_library(const Compilation *c, const char *name) {
                             name, other, *own ? own : "no target");
     if (!*LLVMGetDataLayoutStr(library))
         LLVMSetDataLayout(library, LLVMGetDataLayoutStr(c->module));
+    if (c->request->retarget)
+        retarget_module(library, own);
     return library;
 }
 

@@ -1,6 +1,7 @@
 #include "server/worker/compile/options.h"
 
 #include "server/worker/compile/tool_options.h"
+#include "server/worker/gpu/target_id.h"
 #include "server/worker/process/sandbox.h"
 #include "server/worker/process/symbols.h"
 #include "server/worker/report/events.h"
@@ -230,6 +231,8 @@ ExtToolFlags options_apply(const Request *request, const StockTools *tools) {
     for (char *const *arguments = request->llvm_args; arguments && *arguments;)
         arguments += apply_argument(request, tools, &flags, arguments);
     tool_options_check(&flags, request);
+    if (!request->drop_in)
+        target_id_split();
     if (strcmp(ext_option_cpu(), "native") == 0)
         events_refuse(problem_with_hint(
             problem_in_field("unknown_cpu", "cpu", "the CPU 'native' would mean the server's, not yours"),

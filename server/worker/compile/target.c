@@ -52,6 +52,13 @@ static void check_cpu(const Request *request, LLVMTargetRef target, const char *
                               hint_for_cpu(target, triple, cpu)));
 }
 
+void target_check_cpu(const Request *request, const char *triple) {
+    const char *error = NULL;
+    LLVMTargetRef target = ext_target_find(NULL, &triple, &error);
+    if (target)
+        check_cpu(request, target, triple);
+}
+
 LLVMTargetMachineRef target_machine_for_passes(Machines *machines, const char *module_triple) {
     const char *triple = effective_triple(machines->request, module_triple), *error = NULL;
     ExtArch arch = ext_triple_arch(triple);

@@ -14,6 +14,9 @@ typedef struct {
 /* The triple that the request puts in place of the module's, or NULL. */
 const char *target_triple_override(const Request *request, const char *module_triple);
 
+/* Making a machine checks -mcpu too. This is for what relies on it earlier. */
+void target_check_cpu(const Request *request, const char *triple);
+
 /* opt's machine. NULL if the module has no target, or one that this LLVM lacks. */
 LLVMTargetMachineRef target_machine_for_passes(Machines *machines, const char *module_triple);
 

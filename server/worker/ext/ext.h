@@ -121,6 +121,9 @@ void ext_module_strip_named_metadata(LLVMModuleRef module);
 /* NULL, or why this is no data layout. */
 const char *ext_layout_fault(const char *layout);
 
+/* Whether the call has the flag afn. */
+bool ext_call_may_approximate(LLVMValueRef call);
+
 /* Whether LLVM knows a library function of this name. */
 bool ext_builtin_exists(const char *name);
 
@@ -191,6 +194,12 @@ LLVMTargetRef ext_target_find(const char *arch, const char **triple, const char 
 bool ext_target_has_cpu(LLVMTargetRef target, const char *triple, const char *cpu);
 void ext_target_each_cpu(LLVMTargetRef target, const char *triple, ExtNameVisitor *visit, void *user);
 void ext_target_each_feature(LLVMTargetRef target, const char *triple, ExtNameVisitor *visit, void *user);
+
+/* Whether the CPU has this feature by itself. False if either is unknown. */
+bool ext_cpu_has_feature(const char *triple, const char *cpu, const char *feature);
+
+/* 9010 for gfx90a, 8003 for fiji, and 0 for what is no AMD GPU. */
+unsigned ext_amdgpu_isa_version(const char *cpu);
 
 const char *ext_machine_layout(LLVMTargetMachineRef machine);
 

@@ -6,6 +6,7 @@
 #include <llvm/IR/AutoUpgrade.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/Operator.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/IRReader/IRReader.h>
 #include <llvm/Support/CommandLine.h>
@@ -80,6 +81,11 @@ const char *ext_function_verify(LLVMValueRef function) {
 const char *ext_layout_fault(const char *layout) {
     Expected<DataLayout> parsed = DataLayout::parse(layout);
     return parsed ? nullptr : ext::keep(toString(parsed.takeError()));
+}
+
+bool ext_call_may_approximate(LLVMValueRef call) {
+    const auto *operation = dyn_cast<FPMathOperator>(unwrap(call));
+    return operation && operation->hasApproxFunc();
 }
 
 bool ext_builtin_exists(const char *name) {

@@ -5,6 +5,11 @@
 #include <llvm/MC/MCTargetOptionsCommandFlags.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Target/TargetMachine.h>
+#if HAS_TARGET_PARSER_LIBRARY
+#include <llvm/TargetParser/TargetParser.h>
+#else
+#include <llvm/Support/TargetParser.h>
+#endif
 
 using namespace llvm;
 
@@ -85,6 +90,25 @@ void ext_target_each_feature(LLVMTargetRef target, const char *triple, ExtNameVi
     if (const auto info = genericSubtarget(target, triple))
         for (const SubtargetFeatureKV &feature : featuresOf(*info))
             visit(user, feature.Key);
+}
+
+bool ext_cpu_has_feature(const char *triple, const char *cpu, const char *feature) {
+    const char *error = nullptr;
+    LLVMTargetRef target = ext_target_find(nullptr, &triple, &error);
+    if (!target || !ext_target_has_cpu(target, triple, cpu))
+        return false;
+    const std::unique_ptr<MCSubtargetInfo> info(
+        ext::unwrapTarget(target).createMCSubtargetInfo(SubtargetTriple(triple), cpu, ""));
+    return any_of(featuresOf(*info), [&](const SubtargetFeatureKV &known) {
+        return StringRef(known.Key) == feature && info->getFeatureBits()[known.Value];
+    });
+}
+
+unsigned ext_amdgpu_isa_version(const char *cpu) {
+    if (AMDGPU::parseArchAMDGCN(cpu) == AMDGPU::GK_NONE)
+        return 0;
+    const AMDGPU::IsaVersion version = AMDGPU::getIsaVersion(cpu);
+    return version.Major * 1000 + version.Minor * 100 + version.Stepping;
 }
 
 const char *ext_machine_layout(LLVMTargetMachineRef machine) {

@@ -2,36 +2,18 @@
 
 #include "passes/llvm_compat.h"
 #include "server/worker/gpu/device.h"
-
-enum { FIRST_WAVE32_ISA = 10000 };
-
-/* gfx90a is 9010 and gfx1100 is 11000: the last two characters are hex digits. gfx9-4-generic is 9400. */
-static unsigned isa_version(const char *cpu) {
-    const char *digits = cpu + strcspn(cpu, G_CSET_DIGITS);
-    size_t length = strlen(digits);
-    if (g_str_has_suffix(cpu, "-generic")) {
-        char *minor = NULL;
-        guint64 major = g_ascii_strtoull(digits, &minor, 10);
-        return (unsigned)(major * 1000 + g_ascii_strtoull(minor + 1, NULL, 10) * 100);
-    }
-    if (length < 3)
-        return 0;
-    g_autofree char *major = g_strndup(digits, length - 2);
-    return (unsigned)g_ascii_strtoull(major, NULL, 10) * 1000 +
-           (unsigned)(g_ascii_xdigit_value(digits[length - 2]) * 100 +
-                      g_ascii_xdigit_value(digits[length - 1]));
-}
+#include "server/worker/gpu/waves.h"
 
 void controls_define_for_rocm(const Request *request, LLVMModuleRef module) {
-    unsigned isa = isa_version(ext_option_cpu());
+    unsigned isa = ext_amdgpu_isa_version(ext_option_cpu());
     bool is_fast = request->gpu_math == GPU_MATH_FAST;
-    bool is_wave64 = isa < FIRST_WAVE32_ISA || device_has_feature(request, module, "wavefrontsize64");
+    bool is_wave64 = waves_of_module(module) != 32;
     const struct {
         const char *name;
         unsigned value;
     } controls[] = {
         {"__oclc_ISA_version", isa},
-        {"__oclc_ABI_version", device_code_object_version(module)},
+        {"__oclc_ABI_version", device_code_object_version(request, module)},
         {"__oclc_wavefrontsize64", is_wave64},
         {"__oclc_wavefrontsize_log2", is_wave64 ? 6 : 5},
         {"__oclc_correctly_rounded_sqrt32", !is_fast},

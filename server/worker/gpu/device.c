@@ -2,15 +2,23 @@
 
 #include "passes/ir.h"
 #include "passes/llvm_compat.h"
+#include "schema/stock_tools.h"
+#include "server/worker/gpu/features.h"
+#include "server/worker/gpu/ptx_version.h"
+#include "server/worker/gpu/retarget.h"
+#include "server/worker/gpu/spelling.h"
+#include "server/worker/gpu/target_id.h"
+#include "server/worker/gpu/waves.h"
 #include "server/worker/report/events.h"
 #include "server/worker/report/failure.h"
-#include "support/nearest.h"
 
 #define CODE_OBJECT_FLAG                                                                                     \
     (CODE_OBJECT_FLAG_HAS_FIRST_NAME ? "amdgpu_code_object_version" : "amdhsa_code_object_version")
 
 /* Version 5 moved the hidden kernel arguments, whose offsets a front end writes into the IR. */
-enum { FIRST_WITH_NEW_ARGUMENTS = 500 };
+enum { FIRST_WITH_NEW_ARGUMENTS = 500, FIRST_WITH_GENERIC_GPUS = 600 };
+
+#define MISMATCH_HINT "set retarget to compile it for this cpu, or leave cpu out"
 
 /* What was settled on top of the request: stock tools need it to fail in the same way. */
 static GString *all_features;
@@ -18,7 +26,7 @@ static json_t *added_options;
 
 static void add_feature(const char *feature) {
     ext_option_set("mattr", feature);
-    g_string_append_printf(all_features, "%s%s", all_features->len ? "," : "", feature);
+    features_append(all_features, feature);
 }
 
 static void add_option(const char *name, const char *value) {
@@ -57,13 +65,13 @@ static void settle_cpu(LLVMModuleRef module) {
             continue;
         const char *name = ir_name(function);
         if (*cpu && chosen_by)
-            events_end_in_error("compile the parts for one GPU", "'%s' is compiled for %s, but '%s' for %s",
-                                chosen_by, cpu, name, own);
+            events_end_in_error("compile the parts for one GPU, or give cpu and set retarget",
+                                "'%s' is compiled for %s, but '%s' for %s", chosen_by, cpu, name, own);
         if (*cpu)
             events_refuse(problem_with_hint(
                 problem_in_field("cpu_mismatch", "cpu", "cpu is %s, but the function '%s' is compiled for %s",
                                  cpu, name, own),
-                g_strdup("leave cpu out, or have the front end compile for that GPU")));
+                g_strdup(MISMATCH_HINT)));
         ext_option_set("mcpu", own);
         cpu = ext_option_cpu();
         chosen_by = name;
@@ -71,93 +79,41 @@ static void settle_cpu(LLVMModuleRef module) {
     if (!*cpu && device_kind(LLVMGetTarget(module)) == DEVICE_AMDGPU)
         events_refuse(problem_with_hint(
             problem_in_field("missing_cpu", "cpu", "neither the request nor the module names a GPU"),
-            g_strdup("give a cpu such as gfx90a")));
+            g_strdup("name your GPU in cpu; rocminfo prints its name")));
 }
 
-/* The numbers after "+prefix" in a list of features; 0 for "+prefix" alone. The highest, or -1 for none. */
-static gint64 highest_feature(const char *features, const char *prefix) {
-    g_auto(GStrv) items = g_strsplit(features ? features : "", ",", -1);
-    gint64 highest = -1;
-    for (char **item = items; *item; item++)
-        if (**item == '+' && g_str_has_prefix(*item + 1, prefix))
-            highest = MAX(highest, g_ascii_strtoll(*item + 1 + strlen(prefix), NULL, 10));
-    return highest;
-}
-
-static gint64 highest_feature_in_module(LLVMModuleRef module, const char *prefix) {
-    gint64 highest = -1;
+static void check_target_id(LLVMModuleRef module) {
     FOR_EACH_FUNCTION (function, module) {
-        const char *features = attribute_of_definition(function, "target-features");
-        gint64 own = highest_feature(features, prefix);
-        highest = MAX(highest, own);
-    }
-    return highest;
-}
-
-bool device_has_feature(const Request *request, LLVMModuleRef module, const char *feature) {
-    return highest_feature(request->features, feature) >= 0 ||
-           highest_feature_in_module(module, feature) >= 0;
-}
-
-static void collect_ptx_version(void *versions, const char *feature) {
-    size_t length = strlen(feature);
-    if (g_str_has_prefix(feature, "ptx") && length > strlen("ptx0"))
-        g_ptr_array_add(versions,
-                        g_strdup_printf("%.*s.%c", (int)(length - 4), feature + 3, feature[length - 1]));
-}
-
-/* "8.0" for both 8.0 and 80. */
-static char *dotted(const char *version) {
-    size_t length = strlen(version);
-    return strchr(version, '.') || length < 2
-               ? g_strdup(version)
-               : g_strdup_printf("%.*s.%c", (int)length - 1, version, version[length - 1]);
-}
-
-/* NVPTX reads the PTX version from the target machine alone, whatever the functions say. */
-static void settle_ptx_version(const Request *request, LLVMModuleRef module) {
-    gint64 in_module = highest_feature_in_module(module, "ptx");
-    bool from_module =
-        request->emit == EMIT_PTX && in_module > 0 && highest_feature(request->features, "ptx") < 0;
-    if (!request->ptx_version && !from_module)
-        return;
-    g_autofree char *digits = g_strdup_printf("%" G_GINT64_FORMAT, in_module);
-    g_autofree char *version = dotted(request->ptx_version ? request->ptx_version : digits);
-
-    const char *triple = LLVMGetTarget(module), *error = NULL;
-    LLVMTargetRef target = ext_target_find(NULL, &triple, &error);
-    g_autoptr(GPtrArray) versions = g_ptr_array_new_null_terminated(1, g_free, true);
-    if (target)
-        ext_target_each_feature(target, triple, collect_ptx_version, versions);
-    const char *const *known = (const char *const *)versions->pdata;
-    if (g_strv_contains(known, version)) {
-        g_autoptr(GString) feature = g_string_prepend(g_string_new(version), "+ptx");
-        g_string_replace(feature, ".", "", 1);
-        add_feature(feature->str);
-    } else if (request->ptx_version) {
-        events_refuse(problem_with_hint(problem_in_field("invalid_value", "ptx_version",
-                                                         "LLVM %d knows no PTX version %s",
-                                                         LLVM_VERSION_MAJOR, version),
-                                        nearest_hint_among(version, known)));
+        const char *setting = target_id_contradiction(attribute_of_definition(function, "target-features"));
+        if (setting)
+            events_refuse(problem_with_hint(problem_in_field("cpu_mismatch", "cpu",
+                                                             "cpu and the function '%s' disagree on %s",
+                                                             ir_name(function), setting),
+                                            g_strdup(MISMATCH_HINT)));
     }
 }
 
-void device_check_ptx_version(const Request *request, ExtBytes ptx) {
-    static const char directive[] = "\n.version ";
-    const char *found =
-        request->ptx_version ? memmem(ptx.bytes, ptx.size, directive, strlen(directive)) : NULL;
-    if (!found)
-        return;
-    found += strlen(directive);
-    g_autofree char *written = g_strndup(found, strcspn(found, "\n")), *pinned = dotted(request->ptx_version);
-    if (strcmp(written, pinned) != 0)
-        events_end_in_error(NULL, "ptx_version is %s, but this CPU with these features needs %s", pinned,
-                            written);
+/* Functions that name no size, such as a library's, must have that of their callers. */
+static void settle_wave_size(LLVMModuleRef module) {
+    waves_check(module);
+    unsigned named = 0;
+    FOR_EACH_FUNCTION (function, module)
+        named |= waves_named(attribute_of_definition(function, "target-features"));
+    if (named == 64 && features_state(ext_option_features(), "wavefrontsize64") == FEATURE_UNSAID &&
+        !waves_named(ext_option_features()))
+        add_feature(waves_feature(named));
 }
 
-unsigned device_code_object_version(LLVMModuleRef module) {
+unsigned device_code_object_version(const Request *request, LLVMModuleRef module) {
     unsigned in_module = ext_module_flag(module, CODE_OBJECT_FLAG);
-    return in_module ? in_module : DEFAULT_CODE_OBJECT_VERSION * 100;
+    if (in_module && (READS_CODE_OBJECT_FLAG || request->code_object_version))
+        return in_module;
+    const char *option = stock_option_value(request->llvm_args, "amdhsa-code-object-version");
+    return (option ? (unsigned)g_ascii_strtoull(option, NULL, 0) : DEFAULT_CODE_OBJECT_VERSION) * 100;
+}
+
+bool device_has_old_hidden_arguments(const Request *request, LLVMModuleRef module) {
+    return device_code_object_version(request, module) < FIRST_WITH_NEW_ARGUMENTS;
 }
 
 /* The module's flag wins over LLVM's option, and LLVM 14 to 16 know only the option, so both are set. */
@@ -180,6 +136,15 @@ static void settle_code_object_version(const Request *request, LLVMModuleRef mod
     ext_module_set_flag(module, CODE_OBJECT_FLAG, after);
 }
 
+/* A generic GPU needs version 6, which has the arguments of 5. Linked code is right for one version only. */
+static void complete_code_object_version(const Request *request, LLVMModuleRef module, bool links_libraries) {
+    unsigned version = device_code_object_version(request, module);
+    if (version == FIRST_WITH_NEW_ARGUMENTS && g_str_has_suffix(ext_option_cpu(), "-generic"))
+        ext_module_set_flag(module, CODE_OBJECT_FLAG, FIRST_WITH_GENERIC_GPUS);
+    else if (links_libraries && READS_CODE_OBJECT_FLAG)
+        ext_module_set_flag(module, CODE_OBJECT_FLAG, version);
+}
+
 static void require_kind(bool is_asked, const char *field, const char *what, DeviceKind needed,
                          const char *triple) {
     if (is_asked && device_kind(triple) != needed)
@@ -191,6 +156,7 @@ static void require_kind(bool is_asked, const char *field, const char *what, Dev
 bool device_settle(const Request *request, LLVMModuleRef module, bool links_libraries) {
     const char *triple = LLVMGetTarget(module);
     all_features = g_string_new(request->features);
+    features_append(all_features, target_id_features());
     added_options = json_array();
     require_kind(request->emit == EMIT_PTX, "emit", "ptx", DEVICE_NVPTX, triple);
     require_kind(request->emit == EMIT_HSACO, "emit", "hsaco", DEVICE_AMDGPU, triple);
@@ -207,20 +173,33 @@ bool device_settle(const Request *request, LLVMModuleRef module, bool links_libr
             problem_in_field("invalid_value", "emit", "this toolchain has no lld, which hsaco needs"));
 
     DeviceKind kind = device_kind(triple);
-    bool needs_cpu = request->emit == EMIT_PTX || request->emit == EMIT_HSACO || (links_libraries && kind);
+    bool is_loadable = request->emit == EMIT_PTX || request->emit == EMIT_HSACO;
+    bool needs_cpu = is_loadable || request->retarget || (links_libraries && kind);
+    if (request->retarget && !kind)
+        events_refuse(problem_in_field("wrong_target", "retarget",
+                                       "retarget needs an NVPTX or AMDGPU module, and this one is for %s",
+                                       *triple ? triple : "no target"));
+    if (is_loadable)
+        spelling_check_features(triple, request->features ? "features" : "llvm_args");
+    if (request->retarget)
+        retarget_module(module, triple);
     if (needs_cpu)
         settle_cpu(module);
-    /* Library functions must have the wavefront size of their callers. */
-    if (needs_cpu && kind == DEVICE_AMDGPU && highest_feature_in_module(module, "wavefrontsize64") >= 0)
-        add_feature("+wavefrontsize64");
-    if (kind == DEVICE_NVPTX)
-        settle_ptx_version(request, module);
+    if (needs_cpu && kind == DEVICE_AMDGPU) {
+        check_target_id(module);
+        settle_wave_size(module);
+    }
+    g_autofree char *ptx = kind == DEVICE_NVPTX ? ptx_version_feature(request, module) : NULL;
+    if (ptx)
+        add_feature(ptx);
     if (kind == DEVICE_NVPTX && request->gpu_math == GPU_MATH_FAST) {
         add_option("nvptx-prec-divf32", "0");
         add_option("nvptx-prec-sqrtf32", "0");
     }
     if (request->code_object_version)
         settle_code_object_version(request, module);
+    else if (needs_cpu && strstr(triple, "amdhsa"))
+        complete_code_object_version(request, module, links_libraries);
     describe_target_for_failures(triple);
     return needs_cpu || request->ptx_version;
 }

@@ -13,11 +13,8 @@ DeviceKind device_kind(const char *triple);
  * contradiction ends the job in a refusal. Returns whether target machines must be made anew. */
 bool device_settle(const Request *request, LLVMModuleRef module, bool links_libraries);
 
-/* Whether the request or one of the module's functions turns this target feature on. */
-bool device_has_feature(const Request *request, LLVMModuleRef module, const char *feature);
-
 /* Such as 500 for version 5. */
-unsigned device_code_object_version(LLVMModuleRef module);
+unsigned device_code_object_version(const Request *request, LLVMModuleRef module);
 
-/* Ends the job in an error if LLVM wrote another PTX version than the request pins. */
-void device_check_ptx_version(const Request *request, ExtBytes ptx);
+/* Whether the kernels' hidden arguments lie as they did before version 5. */
+bool device_has_old_hidden_arguments(const Request *request, LLVMModuleRef module);
