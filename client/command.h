@@ -24,4 +24,4 @@ typedef struct {
 } Command;
 
 extern const Command compile_command, cc_command, opt_command, llc_command, run_command, check_command,
-    reduce_command, crashes_command, replay_command, diff_command, info_command, stats_command;
+    reduce_command, crashes_command, replay_command, diff_command, sweep_command, info_command, stats_command;

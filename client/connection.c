@@ -185,6 +185,8 @@ Problem *connection_call(Connection *connection, const Call *call, json_t **repl
     problem = problem ? problem : problem_from_json(json, status);
     if (problem)
         return problem;
+    if (call->on_line && !answer.is_lines)
+        return foreign_reply(connection, status);
     if (!reply)
         return status / 100 == 2 ? NULL : foreign_reply(connection, status);
     /* 422 carries the result of a job that failed. */

@@ -52,7 +52,7 @@ static size_t receive_header(char *line, size_t one, size_t size, void *wire) {
 }
 
 static size_t receive_body(char *bytes, size_t one, size_t size, void *wire) {
-    return blob_writer_append(((Wire *)wire)->reply, bytes, one * size) ? size : 0;
+    return wire_receive(wire, bytes, one * size) ? size : 0;
 }
 
 static void set_up(CurlLink *link) {
@@ -131,7 +131,6 @@ Delivery curl_link_exchange(CurlLink *link, Wire *wire) {
     libcurl.easy_getinfo(link->curl, CURLINFO_RETRY_AFTER, &retry_after);
     wire->answer->status = (unsigned)status;
     wire->answer->retry_after_s = retry_after;
-    wire->is_too_large = code == CURLE_WRITE_ERROR;
     wire->is_untrusted = code == CURLE_PEER_FAILED_VERIFICATION;
     g_strlcpy(wire->reason, *link->error ? link->error : libcurl.easy_strerror(code), sizeof wire->reason);
     return delivery_of(code);

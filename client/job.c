@@ -1,16 +1,10 @@
 #include "client/job.h"
 
 #include "client/key_text.h"
+#include "client/uploads.h"
 
-/* Servers and proxies limit the request line, so fields that need more than LONGEST_PATH travel as JSON.
- * GRACE_MS is allowed on top of the job's own limit, for the queue and the transfers. */
-enum { LONGEST_PATH = 6000, GRACE_MS = 10 * 60 * 1000 };
-
-/* Below this, the upload costs less than a second round trip. */
-enum { SMALLEST_ASKED_BY_DIGEST = 64 * 1024 };
-
-/* Files can be evicted, and a cluster can choose another node, between an upload and the request. */
-enum { MOST_UPLOAD_ROUNDS = 4 };
+/* Servers and proxies limit the request line, so fields that need more travel as JSON. */
+enum { LONGEST_PATH = 6000 };
 
 static void append_parameter(GString *path, const char *name, const json_t *value) {
     g_autofree char *text = json_is_string(value) ? g_strdup(json_string_value(value)) : json_to_text(value);
@@ -42,80 +36,15 @@ static char *path_with_query(const char *route, json_t *fields) {
     return g_string_free(path, false);
 }
 
-static Blob *json_body(json_t *fields, const Blob *module) {
-    if (module && g_utf8_validate_len(blob_bytes(module), blob_size(module), NULL))
-        json_object_set_new(fields, "ir", json_stringn_nocheck(blob_bytes(module), blob_size(module)));
-    else if (module)
-        json_object_set_new(fields, "bitcode", json_base64(blob_bytes(module), blob_size(module)));
-    char *text = json_to_text(fields);
-    return blob_take(text, strlen(text), NULL);
-}
-
-static Problem *upload_file(Connection *connection, const Digest *route, const char *node, NamedFile *file) {
-    g_autofree char *escaped = node ? g_uri_escape_string(node, NULL, false) : NULL;
-    g_autofree char *path =
-        g_strconcat("/v1/files/", file->digest.hex, node ? "?node=" : NULL, escaped, NULL);
-    Call call = {.path = path,
-                 .method = "PUT",
-                 .body = file->bytes,
-                 .content_type = "application/octet-stream",
-                 .route = route,
-                 .deadline_ms = GRACE_MS};
-    Problem *problem = connection_call(connection, &call, NULL);
-    if (problem && problem->http_status) {
-        g_autofree char *reason = problem->message;
-        problem->message = g_strdup_printf("cannot upload '%s': %s", file->name, reason);
-    }
-    return problem;
-}
-
-/* Takes `refusal`, and gives it back if it asks for a file whose bytes are not here. */
-static Problem *upload_missing(Connection *connection, const Digest *route, const FileSet *files,
-                               Problem *refusal) {
-    g_autoptr(GHashTable) by_digest = g_hash_table_new(g_str_hash, g_str_equal);
-    FOR_EACH_FILE (file, files)
-        if (file->bytes)
-            g_hash_table_insert(by_digest, file->digest.hex, file);
-    for (char **digest = refusal->missing; *digest; digest++)
-        if (!g_hash_table_contains(by_digest, *digest))
-            return refusal;
-    Problem *problem = NULL;
-    for (char **digest = refusal->missing; *digest && !problem; digest++) {
-        void *file = NULL;
-        if (g_hash_table_steal_extended(by_digest, *digest, NULL, &file))
-            problem = upload_file(connection, route, refusal->node, file);
-    }
-    problem_free(refusal);
-    return problem;
-}
-
-/* The server cannot know that its caller is this program. */
-static Problem *with_flags_to_send(Problem *refusal) {
-    GString *hint = g_string_new("add");
-    for (char **name = refusal->missing; *name; name++) {
-        g_autofree char *quoted = g_shell_quote(*name);
-        g_string_append_printf(hint, " --file %s", quoted);
-    }
-    g_free(refusal->hint);
-    refusal->hint = g_string_free(hint, false);
-    return refusal;
-}
-
 static Problem *call_with_files(Connection *connection, const Call *call, const FileSet *files,
                                 json_t **reply) {
     for (int round = 0;; round++) {
         Problem *problem = connection_call(connection, call, reply);
-        if (problem && problem->missing && g_str_equal(problem->code, "file_not_sent"))
-            return with_flags_to_send(problem);
-        if (!problem || !files || !problem->missing || !g_str_equal(problem->code, "missing_files"))
-            return problem;
-        if (round == MOST_UPLOAD_ROUNDS) {
-            problem_free(problem);
-            return problem_with_hint(
-                problem_new(0, "no_answer", "the server still lacks files after %d uploads of them", round),
-                g_strdup("its cache may be too small to hold them all"));
-        }
-        problem = upload_missing(connection, call->route, files, problem);
+        if (!problem)
+            return NULL;
+        if (!files || !problem->missing || !g_str_equal(problem->code, "missing_files"))
+            return uploads_hint_at_flags(problem);
+        problem = uploads_send_missing(connection, call->route, files, problem, round);
         if (problem)
             return problem;
     }
@@ -129,7 +58,7 @@ static Problem *post(Connection *connection, const char *route, const json_t *re
         json_object_set_new(fields, "input_sha256", json_string(blob_digest(module)->hex));
     g_autofree char *path = path_with_query(route, fields);
     bool raw = strlen(path) <= LONGEST_PATH;
-    g_autoptr(Blob) body = !raw      ? json_body(fields, uploads ? module : NULL)
+    g_autoptr(Blob) body = !raw      ? uploads_json_body(fields, uploads ? module : NULL)
                            : uploads ? blob_ref(module)
                                      : blob_copy("", 0);
     Call call = {.path = raw ? path : route,
@@ -159,8 +88,7 @@ static Problem *compile(Connection *connection, const Request *request, Blob *mo
         problem_free(job_explain_key(connection, request, module, &explanation));
         key_text_print(stderr, explanation);
     }
-    if (blob_size(module) >= SMALLEST_ASKED_BY_DIGEST && request->cache == CACHE_USE &&
-        !request->fresh_worker) {
+    if (uploads_can_wait(request, module)) {
         Problem *problem = post(connection, route, fields, &request->files, module, false, reply, bare);
         if (!problem || strcmp(problem->code, "not_cached") != 0)
             return problem;

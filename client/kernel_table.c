@@ -2,11 +2,7 @@
 
 #include "client/terminal.h"
 
-typedef struct {
-    const char *heading, *member;
-} Column;
-
-static const Column amd_columns[] = {
+const KernelColumn kernel_columns_of_amd[] = {
     {"SGPRs", "sgprs"},
     {"VGPRs", "vgprs"},
     {"AGPRs", "agprs"},
@@ -18,7 +14,7 @@ static const Column amd_columns[] = {
     {0},
 };
 
-static const Column nvidia_columns[] = {
+const KernelColumn kernel_columns_of_nvidia[] = {
     {"Registers", "registers"},
     {"Shared bytes", "shared_bytes"},
     {"Stack bytes", "stack_bytes"},
@@ -35,17 +31,17 @@ static int width_of_gpus(const json_t *kernels) {
     return (int)width;
 }
 
-static void print_heading(FILE *stream, const Column *columns, int gpu_width) {
+static void print_heading(FILE *stream, const KernelColumn *columns, int gpu_width) {
     if (gpu_width)
         terminal_print_styled(stream, STYLE_BOLD, "%-*s  ", gpu_width, "GPU");
-    for (const Column *column = columns; column->heading; column++)
+    for (const KernelColumn *column = columns; column->heading; column++)
         terminal_print_styled(stream, STYLE_BOLD, "%s  ", column->heading);
     terminal_print_styled(stream, STYLE_BOLD, "Kernel\n");
 }
 
 /* The name comes last, since a mangled one can be longer than the screen. */
 void kernel_table_print(FILE *stream, const json_t *kernels) {
-    const Column *columns = NULL;
+    const KernelColumn *columns = NULL;
     int gpu_width = width_of_gpus(kernels);
     for (size_t row = 0; row < json_array_size(kernels); row++) {
         const json_t *kernel = json_array_get(kernels, row),
@@ -54,12 +50,13 @@ void kernel_table_print(FILE *stream, const json_t *kernels) {
         if (!resources || !name)
             continue;
         if (!columns) {
-            columns = json_object_get(resources, "registers") ? nvidia_columns : amd_columns;
+            columns =
+                json_object_get(resources, "registers") ? kernel_columns_of_nvidia : kernel_columns_of_amd;
             print_heading(stream, columns, gpu_width);
         }
         if (gpu_width)
             terminal_print(stream, "%-*s  ", gpu_width, json_text_or_empty(kernel, "cpu"));
-        for (const Column *column = columns; column->heading; column++) {
+        for (const KernelColumn *column = columns; column->heading; column++) {
             const json_t *value = json_object_get(resources, column->member);
             g_autofree char *cell = json_is_integer(value) ? json_to_text(value) : g_strdup("-");
             terminal_print(stream, "%*s  ", (int)strlen(column->heading), cell);

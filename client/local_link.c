@@ -153,11 +153,6 @@ static bool parse_head(char *head, size_t size, Answer *answer, uint64_t *length
     return true;
 }
 
-static bool keep_bytes(Wire *wire, const char *bytes, size_t size) {
-    wire->is_too_large = !blob_writer_append(wire->reply, bytes, size);
-    return !wire->is_too_large;
-}
-
 static bool receive_reply(LocalLink *link, Wire *wire) {
     static const char blank_line[] = "\r\n\r\n";
     char bytes[LARGEST_HEAD], *head_end = NULL;
@@ -177,15 +172,15 @@ static bool receive_reply(LocalLink *link, Wire *wire) {
         errno = EPROTO;
         return false;
     }
-    if (!keep_bytes(wire, body, MIN(early, length)))
+    if (!wire_receive(wire, body, MIN(early, length)))
         return false;
     if (early > length) /* the start of something that was not asked for */
         io_close(&link->fd);
-    for (uint64_t missing; (missing = length - blob_writer_size(wire->reply));) {
+    for (uint64_t missing; (missing = length - wire->received);) {
         ssize_t count = receive_some(link, bytes, MIN(missing, sizeof bytes));
         if (count <= 0)
             return count == 0 && length == UNTIL_CLOSED;
-        if (!keep_bytes(wire, bytes, (size_t)count))
+        if (!wire_receive(wire, bytes, (size_t)count))
             return false;
     }
     return true;

@@ -10,7 +10,8 @@
 
 static const Command *const commands[] = {&compile_command, &cc_command,    &opt_command,    &llc_command,
                                           &run_command,     &check_command, &reduce_command, &crashes_command,
-                                          &replay_command,  &diff_command,  &info_command,   &stats_command};
+                                          &replay_command,  &diff_command,  &sweep_command,  &info_command,
+                                          &stats_command};
 
 static void print_usage(FILE *stream) {
     fputs("Usage: irmill COMMAND [OPTION]...\n\n"

@@ -1,6 +1,7 @@
 #include "client/transport.h"
 
 #include "client/wire.h"
+#include "schema/batch.h"
 #include "schema/version.h"
 #include "support/compression.h"
 
@@ -103,12 +104,35 @@ void answer_note_header(Answer *answer, const char *line, size_t size) {
     g_strstrip(value);
     if (g_ascii_strcasecmp(name, "Retry-After") == 0)
         g_ascii_string_to_signed(value, 10, 0, G_MAXINT64, &answer->retry_after_s, NULL);
+    else if (g_ascii_strcasecmp(name, "Content-Type") == 0)
+        answer->is_lines = g_str_has_prefix(value, BATCH_REPLY_TYPE);
     else if (g_ascii_strcasecmp(name, "Irmill-Sha256") == 0)
         digest_parse(value, &answer->sha256);
     else if (g_ascii_strcasecmp(name, "Irmill-Cache") == 0)
         answer->cached = g_str_equal(value, "hit");
     else if (g_ascii_strcasecmp(name, "Irmill-Llvm-Version") == 0)
         g_strlcpy(answer->llvm_version, value, sizeof answer->llvm_version);
+}
+
+static bool pass_on_lines(Wire *wire, const char *bytes, size_t size) {
+    GString *line = wire->partial_line;
+    for (const char *end; (end = memchr(bytes, '\n', size));) {
+        g_string_append_len(line, bytes, end - bytes);
+        wire->on_line(line->str, line->len, wire->line_data);
+        g_string_truncate(line, 0);
+        size -= (size_t)(end + 1 - bytes);
+        bytes = end + 1;
+    }
+    g_string_append_len(line, bytes, (gssize)size);
+    return line->len >> 20 < LARGEST_REPLY_MIB;
+}
+
+bool wire_receive(Wire *wire, const char *bytes, size_t size) {
+    wire->received += size;
+    wire->is_too_large = wire->on_line && wire->answer->is_lines
+                             ? !pass_on_lines(wire, bytes, size)
+                             : !blob_writer_append(wire->reply, bytes, size);
+    return !wire->is_too_large;
 }
 
 static Problem *no_answer(const Transport *transport, const Wire *wire, Delivery delivery) {
@@ -131,6 +155,7 @@ Delivery transport_send(Transport *transport, const Call *call, Answer *answer, 
         compresses ? compression_pack(blob_bytes(call->body), blob_size(call->body)) : NULL;
     g_auto(GStrv) headers = headers_of(transport->credentials, call, packed != NULL);
     g_autoptr(BlobWriter) reply = blob_writer_new((size_t)LARGEST_REPLY_MIB << 20);
+    g_autoptr(GString) partial_line = call->on_line ? g_string_new(NULL) : NULL;
     Answer heard = {0};
     Wire wire = {.method = call->method ? call->method
                            : call->body ? "POST"
@@ -140,7 +165,10 @@ Delivery transport_send(Transport *transport, const Call *call, Answer *answer, 
                  .body = packed ? packed : call->body,
                  .deadline_ms = call->deadline_ms,
                  .answer = &heard,
-                 .reply = reply};
+                 .reply = reply,
+                 .on_line = call->on_line,
+                 .line_data = call->line_data,
+                 .partial_line = partial_line};
     Delivery delivery = transport->local ? local_link_exchange(transport->local, &wire)
                                          : curl_link_exchange(transport->remote, &wire);
     if (delivery == DELIVERY_ANSWERED && !(heard.body = blob_writer_finish(g_steal_pointer(&reply)))) {

@@ -15,6 +15,8 @@ typedef struct {
     int64_t deadline_ms;
     Blob *
         *bare; /* if set, gets the output of a result that comes without JSON, having nothing else to tell */
+    LineHandler *on_line; /* for a batch; after a broken connection it may see a line again */
+    void *line_data;
 } Call;
 
 /* `server` is a URL, HOST:PORT or unix:PATH. `credentials` outlives the transport. Nothing is sent yet. */

@@ -13,6 +13,10 @@ typedef struct {
 
     Answer *answer; /* gets the status, and what answer_note_header finds */
     BlobWriter *reply;
+    LineHandler *on_line; /* may be NULL */
+    void *line_data;
+    GString *partial_line;
+    uint64_t received; /* bytes of the body */
     bool is_too_large; /* `reply` refused some bytes */
     bool is_untrusted; /* the server's certificate was refused */
     char reason[256];  /* why there is no answer */
@@ -37,3 +41,6 @@ Delivery curl_link_exchange(CurlLink *link, Wire *wire);
 
 /* Reads one line of a reply's head into `answer`. */
 void answer_note_header(Answer *answer, const char *line, size_t size);
+
+/* Takes the next bytes of a reply's body. False if they do not fit. */
+bool wire_receive(Wire *wire, const char *bytes, size_t size);

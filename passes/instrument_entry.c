@@ -233,7 +233,8 @@ static GPtrArray *choose_functions(const Instrumenter *self) {
     for (guint i = 0; i < self->graph->nodes->len; i++) {
         CallNode *node = self->graph->nodes->pdata[i];
         LLVMValueRef function = node->function;
-        if (LLVMIsDeclaration(function) || (glob && fnmatch(glob, node->name, 0) != 0))
+        if (LLVMIsDeclaration(function) || ir_string_attribute(function, IR_LIBRARY_MARK) ||
+            (glob && fnmatch(glob, node->name, 0) != 0))
             continue;
         matched = true;
         if (LLVMGetLinkage(function) != LLVMAvailableExternallyLinkage &&

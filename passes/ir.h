@@ -18,6 +18,9 @@
     for (LLVMValueRef i = LLVMGetFirstInstruction(block); LLVMIsAPHINode(i); i = LLVMGetNextInstruction(i))
 #define FOR_EACH_USE(u, value) for (LLVMUseRef u = LLVMGetFirstUse(value); u; u = LLVMGetNextUse(u))
 
+/* The attribute of a function that came from a library in `link`. */
+#define IR_LIBRARY_MARK "irmill-library"
+
 /* LLVMBuilderRef for g_autoptr. */
 typedef struct LLVMOpaqueBuilder IrBuilder;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(IrBuilder, LLVMDisposeBuilder)
@@ -31,6 +34,10 @@ static inline const char *ir_name(LLVMValueRef value) {
 
 static inline LLVMContextRef ir_context(LLVMValueRef value) {
     return LLVMGetTypeContext(LLVMTypeOf(value));
+}
+
+static inline LLVMValueRef ir_function_of(LLVMValueRef instruction) {
+    return LLVMGetBasicBlockParent(LLVMGetInstructionParent(instruction));
 }
 
 static inline bool ir_is_call(LLVMValueRef value) {

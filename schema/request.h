@@ -37,6 +37,7 @@ typedef struct {
     int64_t code_object_version;
     GpuMath gpu_math;
     bool retarget;
+    GStrv kernel_attributes;
     FileSet files;
     GStrv with, link, plugins, load, llvm_args;
     char *remarks;

@@ -49,6 +49,8 @@ const RequestField request_fields[] = {
     {FIELD(gpu_math, ENUM), .choices = gpu_maths, .value_name = "MODE",
      .help = "Whether square roots and division may be approximate"},
     {FIELD(retarget, FLAG), .help = "Compile for cpu although the module names another GPU"},
+    {FIELD(kernel_attributes, LIST), .limit = SCRIPT, .value_name = "[KERNEL:]NAME=VALUE",
+     .help = "Set this function attribute on the kernels, such as amdgpu-num-vgpr=64"},
     {FIELD(files, FILES), .value_name = "PATH", .help = "A file that the job may read, such as a profile"},
     {FIELD(with, LIST), .limit = SCRIPT, .value_name = "PATH",
      .help = "Link all of this module, as llvm-link does"},

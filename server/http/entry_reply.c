@@ -13,14 +13,18 @@ static char *start_json(const Entry *entry, bool cached) {
                            cached ? "true" : "false");
 }
 
-static void append_output(Rope *json, const Result *result) {
+static void append_output(Rope *json, const Result *result, bool with_bytes) {
     size_t size = blob_size(result->output);
-    bool is_text = emit_is_text(result->kind) && g_utf8_validate_len(blob_bytes(result->output), size, NULL);
-    g_autofree char *front = g_strdup_printf(
-        ",\"output\":{\"kind\":\"%s\",\"size\":%zu,\"sha256\":\"%s\",\"%s\":\"", emit_names[result->kind],
-        size, blob_digest(result->output)->hex, is_text ? "text" : "base64");
+    g_autofree char *front =
+        g_strdup_printf(",\"output\":{\"kind\":\"%s\",\"size\":%zu,\"sha256\":\"%s", emit_names[result->kind],
+                        size, blob_digest(result->output)->hex);
     rope_append_text(json, front);
-    rope_append(json, result->output, 0, size, is_text ? CODING_ESCAPED : CODING_BASE64);
+    if (with_bytes) {
+        bool is_text =
+            emit_is_text(result->kind) && g_utf8_validate_len(blob_bytes(result->output), size, NULL);
+        rope_append_text(json, is_text ? "\",\"text\":\"" : "\",\"base64\":\"");
+        rope_append(json, result->output, 0, size, is_text ? CODING_ESCAPED : CODING_BASE64);
+    }
     rope_append_text(json, "\"}");
 }
 
@@ -42,7 +46,7 @@ static void append_artifacts(Rope *json, const FileSet *artifacts, const char *r
         rope_append_text(json, "\"}]");
 }
 
-static Rope *encode_hit(const Exchange *exchange, const Entry *entry) {
+static Rope *encode_hit(const Exchange *exchange, const Entry *entry, bool with_output) {
     static const char *const own_members[] = {"status", "cached",       "key",    "url",
                                               "llvm",   "llvm_version", "output", "artifacts"};
     const Result *result = entry->result;
@@ -58,7 +62,7 @@ static Rope *encode_hit(const Exchange *exchange, const Entry *entry) {
     rope_append_text(json, start);
     rope_append_members(json, names);
     if (result->output)
-        append_output(json, result);
+        append_output(json, result, with_output);
     append_artifacts(json, &result->artifacts, url);
     rope_append_members(json, details);
     rope_append_text(json, "}\n");
@@ -69,12 +73,23 @@ static Rope *encode_hit(const Exchange *exchange, const Entry *entry) {
     return json;
 }
 
-static Rope *hit_to_miss(const Entry *entry, const Rope *hit) {
-    g_autofree char *skipped = start_json(entry, true), *start = start_json(entry, false);
-    Rope *miss = rope_new(NULL);
-    rope_append_text(miss, start);
-    rope_append_rest(miss, hit, strlen(skipped));
-    return miss;
+/* `opening` stands for the first brace. */
+static Rope *with_other_start(const Entry *entry, const Rope *hit, const char *opening, bool cached) {
+    g_autofree char *skipped = start_json(entry, true), *start = start_json(entry, cached);
+    g_autofree char *front = g_strconcat(opening, start + strlen("{"), NULL);
+    Rope *json = rope_new(NULL);
+    rope_append_text(json, front);
+    rope_append_rest(json, hit, strlen(skipped));
+    return json;
+}
+
+Rope *entry_as_line(const Exchange *exchange, Entry *entry, bool cached, bool with_output,
+                    const json_t *first) {
+    g_autoptr(Rope) hit =
+        with_output && entry->reply ? rope_ref(entry->reply) : encode_hit(exchange, entry, with_output);
+    g_autofree char *opening = json_to_text(first);
+    opening[strlen(opening) - strlen("}")] = ',';
+    return with_other_start(entry, hit, opening, cached);
 }
 
 static void add_cache_headers(Exchange *exchange, const Entry *entry, bool cached) {
@@ -86,10 +101,10 @@ static void add_cache_headers(Exchange *exchange, const Entry *entry, bool cache
 
 static void send_json(Exchange *exchange, Entry *entry, bool cached) {
     if (!entry->reply)
-        entry_keep_reply(entry, encode_hit(exchange, entry));
+        entry_keep_reply(entry, encode_hit(exchange, entry, true));
     add_cache_headers(exchange, entry, cached);
     exchange_reply_rope(exchange, entry->result->status == STATUS_OK ? 200 : 422, "application/json",
-                        cached ? rope_ref(entry->reply) : hit_to_miss(entry, entry->reply));
+                        cached ? rope_ref(entry->reply) : with_other_start(entry, entry->reply, "{", false));
 }
 
 static void send_kept_hit(Exchange *exchange) {

@@ -47,6 +47,7 @@ static void clear_exchange(void *box) {
     exchange->server->exchanges--;
     blob_unref(exchange->body);
     drop_reply(exchange);
+    g_clear_pointer(&exchange->stream, stream_free);
     g_free(exchange->method);
     g_free(exchange->target);
 }
@@ -160,7 +161,7 @@ void exchange_run_step(void *exchange, G_GNUC_UNUSED void *unused) {
 }
 
 bool exchange_is_deferred(const Exchange *exchange) {
-    return exchange->phase == PHASE_DEFERRED;
+    return exchange->stream || exchange->phase == PHASE_DEFERRED;
 }
 
 static void defer_to(GThreadPool *pool, Exchange *exchange, Handler *step) {

@@ -16,12 +16,16 @@ struct HttpServer {
     char *tls_cert, *tls_key; /* their texts; NULL for plain HTTP */
     Watchdog *watchdog;
     GThreadPool *helpers, *finders;   /* the second only for looking in the cache */
+    GThreadPool *feeders;             /* of streams */
+    _Atomic int streams;              /* that have not been ended */
     _Atomic int64_t body_bytes;       /* held by all exchanges */
     _Atomic int suspended, answering; /* connections that wait for a reply; that send one */
     _Atomic int exchanges;
-    _Atomic int64_t last_active; /* when the last exchange ended */
-    _Atomic bool stopping;
+    _Atomic int64_t last_active;    /* when the last exchange ended */
+    _Atomic bool stopping, closing; /* no request may begin; no stream may wait */
 };
+
+typedef struct Stream Stream;
 
 typedef enum { PHASE_HEADERS, PHASE_BODY, PHASE_HANDLER, PHASE_DEFERRED, PHASE_SENDING } Phase;
 
@@ -55,6 +59,8 @@ struct Exchange {
     unsigned status;
     Rope *reply;
     RopePlace sent;
+    Stream *stream; /* in place of `reply` */
+    size_t streamed;
     Claim claim;
     Entry *entry; /* what the claim is for, if not the reply itself */
 };
@@ -67,6 +73,16 @@ void exchange_prepare_reply(Exchange *exchange);
 
 /* The function of both pools. */
 void exchange_run_step(void *exchange, void *unused);
+
+/* stream.c: the connection's side of a stream. */
+
+/* As libmicrohttpd's reader of content. After 0 the connection is suspended. */
+ssize_t stream_read(Exchange *exchange, char *bytes, size_t room);
+
+/* When the request is over, whether or not all was sent. */
+void stream_close(Exchange *exchange);
+void stream_free(Stream *stream);
+void stream_run_feed(void *exchange, void *unused);
 
 /* gate.c: who is asking. */
 

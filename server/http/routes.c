@@ -5,6 +5,7 @@ static const Route routes[] = {
     {"POST", "/v1/compile", ROLE_ANONYMOUS, .handler = handle_compile, .body_limit = compile_body_limit},
     {"POST", "/v1/run", ROLE_ANONYMOUS, .handler = handle_run, .body_limit = compile_body_limit},
     {"POST", "/v1/check", ROLE_ANONYMOUS, .handler = handle_check, .body_limit = compile_body_limit},
+    {"POST", "/v1/batch", ROLE_ANONYMOUS, .handler = handle_batch, .body_limit = compile_body_limit},
     {"POST", "/v1/keys", ROLE_ANONYMOUS, .handler = handle_explain_key, .body_limit = compile_body_limit},
     {"GET", "/v1/results/{key}", ROLE_ANONYMOUS, .handler = handle_get_result},
     {"DELETE", "/v1/results/{key}", ROLE_COMPILE, .handler = handle_delete_result},

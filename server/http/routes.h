@@ -26,7 +26,7 @@ void route_match_clear(RouteMatch *match);
 Problem *route_check_node(const char *node, const char *named);
 
 /* compile_routes.c */
-Handler handle_compile, handle_run, handle_check, handle_explain_key;
+Handler handle_compile, handle_batch, handle_run, handle_check, handle_explain_key;
 size_t compile_body_limit(const Exchange *exchange);
 
 /* crash_routes.c */

@@ -49,7 +49,7 @@ static void log_request(const Exchange *exchange, bool completed) {
     log_line("%s%s%s %.16s %.512s %u %zu %zu %.2fms %s%s", caller->has_token ? caller->owner.name : "",
              caller->has_token ? "@" : "", address_text(&exchange->client).text,
              exchange->method ? exchange->method : "-", exchange->target, exchange->status,
-             exchange->received, exchange->reply ? rope_size(exchange->reply) : 0,
+             exchange->received, exchange->reply ? rope_size(exchange->reply) : exchange->streamed,
              (double)(g_get_monotonic_time() - exchange->started_at) / 1000,
              exchange->note ? exchange->note : "-", completed ? "" : " aborted");
 }
@@ -60,6 +60,8 @@ static void end_request(Peer *peer, bool completed) {
     Exchange *exchange = g_steal_pointer(&peer->request);
     if (!exchange)
         return;
+    if (exchange->stream)
+        stream_close(exchange);
     log_request(exchange, completed);
     peer->deadline = after_ms(exchange->server->service->settings->idle_timeout_ms);
     enter_phase(exchange, PHASE_HEADERS);
@@ -94,8 +96,23 @@ static ssize_t read_reply(void *data, G_GNUC_UNUSED uint64_t position, char *byt
     return size ? (ssize_t)size : MHD_CONTENT_READER_END_WITH_ERROR;
 }
 
+/* The client's clock stands still while it waits for the next part. */
+static ssize_t read_stream(void *data, G_GNUC_UNUSED uint64_t position, char *bytes, size_t room) {
+    Exchange *exchange = data;
+    ssize_t size = stream_read(exchange, bytes, room);
+    if (size < 0)
+        return size;
+    int64_t deadline = exchange->peer->deadline == NO_DEADLINE ? client_deadline(exchange->server)
+                                                               : exchange->peer->deadline;
+    exchange->peer->deadline = size ? deadline + time_earned_by((size_t)size) : NO_DEADLINE;
+    exchange->streamed += (size_t)size;
+    return size;
+}
+
 /* The exchange holds the reply until the request is over. */
 static struct MHD_Response *create_response(Exchange *exchange) {
+    if (exchange->stream)
+        return MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, REPLY_PIECE, read_stream, exchange, NULL);
     size_t size = rope_size(exchange->reply);
     const char *bytes = rope_bytes(exchange->reply);
     return bytes ? MHD_create_response_from_buffer(size, (char *)bytes, MHD_RESPMEM_PERSISTENT)
@@ -104,7 +121,8 @@ static struct MHD_Response *create_response(Exchange *exchange) {
 
 static enum MHD_Result send_reply(Exchange *exchange) {
     enter_phase(exchange, PHASE_SENDING);
-    exchange->peer->deadline = client_deadline(exchange->server) + time_earned_by(rope_size(exchange->reply));
+    exchange->peer->deadline =
+        client_deadline(exchange->server) + time_earned_by(exchange->stream ? 0 : rope_size(exchange->reply));
     struct MHD_Response *response = create_response(exchange);
     if (!response)
         return MHD_NO;
@@ -217,9 +235,9 @@ static bool read_tls_files(HttpServer *server, GError **error) {
                                    (server->tls_key = text_file_read(settings->tls_key, error)));
 }
 
-static bool start_pool(GThreadPool **pool, GError **error) {
+static bool start_pool(GThreadPool **pool, GFunc run, GError **error) {
     int threads = MAX(FEWEST_HELPERS, (int)g_get_num_processors());
-    *pool = g_thread_pool_new(exchange_run_step, NULL, threads, true, error);
+    *pool = g_thread_pool_new(run, NULL, threads, true, error);
     return !*error;
 }
 
@@ -229,7 +247,9 @@ HttpServer *http_server_start(const Service *service, Listener *listener, GError
     server->listener = listener;
     server->last_active = g_get_monotonic_time();
     server->watchdog = read_tls_files(server, error) ? watchdog_start(error) : NULL;
-    if (server->watchdog && start_pool(&server->helpers, error) && start_pool(&server->finders, error) &&
+    if (server->watchdog && start_pool(&server->helpers, exchange_run_step, error) &&
+        start_pool(&server->finders, exchange_run_step, error) &&
+        start_pool(&server->feeders, stream_run_feed, error) &&
         !(server->daemon = start_daemon(server, g_steal_fd(&listener->fd))))
         fail(error, "cannot start the HTTP server%s",
              server->tls_cert
@@ -254,11 +274,18 @@ void http_server_stop(HttpServer *server) {
     int64_t deadline = g_get_monotonic_time() + LAST_REPLIES_US;
     while (server->suspended || (server->answering && g_get_monotonic_time() < deadline))
         g_usleep(G_TIME_SPAN_MILLISECOND);
+    server->closing = true;
+    while (server->suspended)
+        g_usleep(G_TIME_SPAN_MILLISECOND);
     if (server->helpers)
         g_thread_pool_free(server->helpers, false, true);
     if (server->finders)
         g_thread_pool_free(server->finders, false, true);
     g_clear_pointer(&server->daemon, MHD_stop_daemon);
+    while (server->streams)
+        g_usleep(G_TIME_SPAN_MILLISECOND);
+    if (server->feeders)
+        g_thread_pool_free(server->feeders, false, true);
     g_clear_pointer(&server->watchdog, watchdog_stop);
     g_free(server->tls_cert);
     g_free(server->tls_key);

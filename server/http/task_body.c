@@ -122,13 +122,18 @@ static Problem *settle_action(Request *request, Action action) {
     return NULL;
 }
 
-Problem *task_body_read(const Exchange *exchange, Action action, Task *task, Digest *input) {
-    Reading reading = {.task = task};
+Problem *task_body_parse_with_input(const Exchange *exchange, Task *task, json_t *own, Digest *input) {
+    Reading reading = {.task = task, .own = own};
     Problem *problem = read_either(exchange, &reading);
-    problem = problem ? problem : settle_action(task->request, action);
     if (!problem && !task->module && !*reading.digest.hex)
         problem =
             problem_in_field("missing_input", "ir", "the request needs one of ir, bitcode and input_sha256");
     *input = task->module ? *blob_digest(task->module) : reading.digest;
+    return problem;
+}
+
+Problem *task_body_read(const Exchange *exchange, Action action, Task *task, Digest *input) {
+    Problem *problem = task_body_parse_with_input(exchange, task, NULL, input);
+    problem = problem ? problem : settle_action(task->request, action);
     return problem ? problem : task_body_complete(exchange, task, input);
 }

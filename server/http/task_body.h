@@ -12,6 +12,7 @@ bool task_body_is_json(const Exchange *exchange);
 Problem *task_body_read(const Exchange *exchange, Action action, Task *task, Digest *input);
 
 /* The same in two steps, for a route with fields of its own. They are the members of `own`, which take the
- * request's values: strings, if they are from the query. The first step lets the module be missing. */
+ * request's values: strings, if they are from the query. task_body_parse lets the module be missing. */
 Problem *task_body_parse(const Exchange *exchange, Task *task, json_t *own);
+Problem *task_body_parse_with_input(const Exchange *exchange, Task *task, json_t *own, Digest *input);
 Problem *task_body_complete(const Exchange *exchange, Task *task, const Digest *input);

@@ -117,6 +117,7 @@ static void make_stock_request(Making *making) {
         link_libraries_whole(request);
     g_clear_pointer(&request->link, g_strfreev);
     g_clear_pointer(&request->ptx_version, g_free);
+    g_clear_pointer(&request->kernel_attributes, g_strfreev);
     request->code_object_version = 0;
     request->gpu_math = GPU_MATH_PRECISE;
     request->retarget = false;
@@ -151,14 +152,15 @@ static void replace_clang_pipelines(Request *request) {
         replace_text(&request->passes, passes);
 }
 
-/* No tool links only what is needed as a job does, and llvm-link reads no byte order mark. */
-static bool links_as_no_tool_can(const Request *request) {
+/* No tool links only what is needed as a job does, or sets attributes, and llvm-link reads no byte order
+ * mark. */
+static bool prepares_as_no_tool_can(const Request *request) {
     for (char **name = request->with; name && *name; name++) {
         const NamedFile *file = file_set_find(&request->files, *name);
         if (file && text_mark_size(blob_bytes(file->bytes), blob_size(file->bytes)))
             return true;
     }
-    return request->link || request->code_object_version || request->retarget;
+    return request->link || request->kernel_attributes || request->code_object_version || request->retarget;
 }
 
 /* Takes the module as it stands after the last of irmill's passes that the job got through. */
@@ -173,7 +175,7 @@ static void run_own_part(Making *making) {
     size_t cut = through_last_own_pass(making, pipeline, end);
     if (!began && cut)
         replace_text(&made->request->passes, g_strdup("verify"));
-    while (began && (cut || links_as_no_tool_can(original))) {
+    while (began && (cut || prepares_as_no_tool_can(original))) {
         g_autoptr(Result) result = run_prefix(making, pipeline, cut);
         if (!result || blames_own_pass(making, result_crash(result).pass))
             return;

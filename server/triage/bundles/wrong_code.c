@@ -28,6 +28,7 @@ static void advance(Reproducer *reproducer, Blob *module, const char *passes) {
     set_module(reproducer, module);
     g_clear_pointer(&reproducer->request->with, g_strfreev);
     g_clear_pointer(&reproducer->request->link, g_strfreev);
+    g_clear_pointer(&reproducer->request->kernel_attributes, g_strfreev);
 }
 
 /* NULL unless it succeeds. */
@@ -49,8 +50,8 @@ void wrong_code_isolate(Runner *runner, const CrashRecord *record, Reproducer *r
     const char *alone = check ? json_get_text(check_report_of(check), "pass_pipeline") : NULL;
     if (alone) {
         advance(reproducer, check->output, alone);
-    } else if (request->with || request->link || module_is_bitcode(reproducer->module) ||
-               (!is_of_passes && request->passes)) {
+    } else if (request->with || request->link || request->kernel_attributes ||
+               module_is_bitcode(reproducer->module) || (!is_of_passes && request->passes)) {
         g_autoptr(Result) text = compile_to_text(runner, reproducer, !is_of_passes);
         if (text)
             advance(reproducer, text->output, is_of_passes ? request->passes : NULL);

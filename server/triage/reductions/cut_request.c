@@ -33,7 +33,7 @@ static bool advance(Search *search, char *done, char *rest) {
     for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
         Request before = with_passes(search, done), after = with_passes(search, rest);
         before.emit = forms[i].emit;
-        after.link = after.with = NULL;
+        after.link = after.with = after.kernel_attributes = NULL;
         g_autoptr(Entry) entry = run_with_option(search, before, forms[i].option);
         if (!entry)
             return false;

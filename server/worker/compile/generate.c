@@ -101,7 +101,7 @@ static ExtCodegen *generator_for(const Compilation *c, const ExtCodegenOrder *or
 static ExtBytes make_loadable(const Compilation *c, ExtBytes code) {
     ptx_version_check(c->request, code);
     if (c->request->emit == EMIT_PTX)
-        loadable_check_ptx(c->module, code);
+        return loadable_finish_ptx(c->request, c->module, code);
     if (c->request->emit != EMIT_HSACO)
         return code;
     events_enter_stage(STAGE_OUTPUT);
@@ -123,6 +123,8 @@ ExtBytes generate_code(Compilation *c) {
     if (primed_owns(machine))
         events_note_priming();
 
+    if (request->emit == EMIT_PTX && !c->mir)
+        loadable_prepare_ptx(c->module);
     bool wants_object = request->emit == EMIT_OBJ || request->emit == EMIT_HSACO;
     bool reports_resources =
         device_kind(LLVMGetTarget(c->module)) == DEVICE_AMDGPU && !request->drop_in && !prints_mir(c);

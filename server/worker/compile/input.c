@@ -3,6 +3,7 @@
 #include "server/worker/compile/file_faults.h"
 #include "server/worker/compile/hints.h"
 #include "server/worker/compile/verify.h"
+#include "server/worker/gpu/kernel_attributes.h"
 #include "server/worker/gpu/link.h"
 #include "server/worker/gpu/retarget.h"
 #include "server/worker/process/files.h"
@@ -128,6 +129,18 @@ static ExtBytes link_whole_modules(const Compilation *c, ExtBytes first, const c
     return ext_module_write_bitcode(whole);
 }
 
+static void set_kernel_attributes(const Compilation *c) {
+    if (c->tools.reads_mir)
+        events_refuse(
+            problem_in_field("invalid_value", "kernel_attributes", "MIR takes no kernel_attributes"));
+    kernel_attributes_apply(c->request, c->module);
+    const char *fault = c->flags.disable_verify ? NULL : ext_module_verify(c->module, &(bool){false});
+    if (fault)
+        events_refuse(problem_in_field("invalid_value", "kernel_attributes",
+                                       "kernel_attributes make the module invalid: %.*s",
+                                       (int)strcspn(fault, "\n"), fault));
+}
+
 void input_read(Compilation *c, ExtBytes input) {
     const char *name = request_module_name(c->request);
     if (c->tools.runs_llvm_link) {
@@ -142,6 +155,8 @@ void input_read(Compilation *c, ExtBytes input) {
         parse_as(c, c->tools.runs_opt ? TOOL_OPT : TOOL_LLC, input, name);
     events_enter_stage(STAGE_VERIFY);
     verify_input(c->module, input, name, &c->flags);
+    if (c->request->kernel_attributes)
+        set_kernel_attributes(c);
 }
 
 static LLVMTargetRef target_of(const char *triple) {
@@ -185,6 +200,12 @@ static void link_users_libraries(const Compilation *c) {
                  &(ExtToolFlags){.disable_verify = c->flags.disable_verify});
 }
 
+static bool may_instrument(const Compilation *c) {
+    g_autofree char *options = c->request->llvm_args ? g_strjoinv(" ", c->request->llvm_args) : g_strdup("");
+    return strstr(options, "instrument-entry") ||
+           (c->tools.passes && strstr(c->tools.passes, "instrument-entry"));
+}
+
 void input_link_libraries(Compilation *c) {
     events_enter_stage(STAGE_LINK);
     g_autoptr(GHashTable) own = link_note_definitions(c->module);
@@ -192,6 +213,9 @@ void input_link_libraries(Compilation *c) {
     if (c->tools.links_libraries)
         link_device_libraries(c->request, c->module);
     link_hide_all_but(c->module, own);
+    /* Other requests keep the bytes that llvm-link gives. */
+    if (may_instrument(c))
+        link_mark_all_but(c->module, own);
 }
 
 void input_pipe_to_llc(Compilation *c, ExtBytes bitcode) {

@@ -49,6 +49,7 @@ bool ext_option_find(const char *name, ExtOption *option);
 
 /* `value` may be NULL. On false, the reason is on stderr. The last value of an option wins. */
 bool ext_option_set(const char *name, const char *value);
+bool ext_option_is_true(const char *name); /* of an option that is a bool, or that this LLVM lacks */
 void ext_option_each(ExtNameVisitor *visit, void *user);
 
 /* The values of -mcpu and -mattr, however they were set. */
@@ -153,6 +154,9 @@ ExtBytes ext_module_write_bitcode(LLVMModuleRef module);
 /* Integer module flags. One that is absent reads as 0. */
 unsigned ext_module_flag(LLVMModuleRef module, const char *name);
 void ext_module_set_flag(LLVMModuleRef module, const char *name, unsigned value);
+
+/* Replaces a key of a function in !nvvm.annotations. A value of 0 only removes it. */
+void ext_function_set_annotation(LLVMValueRef function, const char *key, uint32_t value);
 
 /* Uses by constants that nothing uses do not count. */
 bool ext_global_is_used(LLVMValueRef global);

@@ -28,6 +28,11 @@ bool ext_option_set(const char *name, const char *value) {
     return !cl::ProvidePositionalOption(option, text, 1);
 }
 
+bool ext_option_is_true(const char *name) {
+    const cl::Option *option = cl::getRegisteredOptions().lookup(name);
+    return option && static_cast<const cl::opt<bool> *>(option)->getValue();
+}
+
 void ext_option_each(ExtNameVisitor *visit, void *user) {
     for (const auto &entry : cl::getRegisteredOptions()) {
 #if !OPTION_TABLE_IS_DENSE_MAP

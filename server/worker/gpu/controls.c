@@ -2,12 +2,19 @@
 
 #include "passes/llvm_compat.h"
 #include "server/worker/gpu/device.h"
+#include "server/worker/gpu/library_attributes.h"
 #include "server/worker/gpu/waves.h"
+#include "server/worker/report/events.h"
 
 void controls_define_for_rocm(const Request *request, LLVMModuleRef module) {
     unsigned isa = ext_amdgpu_isa_version(ext_option_cpu());
     bool is_fast = request->gpu_math == GPU_MATH_FAST;
-    bool is_wave64 = waves_of_module(module) != 32;
+    unsigned lanes = waves_of_module(module);
+    if (!lanes && (LLVMGetNamedGlobal(module, "__oclc_wavefrontsize64") ||
+                   LLVMGetNamedGlobal(module, "__oclc_wavefrontsize_log2")))
+        events_end_in_error("compile the functions of each size as a module of their own",
+                            "the module has waves of both sizes, and rocm can be linked for only one");
+    bool is_wave64 = lanes != 32;
     const struct {
         const char *name;
         unsigned value;
@@ -18,7 +25,7 @@ void controls_define_for_rocm(const Request *request, LLVMModuleRef module) {
         {"__oclc_wavefrontsize_log2", is_wave64 ? 6 : 5},
         {"__oclc_correctly_rounded_sqrt32", !is_fast},
         {"__oclc_unsafe_math_opt", is_fast},
-        {"__oclc_daz_opt", false},
+        {"__oclc_daz_opt", library_attributes_flush_denormals(request, module)},
         {"__oclc_finite_only_opt", false},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(controls); i++) {

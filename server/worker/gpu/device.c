@@ -104,6 +104,10 @@ static void settle_wave_size(LLVMModuleRef module) {
         add_feature(waves_feature(named));
 }
 
+unsigned device_nvidia_model(const char *cpu) {
+    return g_str_has_prefix(cpu, "sm_") ? (unsigned)g_ascii_strtoull(cpu + strlen("sm_"), NULL, 10) : 0;
+}
+
 unsigned device_code_object_version(const Request *request, LLVMModuleRef module) {
     unsigned in_module = ext_module_flag(module, CODE_OBJECT_FLAG);
     if (in_module && (READS_CODE_OBJECT_FLAG || request->code_object_version))

@@ -4,6 +4,9 @@
 #include "passes/llvm_compat.h"
 #include "server/worker/gpu/controls.h"
 #include "server/worker/gpu/device.h"
+#include "server/worker/gpu/library_attributes.h"
+#include "server/worker/gpu/ptx_maths.h"
+#include "server/worker/gpu/work_items.h"
 #include "server/worker/process/files.h"
 #include "server/worker/report/events.h"
 
@@ -17,13 +20,14 @@ static const struct {
     const char *prefix; /* of the symbols that it defines */
 } contents[LIBRARY_FILE_COUNT] = {
     [LIBRARY_LIBCLC_AMDGPU] = {DEVICE_AMDGPU, "_Z"}, [LIBRARY_LIBCLC_NVPTX] = {DEVICE_NVPTX, "_Z"},
-    [LIBRARY_OCML] = {DEVICE_AMDGPU, "__ocml_"},     [LIBRARY_OCKL] = {DEVICE_AMDGPU, "__ockl_"},
-    [LIBRARY_LIBDEVICE] = {DEVICE_NVPTX, "__nv_"},
+    [LIBRARY_OPENCL] = {DEVICE_AMDGPU, "_Z"},        [LIBRARY_OCML] = {DEVICE_AMDGPU, "__ocml_"},
+    [LIBRARY_OCKL] = {DEVICE_AMDGPU, "__ockl_"},     [LIBRARY_LIBDEVICE] = {DEVICE_NVPTX, "__nv_"},
 };
 
-typedef void GlobalVisitor(void *user, LLVMValueRef global, const char *name);
+/* LLVM turns printf into calls of this, in the passes or else as it generates code. */
+#define PRINTF_HELPER "__printf_alloc"
 
-static void each_global(LLVMModuleRef module, GlobalVisitor *visit, void *user) {
+void link_each_global(LLVMModuleRef module, GlobalVisitor *visit, void *user) {
     FOR_EACH_FUNCTION (global, module)
         visit(user, global, ir_name(global));
     for (LLVMValueRef global = LLVMGetFirstGlobal(module); global; global = LLVMGetNextGlobal(global))
@@ -40,15 +44,18 @@ typedef struct {
 
 static void visit_if_undefined(void *user, LLVMValueRef global, const char *name) {
     const Filter *filter = user;
-    if (LLVMIsDeclaration(global) && !g_str_has_prefix(name, "llvm.") && ext_global_is_used(global))
+    bool is_intrinsic = LLVMIsAFunction(global) && LLVMGetIntrinsicID(global);
+    if (LLVMIsDeclaration(global) && !is_intrinsic && ext_global_is_used(global))
         filter->visit(filter->user, global, name);
 }
 
 void link_each_undefined(LLVMModuleRef module, GlobalVisitor *visit, void *user) {
-    each_global(module, visit_if_undefined, &(Filter){visit, user});
+    link_each_global(module, visit_if_undefined, &(Filter){visit, user});
 }
 
 const char *link_library_defining(const char *symbol) {
+    if (g_str_equal(symbol, PRINTF_HELPER))
+        return library_files[LIBRARY_OPENCL].library;
     for (LibraryFile file = LIBRARY_OCML; file < LIBRARY_FILE_COUNT; file++)
         if (g_str_has_prefix(symbol, contents[file].prefix))
             return library_files[file].library;
@@ -104,21 +111,61 @@ static void note_wanted_files(void *wanted, LLVMValueRef global G_GNUC_UNUSED, c
         ((bool *)wanted)[file] |= g_str_has_prefix(name, contents[file].prefix);
 }
 
-/* The first round tries every file, since libraries also define a few names without their prefix. */
-static void link_round(LLVMModuleRef module, const ExtBytes *files, int round) {
+static void link_file(LLVMModuleRef module, ExtBytes bytes, LibraryFile file) {
+    const char *library = library_files[file].library;
+    const char *fault = ext_module_link_needed(module, bytes, library);
+    if (fault)
+        events_end_in_error(strstr(fault, "-opaque-pointers") ? "put -opaque-pointers in llvm_args" : NULL,
+                            "cannot link %s: %s", library, fault);
+}
+
+static void link_libclc_for_amd(const Request *request, LLVMModuleRef module, ExtBytes bytes) {
+    work_items_define(request, module);
+    g_autoptr(GHashTable) earlier = link_note_definitions(module);
+    link_file(module, bytes, LIBRARY_LIBCLC_AMDGPU);
+    FOR_EACH_FUNCTION (function, module)
+        if (!g_hash_table_contains(earlier, function))
+            work_items_check(function);
+}
+
+/* Libraries also define a few names without their prefix, so the first round tries each. Only ROCm's OpenCL
+ * is too large for that. */
+static bool is_worth_linking(LLVMModuleRef module, LibraryFile file, int round) {
+    bool wanted[LIBRARY_FILE_COUNT] = {false};
+    link_each_undefined(module, note_wanted_files, wanted);
+    if (file != LIBRARY_OPENCL)
+        return wanted[file] || round == 0;
+    LLVMValueRef helper = LLVMGetNamedFunction(module, PRINTF_HELPER);
+    return wanted[file] || (helper && LLVMIsDeclaration(helper));
+}
+
+static void link_round(const Request *request, LLVMModuleRef module, const ExtBytes *files, int round) {
     for (LibraryFile file = 0; file < LIBRARY_FILE_COUNT; file++) {
         if (!files[file].bytes || contents[file].device != device_kind(LLVMGetTarget(module)))
             continue;
-        bool wanted[LIBRARY_FILE_COUNT] = {false};
-        link_each_undefined(module, note_wanted_files, wanted);
-        const char *library = library_files[file].library;
-        const char *fault =
-            round == 0 || wanted[file] ? ext_module_link_needed(module, files[file], library) : NULL;
-        if (fault)
-            events_end_in_error(strstr(fault, "-opaque-pointers") ? "put -opaque-pointers in llvm_args"
-                                                                  : NULL,
-                                "cannot link %s: %s", library, fault);
+        if (file == LIBRARY_LIBDEVICE)
+            ptx_maths_call_libdevice(module);
+        if (!is_worth_linking(module, file, round))
+            continue;
+        if (file == LIBRARY_LIBCLC_AMDGPU)
+            link_libclc_for_amd(request, module, files[file]);
+        else
+            link_file(module, files[file], file);
     }
+}
+
+static bool awaits_printf_helper(LLVMModuleRef module) {
+    LLVMValueRef printf = LLVMGetNamedFunction(module, "printf");
+    return device_kind(LLVMGetTarget(module)) == DEVICE_AMDGPU && printf && LLVMIsDeclaration(printf) &&
+           ext_global_is_used(printf);
+}
+
+static void declare_printf_helper(LLVMModuleRef module) {
+    LLVMContextRef context = LLVMGetModuleContext(module);
+    LLVMTypeRef size = LLVMInt32TypeInContext(context);
+    LLVMTypeRef buffer = LLVMPointerType(LLVMInt8TypeInContext(context), 1);
+    if (!LLVMGetNamedFunction(module, PRINTF_HELPER))
+        LLVMAddFunction(module, PRINTF_HELPER, LLVMFunctionType(buffer, &size, 1, false));
 }
 
 static void note_definition(void *definitions, LLVMValueRef global, const char *name G_GNUC_UNUSED) {
@@ -159,18 +206,30 @@ static void make_mergeable(void *strong_names, LLVMValueRef global, const char *
 void link_prepare_to_merge(LLVMModuleRef library, LLVMModuleRef earlier) {
     g_autoptr(GHashTable) strong_names = g_hash_table_new(g_str_hash, g_str_equal);
     if (earlier)
-        each_global(earlier, note_strong_name, strong_names);
-    each_global(library, make_mergeable, strong_names);
+        link_each_global(earlier, note_strong_name, strong_names);
+    link_each_global(library, make_mergeable, strong_names);
 }
 
 GHashTable *link_note_definitions(LLVMModuleRef module) {
     GHashTable *definitions = g_hash_table_new(NULL, NULL);
-    each_global(module, note_definition, definitions);
+    link_each_global(module, note_definition, definitions);
     return definitions;
 }
 
 void link_hide_all_but(LLVMModuleRef module, GHashTable *definitions) {
-    each_global(module, internalize, definitions);
+    link_each_global(module, internalize, definitions);
+    /* Nothing calls it yet, so the passes would drop it if it were internal. */
+    LLVMValueRef helper = awaits_printf_helper(module) ? LLVMGetNamedFunction(module, PRINTF_HELPER) : NULL;
+    if (helper && !LLVMIsDeclaration(helper) && !g_hash_table_contains(definitions, helper)) {
+        LLVMSetLinkage(helper, LLVMWeakODRLinkage);
+        LLVMSetVisibility(helper, LLVMHiddenVisibility);
+    }
+}
+
+void link_mark_all_but(LLVMModuleRef module, GHashTable *definitions) {
+    FOR_EACH_FUNCTION (function, module)
+        if (!LLVMIsDeclaration(function) && !g_hash_table_contains(definitions, function))
+            LLVMAddTargetDependentFunctionAttr(function, IR_LIBRARY_MARK, "");
 }
 
 void link_device_libraries(const Request *request, LLVMModuleRef module) {
@@ -179,8 +238,12 @@ void link_device_libraries(const Request *request, LLVMModuleRef module) {
     for (char *const *library = request->link; *library; library++)
         if (request_links_from_server(request, *library))
             check_usable(*library, LLVMGetTarget(module), files);
+    g_autoptr(GHashTable) own = link_note_definitions(module);
+    if (files[LIBRARY_OPENCL].bytes && awaits_printf_helper(module))
+        declare_printf_helper(module);
     for (int round = 0; round < MOST_ROUNDS; round++)
-        link_round(module, files, round);
+        link_round(request, module, files, round);
+    library_attributes_copy(request, module, own);
     if (device_kind(LLVMGetTarget(module)) == DEVICE_AMDGPU)
         controls_define_for_rocm(request, module);
     else

@@ -16,12 +16,19 @@ void link_prepare_to_merge(LLVMModuleRef library, LLVMModuleRef earlier);
 GHashTable *link_note_definitions(LLVMModuleRef module);
 void link_hide_all_but(LLVMModuleRef module, GHashTable *definitions);
 
+/* Gives the functions that were defined since then IR_LIBRARY_MARK. */
+void link_mark_all_but(LLVMModuleRef module, GHashTable *definitions);
+
 /* The names of the libraries among the job's files that this LLVM can read, as a JSON list. */
 json_t *link_readable_libraries(void);
 
-/* Calls `visit` for each function and variable that is used, is no intrinsic, and has no definition. */
-void link_each_undefined(LLVMModuleRef module,
-                         void (*visit)(void *user, LLVMValueRef global, const char *name), void *user);
+typedef void GlobalVisitor(void *user, LLVMValueRef global, const char *name);
+
+/* Calls `visit` for each function, variable and alias. */
+void link_each_global(LLVMModuleRef module, GlobalVisitor *visit, void *user);
+
+/* Calls it for each that is used, is no intrinsic that this LLVM knows, and has no definition. */
+void link_each_undefined(LLVMModuleRef module, GlobalVisitor *visit, void *user);
 
 /* The library that would define this symbol, or NULL. */
 const char *link_library_defining(const char *symbol);

@@ -1,28 +1,42 @@
 #include "server/worker/gpu/loadable.h"
 
 #include "passes/ir.h"
+#include "server/worker/gpu/device.h"
 #include "server/worker/gpu/link.h"
+#include "server/worker/gpu/ptx_maths.h"
+#include "server/worker/gpu/ptx_memory.h"
+#include "server/worker/gpu/ptx_names.h"
+#include "server/worker/gpu/ptx_version.h"
 #include "server/worker/report/events.h"
 
-enum { SHARED_MEMORY = 3 };
+/* The PTX versions that allow a label in a section of debug info, and a difference of two. */
+enum { FIRST_WITH_LABELS = 70, FIRST_WITH_DIFFERENCES = 75 };
 
 static const char *user_of(LLVMValueRef global) {
     for (LLVMUseRef use = LLVMGetFirstUse(global); use; use = LLVMGetNextUse(use))
         if (LLVMIsAInstruction(LLVMGetUser(use)))
-            return ir_name(LLVMGetBasicBlockParent(LLVMGetInstructionParent(LLVMGetUser(use))));
+            return ir_name(ir_function_of(LLVMGetUser(use)));
     return NULL;
+}
+
+static char *hint_for_undefined(const char *name) {
+    const char *library = link_library_defining(name);
+    if (library)
+        return g_strdup_printf("add %s to link", library);
+    return g_str_has_prefix(name, "_Z") ? g_strdup("if it is an OpenCL built-in, add libclc to link") : NULL;
 }
 
 static void report_undefined(void *unused G_GNUC_UNUSED, LLVMValueRef global, const char *name) {
     /* Shared memory without a definition gets its size when the kernel is launched. */
-    if (LLVMIsAGlobalVariable(global) && LLVMGetPointerAddressSpace(LLVMTypeOf(global)) == SHARED_MEMORY)
+    if (LLVMIsAGlobalVariable(global) &&
+        LLVMGetPointerAddressSpace(LLVMTypeOf(global)) == DEVICE_SHARED_MEMORY)
         return;
-    const char *library = link_library_defining(name);
-    g_autofree char *message = g_strdup_printf("undefined symbol '%s'", name);
-    g_autofree char *hint = library ? g_strdup_printf("add %s to link", library)
-                            : g_str_has_prefix(name, "_Z")
-                                ? g_strdup("if it is an OpenCL built-in, add libclc to link")
-                                : NULL;
+    bool is_intrinsic = g_str_has_prefix(name, "llvm.");
+    g_autofree char *message =
+        is_intrinsic ? g_strdup_printf("LLVM %d knows no intrinsic '%s'", LLVM_VERSION_MAJOR, name)
+                     : g_strdup_printf("undefined symbol '%s'", name);
+    g_autofree char *hint = is_intrinsic ? g_strdup("check its spelling, or choose the LLVM that it is from")
+                                         : hint_for_undefined(name);
     events_diagnose(
         &(ExtDiagnostic){.severity = LLVMDSError, .message = message, .function = user_of(global)}, hint);
 }
@@ -39,7 +53,7 @@ static void report_undefined_in_object(void *unused, LLVMValueRef global, const 
         report_undefined(unused, global, name);
 }
 
-void loadable_check_ptx(LLVMModuleRef module, ExtBytes ptx) {
+static void report_all_undefined(LLVMModuleRef module, ExtBytes ptx) {
     static const char directive[] = "\n.extern ";
     g_autoptr(GHashTable) declared = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     const char *end = ptx.bytes + ptx.size;
@@ -52,6 +66,32 @@ void loadable_check_ptx(LLVMModuleRef module, ExtBytes ptx) {
             g_hash_table_add(declared, *word);
     }
     link_each_undefined(module, report_undefined_in_ptx, declared);
+}
+
+void loadable_prepare_ptx(LLVMModuleRef module) {
+    ptx_names_make_valid(module);
+    ptx_maths_report(module);
+    events_stop_after_errors();
+}
+
+/* LLVM writes what debug info needs, whatever the version. */
+static ExtBytes raise_for_debug_info(const Request *request, ExtBytes ptx) {
+    static const char section[] = "\t.section\t.debug_";
+    const char *first = memmem(ptx.bytes, ptx.size, section, strlen(section));
+    if (!first)
+        return ptx;
+    const GRegexCompileFlags flags = G_REGEX_RAW | G_REGEX_MULTILINE;
+    if (g_regex_match_simple("^\\.b(32|64) [\\w$]+-[\\w$]", first, flags, 0))
+        return ptx_version_raise(request, ptx, FIRST_WITH_DIFFERENCES, "the debug info");
+    return g_regex_match_simple("^[\\w$]+:$", first, flags, 0)
+               ? ptx_version_raise(request, ptx, FIRST_WITH_LABELS, "the debug info")
+               : ptx;
+}
+
+ExtBytes loadable_finish_ptx(const Request *request, LLVMModuleRef module, ExtBytes ptx) {
+    report_all_undefined(module, ptx);
+    ptx_memory_report(module);
+    return raise_for_debug_info(request, ptx);
 }
 
 ExtBytes loadable_link_code_object(LLVMModuleRef module, ExtBytes object) {

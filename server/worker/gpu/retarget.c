@@ -117,7 +117,7 @@ static void move_to_amd(const Move *move, GString *features) {
 static void move_to_nvidia(Move *move, GString *features) {
     bool has_clusters = ir_string_attribute(move->function, "nvvm.cluster_dim") ||
                         kernel_annotation(move->function, "cluster_dim_x");
-    if (has_clusters && g_ascii_strtoull(move->cpu + strlen("sm_"), NULL, 10) < FIRST_WITH_CLUSTERS)
+    if (has_clusters && device_nvidia_model(move->cpu) < FIRST_WITH_CLUSTERS)
         refuse(move, NULL, "it is launched in clusters, which %s does not have", move->cpu);
     g_auto(GStrv) items = g_strsplit(move->old_features, ",", -1);
     for (char **item = items; *item; item++) {

@@ -1,6 +1,6 @@
 #include "server/worker/interpreter/library/gpu.h"
 
-#include "passes/ir.h"
+#include "server/worker/gpu/kernels.h"
 #include "server/worker/interpreter/constants.h"
 #include "server/worker/interpreter/execute.h"
 #include "server/worker/interpreter/frames.h"
@@ -11,22 +11,6 @@ enum { BLOCKS = 2, THREADS = 8, AXES = 3 };
 static uint64_t number_in(LLVMValueRef node, unsigned index) {
     LLVMValueRef number = index < LLVMGetMDNodeNumOperands(node) ? LLVMGetOperand(node, index) : NULL;
     return number && LLVMIsAConstantInt(number) ? LLVMConstIntGetZExtValue(number) : 0;
-}
-
-/* The value of a key in !nvvm.annotations, or 0. */
-static uint64_t annotation(const Machine *m, LLVMValueRef function, const char *key) {
-    unsigned count = LLVMGetNamedMetadataNumOperands(m->module, "nvvm.annotations"), length = 0;
-    g_autofree LLVMValueRef *nodes = g_new(LLVMValueRef, count);
-    LLVMGetNamedMetadataOperands(m->module, "nvvm.annotations", nodes);
-    for (unsigned i = 0; i < count; i++)
-        for (unsigned k = 1;
-             k + 1 < LLVMGetMDNodeNumOperands(nodes[i]) && LLVMGetOperand(nodes[i], 0) == function; k += 2) {
-            const char *text =
-                LLVMGetOperand(nodes[i], k) ? LLVMGetMDString(LLVMGetOperand(nodes[i], k), &length) : NULL;
-            if (text && length == strlen(key) && !memcmp(text, key, length))
-                return number_in(nodes[i], k + 1);
-        }
-    return 0;
 }
 
 bool gpu_suits_module(const Machine *m) {
@@ -40,9 +24,7 @@ bool gpu_suits_module(const Machine *m) {
 }
 
 bool gpu_is_kernel(const Machine *m, LLVMValueRef function) {
-    unsigned convention = LLVMGetFunctionCallConv(function);
-    return m->is_for_gpu && (convention == LLVMAMDGPUKERNELCallConv || convention == LLVMPTXKernelCallConv ||
-                             convention == LLVMSPIRKERNELCallConv || annotation(m, function, "kernel"));
+    return m->is_for_gpu && function_is_kernel(function);
 }
 
 /* One of the numbers between the commas of an attribute, or 0. */
@@ -55,7 +37,8 @@ static uint64_t attribute_number(LLVMValueRef function, const char *key, unsigne
 
 static uint64_t required_size(const Machine *m, LLVMValueRef kernel, unsigned axis) {
     static const char *const keys[] = {"reqntidx", "reqntidy", "reqntidz"};
-    uint64_t size = MAX(attribute_number(kernel, "nvvm.reqntid", axis), annotation(m, kernel, keys[axis]));
+    uint64_t size =
+        MAX(attribute_number(kernel, "nvvm.reqntid", axis), kernel_annotation(kernel, keys[axis]));
     const char *name = "reqd_work_group_size";
     size_t count = 0;
     LLVMValueMetadataEntry *entries = LLVMGlobalCopyAllMetadata(kernel, &count);
@@ -73,7 +56,7 @@ static Grid grid_for(Machine *m, LLVMValueRef kernel) {
     uint64_t size = MAX(THREADS, attribute_number(kernel, "amdgpu-flat-work-group-size", 0));
     const uint64_t limits[] = {attribute_number(kernel, "amdgpu-flat-work-group-size", 1),
                                attribute_number(kernel, "nvvm.maxntid", 0),
-                               annotation(m, kernel, "maxntidx")};
+                               kernel_annotation(kernel, "maxntidx")};
     for (size_t i = 0; i < G_N_ELEMENTS(limits); i++)
         size = limits[i] ? MIN(size, limits[i]) : size;
     Grid grid = {.blocks = attribute_number(kernel, "amdgpu-max-num-workgroups", 0) == 1 ? 1 : BLOCKS};

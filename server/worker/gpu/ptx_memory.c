@@ -1,0 +1,55 @@
+#include "server/worker/gpu/ptx_memory.h"
+
+#include "passes/call_graph.h"
+#include "server/worker/gpu/device.h"
+#include "server/worker/gpu/kernels.h"
+#include "server/worker/report/events.h"
+
+#include <llvm-c/Target.h>
+
+enum { KIB = 1024, MOST_CONSTANT_BYTES = 64 * KIB, FIRST_WITH_LESS_SHARED = 120 };
+
+/* Only code for exactly one GPU, such as sm_90a, may have more than 48 KiB. */
+static uint64_t most_shared_bytes(const char *cpu) {
+    if (!g_str_has_suffix(cpu, "a"))
+        return 48ULL * KIB;
+    return (device_nvidia_model(cpu) < FIRST_WITH_LESS_SHARED ? 227ULL : 99ULL) * KIB;
+}
+
+/* Padding is left out, so that nothing is refused that would fit. `among` may be NULL for all that is used.
+ */
+static uint64_t bytes_in(LLVMModuleRef module, unsigned space, GHashTable *among) {
+    uint64_t bytes = 0;
+    for (LLVMValueRef variable = LLVMGetFirstGlobal(module); variable; variable = LLVMGetNextGlobal(variable))
+        if (!LLVMIsDeclaration(variable) && LLVMGetPointerAddressSpace(LLVMTypeOf(variable)) == space &&
+            (among ? g_hash_table_contains(among, variable) : ext_global_is_used(variable)))
+            bytes += MIN(LLVMABISizeOfType(LLVMGetModuleDataLayout(module), LLVMGlobalGetValueType(variable)),
+                         G_MAXUINT64 - bytes);
+    return bytes;
+}
+
+static void report_excess(const char *kernel, const char *kind, uint64_t bytes, uint64_t most,
+                          const char *hint) {
+    if (bytes <= most)
+        return;
+    g_autofree char *message = g_strdup_printf("the %s has %" G_GUINT64_FORMAT
+                                               " bytes of %s memory, and the limit is %" G_GUINT64_FORMAT,
+                                               kernel ? "kernel" : "module", bytes, kind, most);
+    events_diagnose(&(ExtDiagnostic){.severity = LLVMDSError, .message = message, .function = kernel}, hint);
+}
+
+void ptx_memory_report(LLVMModuleRef module) {
+    report_excess(NULL, "constant", bytes_in(module, DEVICE_CONSTANT_MEMORY, NULL), MOST_CONSTANT_BYTES,
+                  "move large tables to global memory");
+    uint64_t most = most_shared_bytes(ext_option_cpu());
+    if (bytes_in(module, DEVICE_SHARED_MEMORY, NULL) <= most)
+        return;
+    FOR_EACH_FUNCTION (function, module) {
+        if (LLVMIsDeclaration(function) || !function_is_kernel(function))
+            continue;
+        g_autoptr(GHashTable) mentioned = g_hash_table_new(NULL, NULL);
+        call_graph_add_mentioned(mentioned, function);
+        report_excess(ir_name(function), "static shared", bytes_in(module, DEVICE_SHARED_MEMORY, mentioned),
+                      most, "declare the array external, and give its size when the kernel is launched");
+    }
+}
