@@ -1,7 +1,7 @@
 /* POST /v1/batch. Each variant goes the way of a request of its own, and its reply becomes a line. */
 #include "schema/batch.h"
 #include "server/common/lock.h"
-#include "server/compile/check_plan.h"
+#include "server/compile/plans.h"
 #include "server/compile/steps.h"
 #include "server/compile/tally.h"
 #include "server/http/entry_reply.h"

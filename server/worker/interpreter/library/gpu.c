@@ -35,7 +35,7 @@ static uint64_t attribute_number(LLVMValueRef function, const char *key, unsigne
     return text ? g_ascii_strtoull(text, NULL, 0) : 0;
 }
 
-static uint64_t required_size(const Machine *m, LLVMValueRef kernel, unsigned axis) {
+static uint64_t required_size(LLVMValueRef kernel, unsigned axis) {
     static const char *const keys[] = {"reqntidx", "reqntidy", "reqntidz"};
     uint64_t size =
         MAX(attribute_number(kernel, "nvvm.reqntid", axis), kernel_annotation(kernel, keys[axis]));
@@ -62,7 +62,7 @@ static Grid grid_for(Machine *m, LLVMValueRef kernel) {
     Grid grid = {.blocks = attribute_number(kernel, "amdgpu-max-num-workgroups", 0) == 1 ? 1 : BLOCKS};
     uint64_t threads = 1;
     for (unsigned axis = 0; axis < AXES; axis++) {
-        uint64_t required = required_size(m, kernel, axis);
+        uint64_t required = required_size(kernel, axis);
         grid.size[axis] = (unsigned)MIN(required ? required : axis ? 1 : size, MOST_THREADS + 1);
         threads *= grid.size[axis];
     }

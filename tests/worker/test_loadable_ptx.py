@@ -1,0 +1,132 @@
+"""PTX that ptxas would reject is mended or refused."""
+import re
+
+from gpu_tools import GpuTest, kernel
+from harness import VERSIONS, Daemon, clang_for, stock
+
+PTX = {"emit": "ptx", "cpu": "sm_80"}
+
+
+def with_memory(size, space=3, kernels=("k",)):
+    """Each kernel has an array of its own, which a function reads for it."""
+    return "".join(f"""
+@{name}_tile = internal addrspace({space}) global [{size} x i8] undef
+define internal i8 @{name}_read(i32 %i) noinline {{
+  %at = getelementptr [{size} x i8], [{size} x i8] addrspace({space})* @{name}_tile, i32 0, i32 %i
+  %v = load volatile i8, i8 addrspace({space})* %at
+  ret i8 %v
+}}
+define ptx_kernel void @{name}(i8* %p, i32 %i) {{
+  %v = call i8 @{name}_read(i32 %i)
+  store i8 %v, i8* %p
+  ret void
+}}""" for name in kernels)
+
+
+def calling(result, intrinsic, *parameters):
+    listed = ", ".join(f"{type} %a{i}" for i, type in enumerate(parameters))
+    return f"""declare {result} @llvm.{intrinsic}({", ".join(parameters)})
+define {result} @f({listed}) {{
+  %r = call {result} @llvm.{intrinsic}({listed})
+  ret {result} %r
+}}"""
+
+
+class LoadablePtx(GpuTest):
+    def ptx(self, module, **fields):
+        fields = PTX | fields
+        ptx = self.daemon.output(module, **fields)
+        self.assemble(ptx, fields["cpu"])
+        return ptx.decode()
+
+    def test_names_that_only_the_module_sees_become_valid(self):
+        names = ["a.b", "a_$_b", "a-b", "1st", "größe", "function_name", "WARP_SZ", "_"]
+        for linkage in "", "internal":
+            module = "".join(f'define {linkage} i32 @"{name}"() noinline {{ ret i32 {i} }}\n' for i, name in enumerate(names))
+            module += '@"in.shared" = addrspace(3) global i32 undef\ndefine ptx_kernel void @k() {\n'
+            module += "".join(f'%v{i} = call i32 @"{name}"()\nstore volatile i32 %v{i}, i32 addrspace(3)* @in.shared\n'
+                              for i, name in enumerate(names)) + "ret void }"
+            for llvm in VERSIONS:
+                defined = re.findall(r"\.func +\(.*?\) (\S+)\(", self.ptx(module, llvm=llvm))
+                self.assertEqual(len(set(defined)), len(names))
+                for name in defined:
+                    self.assertRegex(name, r"^([a-z]|_.)[\w$]*$")
+
+    def test_a_name_that_a_program_asks_for_is_not_changed(self):
+        for llvm in VERSIONS:
+            for module, what in [(kernel("ptx").replace("@k(", "@stage.2("), "kernel 'stage.2'"),
+                                 (kernel("ptx").replace("@k(", "@inlined_at("), "kernel 'inlined_at'"),
+                                 ("@my.table = addrspace(1) global i32 0", "variable 'my.table'"),
+                                 (kernel("ptx", "else.where"), "undefined symbol 'else.where'")]:
+                self.assertEqual(self.errors(module, llvm=llvm, **PTX)[0]["message"],
+                                 f"PTX cannot spell the name of the {what}")
+
+    def test_debug_info_raises_the_version(self):
+        source = b'kernel void k(global char *p) { constant char *text = "ok"; p[0] = text[p[1]]; }'
+        for llvm in VERSIONS:
+            module = stock(clang_for(llvm), "-x", "cl", "-nogpulib", "-g", "-S", "-emit-llvm", "--target=nvptx64-nvidia-cuda",
+                           "-march=sm_80", "-", "-o", "-", stdin=source)
+            ptx = self.ptx(module, llvm=llvm)
+            if re.search(r"\.b32 \S+-", ptx):
+                self.assertGreaterEqual(float(re.search(r"\.version (.*)", ptx)[1]), 7.5)
+                self.assertIn("debug info needs 7.5", self.errors(module, llvm=llvm, ptx_version="7.0", **PTX)[0]["message"])
+            else:
+                self.assertLess(int(llvm), 19)
+
+    def test_limits_of_memory(self):
+        for llvm in VERSIONS:
+            self.ptx(with_memory(48 << 10, kernels=("k", "other")), llvm=llvm)
+            self.ptx(with_memory(64 << 10, space=4), llvm=llvm)
+            [error] = self.errors(with_memory((48 << 10) + 1), llvm=llvm, **PTX)
+            self.assertEqual((error["function"], error["message"]),
+                             ("k", "the kernel has 49153 bytes of static shared memory, and the limit is 49152"))
+            self.assertIn("65537 bytes of constant", self.errors(with_memory(65537, space=4), llvm=llvm, **PTX)[0]["message"])
+        self.ptx(with_memory(227 << 10), cpu="sm_90a", llvm="22")
+
+    def test_an_unknown_intrinsic_is_named(self):
+        for llvm in VERSIONS:
+            for module, fields in (kernel("ptx", "llvm.nvvm.novel"), PTX), \
+                                  (kernel("amdgpu", "llvm.novel"), {"emit": "hsaco", "cpu": "gfx90a"}):
+                self.assertRegex(self.errors(module, llvm=llvm, **fields)[0]["message"],
+                                 rf"LLVM {llvm} knows no intrinsic 'llvm\.(nvvm\.)?novel'")
+
+    def test_maths_without_an_instruction_needs_libdevice(self):
+        for llvm in VERSIONS:
+            [error] = self.errors(kernel("ptx", "llvm.exp.f32"), llvm=llvm, **PTX)
+            self.assertEqual((error["message"], error["function"], error["hint"]),
+                             ("NVPTX has no instruction for llvm.exp.f32", "k", "add libdevice to link"))
+        approximate = kernel("ptx", "llvm.sin.f32").replace("call float", "call afn float")
+        self.assertIn("sin.approx", self.ptx(approximate, llvm="22"))
+
+    def test_each_lane_calls_the_function_of_its_type(self):
+        """The stand-in for libdevice gives what tells its functions apart."""
+        folder = self.scratch()
+        (folder / "libdevice.10.bc").write_bytes(stock(f"opt-{VERSIONS[-1]}", stdin=b"""
+            define float @__nv_expf(float %x) { %y = fadd float %x, 10.0  ret float %y }
+            define double @__nv_pow(double %x, double %n) { %y = fsub double %x, %n  ret double %y }
+            define float @__nv_sinf(float %x) { ret float 1.0 }
+            define float @__nv_cosf(float %x) { ret float 2.0 }
+            define i64 @__nv_llround(double %x) { ret i64 7 }"""))
+        with Daemon("--libdevice-dir", folder) as daemon:
+            for module, arguments, value in [
+                (calling("<2 x half>", "exp.v2f16", "<2 x half>"), "<1.0, 2.0>", "<11.0, 12.0>"),
+                (calling("double", "pow.f64", "double", "double"), "5.0,2.0", "3.0"),
+                (calling("{float, float}", "sincos.f32", "float"), "0.0", "{1.0, 2.0}"),
+                (calling("i32", "lround.i32.f64", "double"), "0.0", "7"),
+            ]:
+                done = daemon.client("run", "--llvm=22", "--triple=nvptx64", "--link=libdevice", "--function=f",
+                                     "--arguments", arguments, "-", stdin=module.encode())
+                self.assertIn(value, (done.stdout + done.stderr).decode())
+
+    def test_the_real_libdevice_has_them_all(self):
+        if not self.offering("libraries", "libdevice"):
+            self.skipTest("CUDA is not installed")
+        unary = "acos asin atan cos cosh exp exp10 exp2 log log10 log2 sin sinh tan tanh".split()
+        for type, suffix in ("float", "f32"), ("double", "f64"):
+            modules = [calling(type, f"{name}.{suffix}", type) for name in unary]
+            modules += [calling(type, f"{name}.{suffix}", type, type) for name in ("pow", "atan2")]
+            modules += [calling(f"{{{type}, {type}}}", f"{name}.{suffix}", type) for name in ("modf", "sincos")]
+            modules += [calling("i64", f"{name}.i64.{suffix}", type) for name in ("lrint", "llrint", "lround", "llround")]
+            modules += [calling(type, f"powi.{suffix}.i32", type, "i32")]
+            module = "\n".join(text.replace("@f(", f"@f{i}(") for i, text in enumerate(modules))
+            self.assertNotIn(".extern", self.ptx(module, link="libdevice", passes="default<O1>", llvm="22"))
