@@ -87,7 +87,7 @@ class WithStandIn(DaemonTest):
 
     def test_what_llvm_says_comes_first(self):
         self.assertEqual(self.daemon.compile("define wrong", **CUBIN)["diagnostics"][0]["stage"], "parse")
-        for fields, code in (({"cpu": "sm_1234"}, "unknown_cpu"), ({"triple": "x86_64-linux-gnu"}, "wrong_target"),
+        for fields, code in (({"cpu": "sm_1234"}, "unknown_cpu"), ({"triple": "x86_64-linux-gnu", "cpu": ""}, "wrong_target"),
                              ({"cpu": "sm_80,sm_90"}, "invalid_value"), ({"trace": 1}, "invalid_value"),
                              ({"action": "check"}, "invalid_value")):
             self.assertEqual(self.daemon.compile(nvptx(), **{**CUBIN, **fields})["error"]["code"], code, fields)
@@ -174,7 +174,7 @@ class WithPtxas(DaemonTest):
 
     def test_the_bytes_and_registers_are_those_of_ptxas(self):
         module, folder = (ROOT / "examples" / "saxpy.nvptx.ll").read_bytes(), self.scratch()
-        for llvm in VERSIONS:
+        for llvm in (version for version in VERSIONS if int(version) >= 15):  # the example has opaque pointers
             (folder / "k.ptx").write_bytes(self.daemon.output(module, llvm=llvm, emit="ptx", cpu="sm_80"))
             said = subprocess.run([PTXAS, "-v", "-arch=sm_80", "k.ptx", "-o", "k.cubin"], cwd=folder, check=True,
                                   capture_output=True, text=True).stderr

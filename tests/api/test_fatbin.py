@@ -93,7 +93,8 @@ class Fatbin(DaemonTest):
         ):
             error = self.compile(PLAIN, cpu)["error"]
             self.assertEqual((error["code"], words in error["message"]), (code, True), error)
-        self.assertEqual(self.compile(SAXPY, "sm_80")["error"]["code"], "wrong_target")
+        self.assertEqual(self.compile(SAXPY, "sm_80")["error"]["hint"],
+                         "that is a GPU of NVIDIA, and the module is for AMD's")
 
     def test_fatbinary_gets_each_cubin_and_the_ptx(self):
         module, cpus = nvptx("// packed"), ["sm_70", "sm_75", "sm_80", "sm_86", "compute_86"]

@@ -70,11 +70,15 @@ class Batch(DaemonTest):
         with Daemon() as daemon:
             connection = http.client.HTTPConnection(daemon.address, timeout=60)
             self.addCleanup(connection.close)
-            body = json.dumps({**SLOW, "emit": "asm", "variants": [{"name": f"{number}"} for number in range(50)]})
+            body = json.dumps({**SLOW, "emit": "asm", "timeout_ms": 2000,
+                               "variants": [{"name": f"{number}"} for number in range(50)]})
             connection.request("POST", "/v1/batch", body, {"Content-Type": "application/json"})
             wait_until(lambda: daemon.metric("irmill_jobs_running"), "a job runs")
             daemon.stop()
             self.assertEqual(daemon.process.returncode, 0)
+            lines = [json.loads(line) for line in connection.getresponse()]
+            self.assertEqual(len(lines), 50)
+            self.assertEqual({line["error"]["code"] for line in lines if "error" in line}, {"shutting_down"})
 
     def test_the_public_has_no_more_rights_or_requests_in_a_batch(self):
         with Daemon("--public", "--public-requests-per-minute=6") as daemon:

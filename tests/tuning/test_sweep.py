@@ -71,7 +71,7 @@ class Sweep(DaemonTest):
         self.assertEqual((table.count("refused"), table.count(" ok "), errors.count("With cpu=gfx9000")), (3, 6, 1))
         self.assertIn("3 succeeded, 3 failed", errors)
         self.assertIn("crash", self.sweep("--cpu", "gfx900", "--vary", "passes=,trigger-crash-module", status=3)[0])
-        errors = self.sweep("--vary", "cpu=gfx900,gfx906", module="define oops", status=1)[1]
+        errors = self.sweep("--vary", "cpu=gfx900,gfx906", "--emit=hsaco", module="define oops", status=1)[1]
         self.assertEqual(errors.count("error:"), 1)
 
     def test_mistakes_are_named(self):

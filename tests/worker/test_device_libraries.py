@@ -34,7 +34,7 @@ class Libraries(GpuTest):
         query = urllib.parse.urlencode({"llvm": "22", "function": "k", "arguments": argument, **fields})
         reply = self.daemon.request(f"/v1/run?{query}", body=module).json
         self.assertEqual(reply.get("reports", {}).get("run", {}).get("outcome"), "finished", reply)
-        [memory] = reply["reports"]["run"]["memory"].values()
+        [memory] = reply["reports"]["run"]["memory"]
         values = []
         for item in memory[memory.index("[") + 1:-1].split(", "):
             value, _, count = item.partition("*")
@@ -73,16 +73,25 @@ class Libraries(GpuTest):
         self.assertRegex(assembly, rb"s_barrier\n(\ts_wait.*\n)*\tbuffer_gl0_inv")
 
     def test_maths(self):
-        calls = {"cos(x)": math.cos, "exp(x)": math.exp, "cbrt(x)": lambda x: x ** (1 / 3), "floor(x)": math.floor}
-        targets = [(HSA, "gfx90a", "libclc"), (HSA, "gfx90a", "rocm"), ("nvptx64-nvidia-nvcl", "sm_80", "libclc")]
-        if self.offering("libraries", "libdevice"):
-            targets[-1] = ("nvptx64-nvidia-nvcl", "sm_80", "libclc,libdevice")
-        for triple, cpu, library in targets:
-            for call, function in calls.items():
-                source = f"kernel void k(global double *p) {{ double x = p[0]; p[1] = {call}; }}"
-                with self.subTest(call=call, library=library, cpu=cpu):
-                    _, value = self.memory_after(opencl(source, triple=triple), "double[0.75, 9.0]", link=library, cpu=cpu)
-                    self.assertAlmostEqual(value, function(0.75), places=12)
+        """The other functions use intrinsics of the GPU, which the interpreter does not know."""
+        for triple, cpu, library, names in [
+            (HSA, "gfx90a", "libclc", "atan cbrt cos erf exp floor log sqrt tanh"),
+            (HSA, "gfx90a", "rocm", "atan erf exp floor sqrt"),
+            ("nvptx64-nvidia-nvcl", "sm_80", "libclc", "atan floor"),
+        ]:
+            calls = "".join(f"p[{i + 1}] = {name}(p[0]);" for i, name in enumerate(names.split()))
+            module = opencl(f"kernel void k(global double *p) {{ {calls} }}", triple=triple)
+            values = self.memory_after(module, "double[1.75, 9.0*9]", link=library, cpu=cpu)
+            for name, value in zip(names.split(), values[1:]):
+                self.assertAlmostEqual(value, getattr(math, name)(1.75), places=14, msg=(name, library, cpu))
+
+    def test_libdevice(self):
+        if not self.offering("libraries", "libdevice"):
+            self.skipTest("CUDA is not installed")
+        source = """int __nv_popc(int), __nv_clz(int), __nv_abs(int);
+            kernel void k(global int *p) { p[1] = __nv_popc(p[0]); p[2] = __nv_clz(p[0]); p[3] = __nv_abs(-p[0]); }"""
+        module = opencl(source, triple="nvptx64-nvidia-cuda")
+        self.assertEqual(self.memory_after(module, "i32[11, 0*3]", link="libdevice", cpu="sm_80"), [11, 3, 28, 11])
 
     def controls(self, module, **fields):
         text = self.daemon.output(module, link="rocm", triple=HSA, llvm="22", **fields).decode()

@@ -65,8 +65,9 @@ class LoadablePtx(GpuTest):
         source = b'kernel void k(global char *p) { constant char *text = "ok"; p[0] = text[p[1]]; }'
         for llvm in VERSIONS:
             module = stock(clang_for(llvm), "-x", "cl", "-nogpulib", "-g", "-S", "-emit-llvm", "--target=nvptx64-nvidia-cuda",
-                           "-march=sm_80", "-", "-o", "-", stdin=source)
+                           "-march=sm_80", "-", "-o", "-", stdin=source).replace(b", nameTableKind: None", b"")
             ptx = self.ptx(module, llvm=llvm)
+            self.assertNotRegex(ptx, r'\.file.*" "')
             if re.search(r"\.b32 \S+-", ptx):
                 self.assertGreaterEqual(float(re.search(r"\.version (.*)", ptx)[1]), 7.5)
                 self.assertIn("debug info needs 7.5", self.errors(module, llvm=llvm, ptx_version="7.0", **PTX)[0]["message"])
@@ -109,14 +110,14 @@ class LoadablePtx(GpuTest):
             define i64 @__nv_llround(double %x) { ret i64 7 }"""))
         with Daemon("--libdevice-dir", folder) as daemon:
             for module, arguments, value in [
-                (calling("<2 x half>", "exp.v2f16", "<2 x half>"), "<1.0, 2.0>", "<11.0, 12.0>"),
-                (calling("double", "pow.f64", "double", "double"), "5.0,2.0", "3.0"),
-                (calling("{float, float}", "sincos.f32", "float"), "0.0", "{1.0, 2.0}"),
+                (calling("<2 x half>", "exp.v2f16", "<2 x half>"), "<1.0, 2.0>", "<11, 12>"),
+                (calling("double", "pow.f64", "double", "double"), "5.0,2.0", "3"),
+                (calling("{float, float}", "sincos.f32", "float"), "0.0", "{1, 2}"),
                 (calling("i32", "lround.i32.f64", "double"), "0.0", "7"),
             ]:
                 done = daemon.client("run", "--llvm=22", "--triple=nvptx64", "--link=libdevice", "--function=f",
                                      "--arguments", arguments, "-", stdin=module.encode())
-                self.assertIn(value, (done.stdout + done.stderr).decode())
+                self.assertEqual((done.stdout + done.stderr).decode(), value + "\n")
 
     def test_the_real_libdevice_has_them_all(self):
         if not self.offering("libraries", "libdevice"):

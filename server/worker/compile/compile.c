@@ -26,6 +26,8 @@ static ExtBytes run_tools(const Request *request, ExtBytes input, uint64_t outpu
     plugins_load(request); /* first, since they bring options */
     file_faults_watch(request);
     c.flags = options_apply(request, &c.tools);
+    if (request->emit == EMIT_PTX)
+        c.flags.dwarf_directory = false; /* ptxas takes no folder in .file, which LLVM 14 would write */
     if (request->drop_in)
         tool_messages_turn_on(!c.tools.runs_llc);
     if (c.tools.reads_mir)
@@ -39,6 +41,7 @@ static ExtBytes run_tools(const Request *request, ExtBytes input, uint64_t outpu
         generate_check_request(&c);
 
     input_read(&c, input);
+    device_check_request(request, LLVMGetTarget(c.module));
     if (device_kind(LLVMGetTarget(c.module)))
         target_check_cpu(request, LLVMGetTarget(c.module));
     bool options_changed = device_settle(request, c.module, c.tools.links_libraries);

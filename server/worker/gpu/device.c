@@ -157,11 +157,7 @@ static void require_kind(bool is_asked, const char *field, const char *what, Dev
                                        *triple ? triple : "no target"));
 }
 
-bool device_settle(const Request *request, LLVMModuleRef module, bool links_libraries) {
-    const char *triple = LLVMGetTarget(module);
-    all_features = g_string_new(request->features);
-    features_append(all_features, target_id_features());
-    added_options = json_array();
+void device_check_request(const Request *request, const char *triple) {
     require_kind(request->emit == EMIT_PTX, "emit", "ptx", DEVICE_NVPTX, triple);
     require_kind(request->emit == EMIT_HSACO, "emit", "hsaco", DEVICE_AMDGPU, triple);
     require_kind(request->ptx_version, "ptx_version", "ptx_version", DEVICE_NVPTX, triple);
@@ -175,14 +171,20 @@ bool device_settle(const Request *request, LLVMModuleRef module, bool links_libr
     if (request->emit == EMIT_HSACO && !ext_has_lld)
         events_refuse(
             problem_in_field("invalid_value", "emit", "this toolchain has no lld, which hsaco needs"));
-
-    DeviceKind kind = device_kind(triple);
-    bool is_loadable = request->emit == EMIT_PTX || request->emit == EMIT_HSACO;
-    bool needs_cpu = is_loadable || request->retarget || (links_libraries && kind);
-    if (request->retarget && !kind)
+    if (request->retarget && !device_kind(triple))
         events_refuse(problem_in_field("wrong_target", "retarget",
                                        "retarget needs an NVPTX or AMDGPU module, and this one is for %s",
                                        *triple ? triple : "no target"));
+}
+
+bool device_settle(const Request *request, LLVMModuleRef module, bool links_libraries) {
+    const char *triple = LLVMGetTarget(module);
+    all_features = g_string_new(request->features);
+    features_append(all_features, target_id_features());
+    added_options = json_array();
+    DeviceKind kind = device_kind(triple);
+    bool is_loadable = request->emit == EMIT_PTX || request->emit == EMIT_HSACO;
+    bool needs_cpu = is_loadable || request->retarget || (links_libraries && kind);
     if (is_loadable)
         spelling_check_features(triple, request->features ? "features" : "llvm_args");
     if (request->retarget)

@@ -11,6 +11,9 @@ enum { DEVICE_SHARED_MEMORY = 3, DEVICE_CONSTANT_MEMORY = 4 };
 
 DeviceKind device_kind(const char *triple);
 
+/* Refuses the fields that are for another target. */
+void device_check_request(const Request *request, const char *triple);
+
 /* Turns the request's GPU fields into LLVM's options and the module's flags. For output that is ready to
  * load, and for device libraries, it also takes the CPU from the module or checks the request's against it. A
  * contradiction ends the job in a refusal. Returns whether target machines must be made anew. */

@@ -128,6 +128,16 @@ static void link_libclc_for_amd(const Request *request, LLVMModuleRef module, Ex
             work_items_check(function);
 }
 
+/* Its printf is a placeholder that prints nothing, so the module's calls must not find it. */
+static void link_rocm_opencl(LLVMModuleRef module, ExtBytes bytes) {
+    LLVMValueRef printf = LLVMGetNamedFunction(module, "printf");
+    if (printf)
+        LLVMSetValueName2(printf, "", 0);
+    link_file(module, bytes, LIBRARY_OPENCL);
+    if (printf)
+        LLVMSetValueName2(printf, "printf", strlen("printf"));
+}
+
 /* Libraries also define a few names without their prefix, so the first round tries each. Only ROCm's OpenCL
  * is too large for that. */
 static bool is_worth_linking(LLVMModuleRef module, LibraryFile file, int round) {
@@ -149,6 +159,8 @@ static void link_round(const Request *request, LLVMModuleRef module, const ExtBy
             continue;
         if (file == LIBRARY_LIBCLC_AMDGPU)
             link_libclc_for_amd(request, module, files[file]);
+        else if (file == LIBRARY_OPENCL)
+            link_rocm_opencl(module, files[file]);
         else
             link_file(module, files[file], file);
     }

@@ -23,7 +23,9 @@ static char *hint_for_undefined(const char *name) {
     const char *library = link_library_defining(name);
     if (library)
         return g_strdup_printf("add %s to link", library);
-    return g_str_has_prefix(name, "_Z") ? g_strdup("if it is an OpenCL built-in, add libclc to link") : NULL;
+    return g_str_has_prefix(name, "_Z")
+               ? g_strdup("if it is an OpenCL built-in, add libclc, or for AMDGPU rocm, to link")
+               : NULL;
 }
 
 static void report_undefined(void *unused G_GNUC_UNUSED, LLVMValueRef global, const char *name) {
