@@ -143,6 +143,9 @@
 #define NVPTX_SELECTS_EXP2_AND_LOG2 (LLVM_VERSION_MAJOR >= 20)
 #define NVPTX_SELECTS_TANH (LLVM_VERSION_MAJOR >= 22)
 
+/* Whether llvm.powi with a negative constant becomes multiplications under optsize. */
+#define SMALL_CODE_EXPANDS_NEGATIVE_POWERS (LLVM_VERSION_MAJOR < 15)
+
 /* Whether afn on a call allows an approximate sine, and whether "unsafe-fp-math" on its function does. */
 #define NVPTX_HEEDS_APPROXIMATE_FLAG (LLVM_VERSION_MAJOR >= 21)
 #define NVPTX_HEEDS_UNSAFE_MATH (LLVM_VERSION_MAJOR < 22)

@@ -40,7 +40,7 @@ class LoadablePtx(GpuTest):
         return ptx.decode()
 
     def test_names_that_only_the_module_sees_become_valid(self):
-        names = ["a.b", "a_$_b", "a-b", "1st", "größe", "function_name", "WARP_SZ", "_"]
+        names = ["a.b", "a_$_b", "a-b", "1st", "größe", "function_name", "WARP_SZ", "_", "A7"]
         for linkage in "", "internal":
             module = "".join(f'define {linkage} i32 @"{name}"() noinline {{ ret i32 {i} }}\n' for i, name in enumerate(names))
             module += '@"in.shared" = addrspace(3) global i32 undef\ndefine ptx_kernel void @k() {\n'
@@ -82,7 +82,49 @@ class LoadablePtx(GpuTest):
             self.assertEqual((error["function"], error["message"]),
                              ("k", "the kernel has 49153 bytes of static shared memory, and the limit is 49152"))
             self.assertIn("65537 bytes of constant", self.errors(with_memory(65537, space=4), llvm=llvm, **PTX)[0]["message"])
+            unused = "@table = internal addrspace(4) global [65537 x i8] zeroinitializer"
+            self.assertIn("65537 bytes of constant", self.errors(unused, llvm=llvm, **PTX)[0]["message"])
+            self.ptx(unused.replace("internal", "private"), llvm=llvm)
         self.ptx(with_memory(227 << 10), cpu="sm_90a", llvm="22")
+
+    def test_what_a_kernel_may_not_do(self):
+        called = "define ptx_kernel void @other() { ret void }\n"
+        for llvm in VERSIONS:
+            for module, attributes, message in [
+                ("define ptx_kernel i32 @k() { ret i32 1 }", [], "a kernel cannot return a value"),
+                (called + "define ptx_kernel void @k() { call ptx_kernel void @other()  ret void }", [],
+                 "PTX cannot call the kernel 'other'"),
+                ("define ptx_kernel void @k(i1 %a, i24 %b) { ret void }", [],
+                 "PTX has no type for a kernel's parameter of 24 bits"),
+                (kernel("ptx"), ["nvvm.maxntid=64", "nvvm.reqntid=32"],
+                 "PTX does not allow both maxntid and reqntid on a kernel"),
+            ]:
+                [error] = self.errors(module, llvm=llvm, kernel_attributes=attributes, **PTX)
+                self.assertEqual((error["function"], error["message"]), ("k", message))
+            self.ptx("define ptx_kernel void @k(i1 %a, i128 %b, <3 x i16> %c, double %d) { ret void }", llvm=llvm)
+
+    def test_large_parameters_raise_the_version(self):
+        def taking(size):
+            """The first parameter and its padding take 8 bytes."""
+            array = f"[{size - 8} x i8]"
+            return f"define ptx_kernel void @k(i8 %first, {array}* byval({array}) align 8 %rest) {{ ret void }}"
+
+        for llvm in VERSIONS:
+            self.assertIn(".version 7.0", self.ptx(taking(4352), llvm=llvm))
+            for size in 4353, 32764:
+                self.assertIn(".version 8.1", self.ptx(taking(size), llvm=llvm))
+            for size, fields, words in [(32765, {}, "limit is 32764"), (4353, {"cpu": "sm_60"}, "limit is 4352"),
+                                        (4353, {"ptx_version": "7.0"}, "parameters needs 8.1")]:
+                self.assertIn(words, self.errors(taking(size), llvm=llvm, **PTX | fields)[0]["message"])
+
+    def test_weak_and_inline_only_symbols_need_a_definition(self):
+        call = "\ndefine ptx_kernel void @k() { call void @s()  ret void }"
+        inline_only = "define available_externally void @s() noinline { ret void }"
+        for llvm in VERSIONS:
+            for module in ["declare extern_weak void @s()" + call, inline_only + call]:
+                self.assertEqual(self.errors(module, llvm=llvm, **PTX)[0]["message"], "undefined symbol 's'")
+            self.ptx("define weak void @s() { ret void }" + call, llvm=llvm)
+            self.ptx(inline_only + "\ndefine available_externally void @t() { call void @s()  ret void }", llvm=llvm)
 
     def test_an_unknown_intrinsic_is_named(self):
         for llvm in VERSIONS:
@@ -98,6 +140,25 @@ class LoadablePtx(GpuTest):
                              ("NVPTX has no instruction for llvm.exp.f32", "k", "add libdevice to link"))
         approximate = kernel("ptx", "llvm.sin.f32").replace("call float", "call afn float")
         self.assertIn("sin.approx", self.ptx(approximate, llvm="22"))
+
+    def test_powers_that_llvm_expands_need_no_libdevice(self):
+        def power(name, type, exponent, attribute=""):
+            return f"""declare float @llvm.{name}(float, {type})
+                define float @f(float %x) {attribute} {{
+                  %r = call fast float @llvm.{name}(float %x, {type} {exponent})
+                  ret float %r
+                }}"""
+
+        for llvm in VERSIONS:
+            for exponent in "0.25", "0.75":
+                self.assertIn("sqrt", self.ptx(power("pow.f32", "float", exponent), llvm=llvm))
+            self.ptx(power("powi.f32.i32", "i32", 1000), llvm=llvm)
+            for attribute in "optsize", "minsize":
+                self.ptx(power("powi.f32.i32", "i32", 32, attribute), llvm=llvm)
+                negative = self.daemon.compile(power("powi.f32.i32", "i32", -2, attribute), llvm=llvm, **PTX)
+                self.assertEqual(negative["status"], "ok" if llvm == "14" else "error")
+                [error] = self.errors(power("powi.f32.i32", "i32", 33, attribute), llvm=llvm, **PTX)
+                self.assertEqual(error["hint"], "add libdevice to link")
 
     def test_each_lane_calls_the_function_of_its_type(self):
         """The stand-in for libdevice gives what tells its functions apart."""
@@ -126,7 +187,7 @@ class LoadablePtx(GpuTest):
         for type, suffix in ("float", "f32"), ("double", "f64"):
             modules = [calling(type, f"{name}.{suffix}", type) for name in unary]
             modules += [calling(type, f"{name}.{suffix}", type, type) for name in ("pow", "atan2")]
-            modules += [calling(f"{{{type}, {type}}}", f"{name}.{suffix}", type) for name in ("modf", "sincos")]
+            modules += [calling(f"{{{type}, {type}}}", f"{name}.{suffix}", type) for name in ("modf", "sincos", "sincospi")]
             modules += [calling("i64", f"{name}.i64.{suffix}", type) for name in ("lrint", "llrint", "lround", "llround")]
             modules += [calling(type, f"powi.{suffix}.i32", type, "i32")]
             module = "\n".join(text.replace("@f(", f"@f{i}(") for i, text in enumerate(modules))

@@ -15,6 +15,7 @@ Value = Union[None, str, int, Sequence[str], Mapping[str, Union[Source, int]]]
 Fields = dict[str, Any]
 
 LISTS = {"with", "link", "plugins", "load", "llvm_args", "kernel_attributes"}
+NUMERIC_NAMES = {"llvm", "ptx_version", "codegen_opt_level"}  # strings in JSON
 SMALLEST_ASKED_BY_DIGEST = 64 * 1024
 
 
@@ -70,7 +71,7 @@ class Upload:
             return ",".join(value) if name in ("cpu", "features", "passes") else list(value)
         if value is not None and not isinstance(value, (str, int)):
             raise TypeError(f"{name} cannot be a {type(value).__name__}")
-        return value
+        return str(value) if name in NUMERIC_NAMES and value is not None else value
 
     def _keep(self, source: Source) -> str:
         contents = read(source)

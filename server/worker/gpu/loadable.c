@@ -3,6 +3,7 @@
 #include "passes/ir.h"
 #include "server/worker/gpu/device.h"
 #include "server/worker/gpu/link.h"
+#include "server/worker/gpu/ptx_kernels.h"
 #include "server/worker/gpu/ptx_maths.h"
 #include "server/worker/gpu/ptx_memory.h"
 #include "server/worker/gpu/ptx_names.h"
@@ -11,15 +12,23 @@
 
 /* The PTX versions that allow a label in a section of debug info, and a difference of two. */
 enum { FIRST_WITH_LABELS = 70, FIRST_WITH_DIFFERENCES = 75 };
+enum { FIRST_WITH_LARGE_PARAMETERS = 81 };
+
+/* LLVM writes no code for such a function. */
+static bool is_only_for_inlining(LLVMValueRef global) {
+    return LLVMGetLinkage(global) == LLVMAvailableExternallyLinkage;
+}
 
 static const char *user_of(LLVMValueRef global) {
     for (LLVMUseRef use = LLVMGetFirstUse(global); use; use = LLVMGetNextUse(use))
-        if (LLVMIsAInstruction(LLVMGetUser(use)))
+        if (LLVMIsAInstruction(LLVMGetUser(use)) && !is_only_for_inlining(ir_function_of(LLVMGetUser(use))))
             return ir_name(ir_function_of(LLVMGetUser(use)));
     return NULL;
 }
 
-static char *hint_for_undefined(const char *name) {
+static char *hint_for_undefined(LLVMValueRef global, const char *name) {
+    if (is_only_for_inlining(global))
+        return g_strdup("its definition is available_externally, so no code is made of it; make it internal");
     const char *library = link_library_defining(name);
     if (library)
         return g_strdup_printf("add %s to link", library);
@@ -38,12 +47,12 @@ static void report_undefined(void *unused G_GNUC_UNUSED, LLVMValueRef global, co
         is_intrinsic ? g_strdup_printf("LLVM %d knows no intrinsic '%s'", LLVM_VERSION_MAJOR, name)
                      : g_strdup_printf("undefined symbol '%s'", name);
     g_autofree char *hint = is_intrinsic ? g_strdup("check its spelling, or choose the LLVM that it is from")
-                                         : hint_for_undefined(name);
+                                         : hint_for_undefined(global, name);
     events_diagnose(
         &(ExtDiagnostic){.severity = LLVMDSError, .message = message, .function = user_of(global)}, hint);
 }
 
-/* `declared` holds the words of the PTX's .extern lines. */
+/* `declared` holds the words of the PTX's lines that declare something. */
 static void report_undefined_in_ptx(void *declared, LLVMValueRef global, const char *name) {
     static const char *const from_the_driver[] = {"vprintf", "malloc", "free", "__assertfail", NULL};
     if (g_hash_table_contains(declared, name) && !g_strv_contains(from_the_driver, name))
@@ -55,9 +64,7 @@ static void report_undefined_in_object(void *unused, LLVMValueRef global, const 
         report_undefined(unused, global, name);
 }
 
-static void report_all_undefined(LLVMModuleRef module, ExtBytes ptx) {
-    static const char directive[] = "\n.extern ";
-    g_autoptr(GHashTable) declared = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+static void add_words_of_lines(GHashTable *declared, ExtBytes ptx, const char *directive) {
     const char *end = ptx.bytes + ptx.size;
     for (const char *line = ptx.bytes;
          (line = memmem(line, (size_t)(end - line), directive, strlen(directive)));) {
@@ -67,7 +74,17 @@ static void report_all_undefined(LLVMModuleRef module, ExtBytes ptx) {
         for (char **word = words; *word; word++)
             g_hash_table_add(declared, *word);
     }
+}
+
+static void report_all_undefined(LLVMModuleRef module, ExtBytes ptx) {
+    g_autoptr(GHashTable) declared = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    add_words_of_lines(declared, ptx, "\n.extern ");
+    add_words_of_lines(declared, ptx, "\n.weak .func ");
     link_each_undefined(module, report_undefined_in_ptx, declared);
+    /* These are not even declared. */
+    FOR_EACH_FUNCTION (function, module)
+        if (is_only_for_inlining(function) && user_of(function))
+            report_undefined(NULL, function, ir_name(function));
 }
 
 void loadable_prepare_ptx(LLVMModuleRef module) {
@@ -93,6 +110,9 @@ static ExtBytes raise_for_debug_info(const Request *request, ExtBytes ptx) {
 ExtBytes loadable_finish_ptx(const Request *request, LLVMModuleRef module, ExtBytes ptx) {
     report_all_undefined(module, ptx);
     ptx_memory_report(module);
+    if (ptx_kernels_report(module, ptx))
+        ptx =
+            ptx_version_raise(request, ptx, FIRST_WITH_LARGE_PARAMETERS, "the size of a kernel's parameters");
     return raise_for_debug_info(request, ptx);
 }
 

@@ -4,7 +4,7 @@
 #include "server/worker/gpu/device.h"
 #include "server/worker/report/events.h"
 
-enum { FIRST_WITH_TANH = 75 };
+enum { FIRST_WITH_TANH = 75, MOST_STEPS_OF_SMALL_POWER = 7 };
 
 typedef enum {
     PLAIN,      /* arguments and result are those of libdevice's function */
@@ -42,6 +42,7 @@ static const Maths known[] = {
     {"lrint", "llrint", TO_INTEGER},
     {"lround", "llround", TO_INTEGER},
     {"sincos", NULL, SINE_AND_COSINE},
+    {"sincospi", NULL, SINE_AND_COSINE},
     {"modf", NULL, FRACTION_AND_WHOLE},
 };
 
@@ -72,12 +73,21 @@ static LLVMTypeRef working_type(LLVMValueRef call) {
     return fits_float ? LLVMFloatTypeInContext(ir_context(call)) : kind == LLVMDoubleTypeKind ? type : NULL;
 }
 
+/* LLVM multiplies a constant power out, but in code that should be small only if that takes few steps. */
+static bool is_multiplied_out(LLVMValueRef call) {
+    LLVMValueRef exponent = LLVMIsAConstantInt(LLVMGetOperand(call, 1)), function = ir_function_of(call);
+    if (!exponent || !(ir_has_attribute(function, "optsize") || ir_has_attribute(function, "minsize")))
+        return exponent;
+    long long value = (int32_t)LLVMConstIntGetSExtValue(exponent);
+    uint32_t size = (uint32_t)(SMALL_CODE_EXPANDS_NEGATIVE_POWERS ? llabs(value) : value);
+    return __builtin_popcount(size) + g_bit_storage(size) <= MOST_STEPS_OF_SMALL_POWER;
+}
+
 /* The instructions are approximations, of 32 bits at most. */
 static bool has_instruction(const Maths *maths, LLVMValueRef call) {
     const char *name = maths->intrinsic;
     if (g_str_equal(name, "powi"))
-        return LLVMIsAConstantInt(LLVMGetOperand(call, 1)) &&
-               !ir_has_attribute(ir_function_of(call), "optsize");
+        return is_multiplied_out(call);
     if (LLVMGetTypeKind(working_type(call)) != LLVMFloatTypeKind)
         return false;
     bool is_allowed = ext_call_may_approximate(call);
@@ -157,8 +167,8 @@ static void build_lane(const Lowering *l, LLVMValueRef lane, LLVMValueRef result
         results[0] = build_call(l, stem, LLVMInt64TypeInContext(ir_context(l->call)), arguments, 1);
         break;
     case SINE_AND_COSINE:
-        results[0] = build_call(l, "sin", l->number, arguments, 1);
-        results[1] = build_call(l, "cos", l->number, arguments, 1);
+        results[0] = build_call(l, g_str_has_suffix(stem, "pi") ? "sinpi" : "sin", l->number, arguments, 1);
+        results[1] = build_call(l, g_str_has_suffix(stem, "pi") ? "cospi" : "cos", l->number, arguments, 1);
         break;
     case FRACTION_AND_WHOLE:
         arguments[1] = build_slot(l);
@@ -210,12 +220,24 @@ void ptx_maths_call_libdevice(LLVMModuleRef module) {
 
 /* ---- Without libdevice ---- */
 
+/* With fast maths, LLVM makes square roots of two powers. For a vector it is left to try. */
+static bool may_become_roots(LLVMValueRef call) {
+    if (!g_str_has_prefix(ir_name(LLVMGetCalledValue(call)), "llvm.pow.") || !ext_call_may_approximate(call))
+        return false;
+    LLVMValueRef exponent = LLVMGetOperand(call, 1);
+    if (!LLVMIsAConstantFP(exponent) || is_vector(LLVMTypeOf(exponent)))
+        return LLVMIsConstant(exponent);
+    LLVMBool is_inexact = false;
+    double quarters = LLVMConstRealGetDouble(exponent, &is_inexact) * 4;
+    return quarters == 1 || quarters == 3;
+}
+
 /* LLVM drops a call without a use, and folds one of constants. */
 static bool reaches_selection(LLVMValueRef call) {
     bool is_constant = true;
     for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
         is_constant &= LLVMIsConstant(LLVMGetOperand(call, i)) != 0;
-    return LLVMGetFirstUse(call) && !is_constant;
+    return LLVMGetFirstUse(call) && !is_constant && !may_become_roots(call);
 }
 
 void ptx_maths_report(LLVMModuleRef module) {

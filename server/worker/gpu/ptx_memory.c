@@ -16,13 +16,18 @@ static uint64_t most_shared_bytes(const char *cpu) {
     return (device_nvidia_model(cpu) < FIRST_WITH_LESS_SHARED ? 227ULL : 99ULL) * KIB;
 }
 
-/* Padding is left out, so that nothing is refused that would fit. `among` may be NULL for all that is used.
+/* ptxas counts all that LLVM writes, used or not. */
+static bool is_kept(LLVMValueRef variable) {
+    return LLVMGetLinkage(variable) != LLVMPrivateLinkage || ext_global_is_used(variable);
+}
+
+/* Padding is left out, so that nothing is refused that would fit. `among` may be NULL for all that is kept.
  */
 static uint64_t bytes_in(LLVMModuleRef module, unsigned space, GHashTable *among) {
     uint64_t bytes = 0;
     for (LLVMValueRef variable = LLVMGetFirstGlobal(module); variable; variable = LLVMGetNextGlobal(variable))
         if (!LLVMIsDeclaration(variable) && LLVMGetPointerAddressSpace(LLVMTypeOf(variable)) == space &&
-            (among ? g_hash_table_contains(among, variable) : ext_global_is_used(variable)))
+            (among ? g_hash_table_contains(among, variable) : is_kept(variable)))
             bytes += MIN(LLVMABISizeOfType(LLVMGetModuleDataLayout(module), LLVMGlobalGetValueType(variable)),
                          G_MAXUINT64 - bytes);
     return bytes;

@@ -8,7 +8,7 @@
 /* LLVM's own stand-in, so that what it would rename gets the same name. */
 #define STAND_IN "_$_"
 
-static const char *const reserved[] = {"_", "$", "WARP_SZ", "function_name", "inlined_at", NULL};
+static const char *const reserved[] = {"_", "$", "A7", "WARP_SZ", "function_name", "inlined_at", NULL};
 
 static bool is_allowed(char character) {
     return g_ascii_isalnum(character) || character == '_' || character == '$';
