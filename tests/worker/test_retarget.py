@@ -101,6 +101,25 @@ class Retarget(GpuTest):
         narrow = {"emit": "hsaco", "cpu": "gfx90a", "features": "+wavefrontsize32"}
         self.assertEqual(self.refusal(kernel("amdgpu"), **narrow), ("invalid_value", "features"))
 
+    def test_an_intrinsic_that_would_mean_something_else_is_refused(self):
+        shuffle = ("i32 @llvm.amdgcn.ds.bpermute(i32, i32)", "%r = call i32 @llvm.amdgcn.ds.bpermute(i32 %x, i32 %x)")
+        narrow = ("i32 @llvm.amdgcn.cvt.pk.fp8.f32(float, float, i32, i1)",
+                  "%r = call i32 @llvm.amdgcn.cvt.pk.fp8.f32(float 1.0, float 2.0, i32 %x, i1 0)")
+        load = ("i32 @llvm.amdgcn.raw.buffer.load.i32(<4 x i32>, i32, i32, i32)",
+                "%r = call i32 @llvm.amdgcn.raw.buffer.load.i32(<4 x i32> <i32 0, i32 0, i32 -1, i32 131072>, "
+                "i32 %x, i32 0, i32 0)")
+        for call, old, fitting, others, words in [
+            (shuffle, "gfx90a", "gfx942", ("gfx1030", "gfx1100"), "half of a wave"),
+            (shuffle, "gfx1030", "gfx1200", (), ""),
+            (narrow, "gfx942", "gfx942:xnack+", ("gfx950", "gfx1200"), "floats of 8 bits"),
+            (narrow, "gfx950", "gfx1200", ("gfx942",), "floats of 8 bits"),
+            (load, "gfx90a", "gfx908", ("gfx1100",), "another encoding"),
+        ]:
+            module = calling("amdgpu", old, *call)
+            self.daemon.output(module, retarget="true", emit="hsaco", cpu=fitting)
+            for cpu in others:
+                self.assertIn(words, self.reason(module, emit="hsaco", cpu=cpu))
+
     def test_an_intrinsic_that_cannot_move_is_named(self):
         dot = calling("amdgpu", "gfx90a", "i32 @llvm.amdgcn.udot4(i32, i32, i32, i1)",
                       "%r = call i32 @llvm.amdgcn.udot4(i32 %x, i32 %x, i32 %x, i1 0)", "+dot7-insts")

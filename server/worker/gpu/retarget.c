@@ -10,29 +10,37 @@
 #include "server/worker/report/failure.h"
 
 enum { GENERATION = 1000, FIRST_WITH_APERTURES = 9000, FIRST_WITH_CLUSTERS = 90 };
+enum { MODEL = 100, FAMILY_WITH_OWN_FP8 = 94 };
 
 /* The features that are choices on any AMD GPU. The others say what the old GPU has. */
 static const char *const amd_choices[] = {
     "+cumode",         "+enable-ds128", "+load-store-opt",        "+precise-memory",
     "+promote-alloca", "+si-scheduler", "+unaligned-access-mode", NULL};
 
-/* These are prefixes. LLVM compiles each for any GPU, without a word, though it means something else there.
+/* These are patterns. LLVM compiles each for any GPU, without a word, though it means something else there.
  */
-static const char *const bound_to_wave_size[] = {"llvm.amdgcn.ballot",
-                                                 "llvm.amdgcn.fcmp",
-                                                 "llvm.amdgcn.icmp",
-                                                 "llvm.amdgcn.inverse.ballot",
-                                                 "llvm.amdgcn.mbcnt",
-                                                 "llvm.amdgcn.ds.bpermute",
-                                                 "llvm.amdgcn.ds.permute",
-                                                 "llvm.amdgcn.readlane",
-                                                 "llvm.amdgcn.writelane",
-                                                 "llvm.amdgcn.swmmac",
-                                                 "llvm.amdgcn.wmma",
-                                                 "llvm.read_register",
+static const char *const bound_to_wave_size[] = {"llvm.amdgcn.ballot*",
+                                                 "llvm.amdgcn.fcmp*",
+                                                 "llvm.amdgcn.icmp*",
+                                                 "llvm.amdgcn.inverse.ballot*",
+                                                 "llvm.amdgcn.mbcnt*",
+                                                 "llvm.amdgcn.ds.bpermute*",
+                                                 "llvm.amdgcn.ds.permute*",
+                                                 "llvm.amdgcn.readlane*",
+                                                 "llvm.amdgcn.writelane*",
+                                                 "llvm.amdgcn.swmmac*",
+                                                 "llvm.amdgcn.wmma*",
+                                                 "llvm.read_register*",
                                                  NULL};
-static const char *const bound_to_generation[] = {"llvm.amdgcn.make.buffer.rsrc", "llvm.amdgcn.s.getreg",
-                                                  "llvm.amdgcn.s.setreg", "llvm.amdgcn.s.waitcnt", NULL};
+static const char *const bound_to_generation[] = {"llvm.amdgcn.make.buffer.rsrc*",
+                                                  "llvm.amdgcn.raw.buffer.*",
+                                                  "llvm.amdgcn.struct.buffer.*",
+                                                  "llvm.amdgcn.s.getreg*",
+                                                  "llvm.amdgcn.s.setreg*",
+                                                  "llvm.amdgcn.s.waitcnt*",
+                                                  NULL};
+static const char *const permutations[] = {"llvm.amdgcn.ds.bpermute*", "llvm.amdgcn.ds.permute*", NULL};
+static const char *const with_small_floats[] = {"llvm.amdgcn.*fp8*", "llvm.amdgcn.*bf8*", NULL};
 
 typedef struct {
     const char *triple, *cpu;
@@ -54,18 +62,23 @@ G_GNUC_PRINTF(3, 4) static noreturn void refuse(const Move *move, char *hint, co
         hint ? hint : g_strdup_printf("have the front end compile for %s", move->cpu)));
 }
 
-/* The first intrinsic with one of these prefixes that the function calls, or NULL. */
-static const char *call_among(LLVMValueRef function, const char *const *prefixes) {
+/* The first intrinsic with one of these patterns that the function calls, or NULL. */
+static const char *call_among(LLVMValueRef function, const char *const *patterns) {
     FOR_EACH_BLOCK (block, function)
         FOR_EACH_INSTRUCTION (call, block)
-            for (const char *const *prefix = prefixes; ir_is_call(call) && *prefix; prefix++)
-                if (g_str_has_prefix(ir_name(LLVMGetCalledValue(call)), *prefix))
+            for (const char *const *pattern = patterns; ir_is_call(call) && *pattern; pattern++)
+                if (g_pattern_match_simple(*pattern, ir_name(LLVMGetCalledValue(call))))
                     return ir_name(LLVMGetCalledValue(call));
     return NULL;
 }
 
 static void remove_attribute(LLVMValueRef function, const char *key) {
     LLVMRemoveStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, key, (unsigned)strlen(key));
+}
+
+static bool permutes_half_waves(const char *cpu) {
+    unsigned generation = ext_amdgpu_isa_version(cpu) / GENERATION;
+    return generation == 10 || generation == 11;
 }
 
 /* A front end writes the wave size into the code as a plain number, so only the user can say that it is free.
@@ -78,6 +91,9 @@ static void move_wave_size(const Move *move, GString *features) {
     if (witness)
         refuse(move, NULL, "it calls %s, which is written for waves of %u lanes and not %u", witness, size,
                asked);
+    bool changes_reach = size == 64 && permutes_half_waves(move->cpu) != permutes_half_waves(move->old_cpu);
+    if (changes_reach && (witness = call_among(move->function, permutations)))
+        refuse(move, NULL, "%s reaches only half of a wave of 64 lanes on gfx10 and gfx11", witness);
     if (!asked && !waves_are_possible(move->cpu, size) && is_definition)
         refuse(
             move,
@@ -99,6 +115,9 @@ static void move_to_amd(const Move *move, GString *features) {
         isa / GENERATION != old_isa / GENERATION ? call_among(move->function, bound_to_generation) : NULL;
     if (witness)
         refuse(move, NULL, "the operands of %s have another encoding there", witness);
+    bool changes_floats = (isa / MODEL == FAMILY_WITH_OWN_FP8) != (old_isa / MODEL == FAMILY_WITH_OWN_FP8);
+    if (changes_floats && (witness = call_among(move->function, with_small_floats)))
+        refuse(move, NULL, "it calls %s, and gfx94x has other floats of 8 bits than any other GPU", witness);
     g_auto(GStrv) items = g_strsplit(move->old_features, ",", -1);
     for (char **item = items; *item; item++) {
         bool is_settled_anew =
