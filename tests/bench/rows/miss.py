@@ -3,7 +3,7 @@ from bench.corpus import CLASSES
 from bench.measure import Row, Sample, Setup, Target
 from bench.stock import STOCK, race_corpus
 
-TARGETS = {"small": 4.0, "gpu": 1.75, "cpu": 1.6, "large": 1.5}
+TARGETS = {"small": 2.7, "gpu": 1.4, "cpu": 1.35, "large": 1.2}
 
 
 def measure(setup: Setup) -> list[Row]:
