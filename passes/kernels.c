@@ -1,4 +1,4 @@
-#include "server/worker/gpu/kernels.h"
+#include "passes/kernels.h"
 
 uint64_t kernel_annotation(LLVMValueRef function, const char *key) {
     LLVMModuleRef module = LLVMGetGlobalParent(function);

@@ -18,6 +18,7 @@ TABLE = {
     "POST /v1/compile":                   (401, 401, 200, 200, 200, 200, 200),
     "POST /v1/run":                       (401, 401, 200, 200, 200, 200, 200),
     "POST /v1/check":                     (401, 401, 200, 200, 200, 200, 200),
+    "POST /v1/batch":                     (401, 401, 200, 200, 200, 200, 200),
     "POST /v1/keys":                      (401, 401, 200, 200, 200, 200, 200),
     "GET /v1/results/{key}":              (401, 401, 404, 404, 404, 200, 200),
     "GET /v1/results/{key}/output":       (401, 401, 404, 404, 404, 200, 200),
@@ -72,6 +73,7 @@ class AlicesThings:
     def ask(self, name, route, headers):
         body = {"POST /v1/reductions": {"crash": self.crash, "budget_ms": 1}, "POST /v1/links": {"ir": ""},
                 "POST /v1/compile": self.module, "POST /v1/keys": self.module,
+                "POST /v1/batch": {"ir": "", "variants": [{}]},
                 "POST /v1/run": PROGRAM, "POST /v1/check": PROGRAM,
                 "PUT /v1/files/{sha256}": self.file}.get(route)
         own_id = self.crash if "crashes" in route else self.link if "links" in route else self.reduction

@@ -87,7 +87,8 @@ class WithStandIn(DaemonTest):
 
     def test_what_llvm_says_comes_first(self):
         self.assertEqual(self.daemon.compile("define wrong", **CUBIN)["diagnostics"][0]["stage"], "parse")
-        for fields, code in (({"cpu": "sm_1234"}, "unknown_cpu"), ({"triple": "x86_64-linux-gnu", "cpu": ""}, "wrong_target"),
+        for fields, code in (({"cpu": "sm_1234"}, "unknown_cpu"),
+                             ({"triple": "x86_64-linux-gnu", "cpu": ""}, "wrong_target"),
                              ({"cpu": "sm_80,sm_90"}, "invalid_value"), ({"trace": 1}, "invalid_value"),
                              ({"action": "check"}, "invalid_value")):
             self.assertEqual(self.daemon.compile(nvptx(), **{**CUBIN, **fields})["error"]["code"], code, fields)

@@ -32,10 +32,12 @@ class Fatbin(DaemonTest):
             done = self.daemon.client("compile", *flags, stdin=PLAIN.encode(), cwd=folder)
             self.assertRegex(done.stderr.decode(), r"GPU +SGPRs.*\ngfx908 .* k\ngfx90a .* k\ngfx1030 .* k\n")
             given = ["--type=o", f"--inputs={folder / 'k.fatbin'}"]
-            self.assertCountEqual(stock(BUNDLER, "--list", *given).decode().split(), [HOST, *(DEVICE + c for c in cpus)])
+            self.assertCountEqual(stock(BUNDLER, "--list", *given).decode().split(),
+                                  [HOST, *(DEVICE + c for c in cpus)])
             for cpu in cpus:
                 stock(BUNDLER, "--unbundle", *given, f"--targets={DEVICE}{cpu}", f"--outputs={folder / cpu}")
-                self.assertEqual((folder / cpu).read_bytes(), self.daemon.output(PLAIN, llvm=llvm, emit="hsaco", cpu=cpu))
+                self.assertEqual((folder / cpu).read_bytes(),
+                                 self.daemon.output(PLAIN, llvm=llvm, emit="hsaco", cpu=cpu))
 
     def test_the_bundler_would_write_the_same(self):
         folder, cpus = self.scratch(), ["gfx90a", "gfx1030"]
@@ -58,7 +60,8 @@ class Fatbin(DaemonTest):
                          [[False, True], [True, False, True]])
         self.assertTrue(self.compile(module, "gfx908,gfx906,gfx90a")["cached"])
         self.assertEqual(self.compile(module, "gfx908,gfx906,gfx90a", cache="bypass")["output"], second["output"])
-        self.assertEqual([(k["cpu"], k["name"]) for k in first["reports"]["kernels"]], [("gfx908", "k"), ("gfx90a", "k")])
+        self.assertEqual([(k["cpu"], k["name"]) for k in first["reports"]["kernels"]],
+                         [("gfx908", "k"), ("gfx90a", "k")])
 
     def test_a_diagnostic_comes_once_and_names_the_gpus_unless_all_give_it(self):
         (error,) = self.compile("define wrong", "gfx908,gfx90a")["diagnostics"]
@@ -109,7 +112,8 @@ class Fatbin(DaemonTest):
         self.assertLessEqual({"ptxas", "fatbinary"}, set(json.loads(explained.stdout)["ingredients"]))
 
     def test_jobs_run_at_once_and_end_when_the_client_leaves(self):
-        connection = send_compile(self.daemon.address, ordering("wait").encode(), emit="fatbin", cpu="sm_70,sm_75,sm_80")
+        connection = send_compile(self.daemon.address, ordering("wait").encode(), emit="fatbin",
+                                  cpu="sm_70,sm_75,sm_80")
         wait_until(lambda: len(running_ptxas(self.daemon.process.pid)) == 2, "two jobs run")
         connection.close()
         wait_until(lambda: not self.daemon.metric("irmill_jobs_running"), "the jobs have ended")

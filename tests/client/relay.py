@@ -59,5 +59,5 @@ class RelayHandler(http.server.BaseHTTPRequestHandler):
         if status == 429:
             self.send_header("Retry-After", "Mon, 01 Jan 2001 00:00:00 GMT")
         self.end_headers()
-        self.wfile.write(body[:-1] if fault == "cut" else body.replace(b"i32", b"i64") if fault == "damage" else body)
+        self.wfile.write({"cut": body[:-1], "damage": body.replace(b"define", b"DEFINE")}.get(str(fault), body))
         self.close_connection |= fault in ("cut", "unsized")

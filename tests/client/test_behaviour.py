@@ -93,7 +93,7 @@ class BehaviourTest(unittest.TestCase):
         rows = (ROOT / "schema/request_fields.c").read_text().split("{FIELD(")[1:]
         fields = [row.split(",")[0] for row in rows if ".only_for" not in row and ".has_no_flag" not in row]
         singular = {"files": "file", "plugins": "plugin"}
-        for name in "run", "check", "reduce", "diff":
+        for name in "run", "check", "reduce", "diff", "sweep":
             flags[f"irmill {name}"] |= {f"--{singular.get(field, field).replace('_', '-')}" for field in fields}
         flags["irmill reduce"] |= flags["irmill check"] - {"--jobs", "--junit"}
         commands = re.findall(r"(?m)^  (\w+)  ", self.expect(0, "--help").stdout.decode())

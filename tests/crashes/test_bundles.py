@@ -8,7 +8,7 @@ from bundle_tools import BundleTest
 from crash_tools import CRASH, LOOP, NVPTX, calling, groups_of, save_bundle
 from harness import BUILD, VERSIONS, Daemon, read_input, stock
 
-KERNEL = 'target triple = "nvptx64-nvidia-cuda"\n' + calling("sin").replace(
+KERNEL = 'target triple = "nvptx64-nvidia-cuda"\n' + calling("amdgcn.rcp").replace(
     "%x) {", '%x) "target-cpu"="sm_80" "target-features"="+ptx78" {'
 )
 ROCM_USER = """target triple = "amdgcn-amd-amdhsa"

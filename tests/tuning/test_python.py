@@ -89,7 +89,8 @@ class Python(DaemonTest):
 
     def test_a_version_may_be_a_number_in_a_batch_too(self):
         [variant] = irmill.batch(SQUARE, [{"llvm": 22, "codegen_opt_level": 1}], emit="asm")
-        self.assertEqual(variant.result().output, irmill.compile(SQUARE, llvm=22, codegen_opt_level=1, emit="asm").output)
+        self.assertEqual(variant.result().output,
+                         irmill.compile(SQUARE, llvm=22, codegen_opt_level=1, emit="asm").output)
 
     def test_a_large_module_is_sent_only_on_a_miss(self):
         with Relay(self.daemon) as relay:

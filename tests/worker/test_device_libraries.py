@@ -54,8 +54,8 @@ class Libraries(GpuTest):
     def test_the_offset_is_read_where_the_code_object_says_it_is(self):
         source = "kernel void k(global long *p) { *p = get_global_offset(1); }"
         for version in 4, 5:
-            assembly = self.daemon.output(opencl(source, f"-mcode-object-version={version}"), link="libclc", cpu="gfx90a",
-                                          passes="default<O2>", emit="asm", llvm="22").decode()
+            assembly = self.daemon.output(opencl(source, f"-mcode-object-version={version}"), link="libclc",
+                                          cpu="gfx90a", passes="default<O2>", emit="asm", llvm="22").decode()
             offset = re.search(r"\.offset: +(\d+)\n +\.size: +8\n +\.value_kind: +hidden_global_offset_y", assembly)
             self.assertRegex(assembly, rf"s_load_dwordx2 .*, {int(offset[1]):#x}\n")
 
@@ -122,7 +122,8 @@ class Libraries(GpuTest):
             ({"cpu": "gfx9-4-generic"}, "ISA_version", 9400),
         ]:
             self.assertEqual(self.controls(module, **{"cpu": "gfx1030", **fields})[name], value, fields)
-        sizes = "".join(f'define void @w{size}() "target-features"="+wavefrontsize{size}" {{ ret void }}' for size in (32, 64))
+        sizes = "".join(f'define void @w{size}() "target-features"="+wavefrontsize{size}" {{ ret void }}'
+                        for size in (32, 64))
         self.assertIn("both sizes", self.errors(module + sizes, link="rocm", triple=HSA, cpu="gfx1030")[0]["message"])
 
     def test_linked_functions_flush_denormals_with_the_module(self):

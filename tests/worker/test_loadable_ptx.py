@@ -42,7 +42,8 @@ class LoadablePtx(GpuTest):
     def test_names_that_only_the_module_sees_become_valid(self):
         names = ["a.b", "a_$_b", "a-b", "1st", "größe", "function_name", "WARP_SZ", "_", "A7"]
         for linkage in "", "internal":
-            module = "".join(f'define {linkage} i32 @"{name}"() noinline {{ ret i32 {i} }}\n' for i, name in enumerate(names))
+            module = "".join(f'define {linkage} i32 @"{name}"() noinline {{ ret i32 {i} }}\n'
+                             for i, name in enumerate(names))
             module += '@"in.shared" = addrspace(3) global i32 undef\ndefine ptx_kernel void @k() {\n'
             module += "".join(f'%v{i} = call i32 @"{name}"()\nstore volatile i32 %v{i}, i32 addrspace(3)* @in.shared\n'
                               for i, name in enumerate(names)) + "ret void }"
@@ -64,13 +65,15 @@ class LoadablePtx(GpuTest):
     def test_debug_info_raises_the_version(self):
         source = b'kernel void k(global char *p) { constant char *text = "ok"; p[0] = text[p[1]]; }'
         for llvm in VERSIONS:
-            module = stock(clang_for(llvm), "-x", "cl", "-nogpulib", "-g", "-S", "-emit-llvm", "--target=nvptx64-nvidia-cuda",
-                           "-march=sm_80", "-", "-o", "-", stdin=source).replace(b", nameTableKind: None", b"")
+            module = stock(clang_for(llvm), "-x", "cl", "-nogpulib", "-g", "-S", "-emit-llvm",
+                           "--target=nvptx64-nvidia-cuda", "-march=sm_80", "-", "-o", "-", stdin=source)
+            module = module.replace(b", nameTableKind: None", b"")
             ptx = self.ptx(module, llvm=llvm)
             self.assertNotRegex(ptx, r'\.file.*" "')
             if re.search(r"\.b32 \S+-", ptx):
                 self.assertGreaterEqual(float(re.search(r"\.version (.*)", ptx)[1]), 7.5)
-                self.assertIn("debug info needs 7.5", self.errors(module, llvm=llvm, ptx_version="7.0", **PTX)[0]["message"])
+                self.assertIn("debug info needs 7.5",
+                              self.errors(module, llvm=llvm, ptx_version="7.0", **PTX)[0]["message"])
             else:
                 self.assertLess(int(llvm), 19)
 
@@ -81,7 +84,8 @@ class LoadablePtx(GpuTest):
             [error] = self.errors(with_memory((48 << 10) + 1), llvm=llvm, **PTX)
             self.assertEqual((error["function"], error["message"]),
                              ("k", "the kernel has 49153 bytes of static shared memory, and the limit is 49152"))
-            self.assertIn("65537 bytes of constant", self.errors(with_memory(65537, space=4), llvm=llvm, **PTX)[0]["message"])
+            self.assertIn("65537 bytes of constant",
+                          self.errors(with_memory(65537, space=4), llvm=llvm, **PTX)[0]["message"])
             unused = "@table = internal addrspace(4) global [65537 x i8] zeroinitializer"
             self.assertIn("65537 bytes of constant", self.errors(unused, llvm=llvm, **PTX)[0]["message"])
             self.ptx(unused.replace("internal", "private"), llvm=llvm)
@@ -187,8 +191,10 @@ class LoadablePtx(GpuTest):
         for type, suffix in ("float", "f32"), ("double", "f64"):
             modules = [calling(type, f"{name}.{suffix}", type) for name in unary]
             modules += [calling(type, f"{name}.{suffix}", type, type) for name in ("pow", "atan2")]
-            modules += [calling(f"{{{type}, {type}}}", f"{name}.{suffix}", type) for name in ("modf", "sincos", "sincospi")]
-            modules += [calling("i64", f"{name}.i64.{suffix}", type) for name in ("lrint", "llrint", "lround", "llround")]
+            modules += [calling(f"{{{type}, {type}}}", f"{name}.{suffix}", type)
+                        for name in ("modf", "sincos", "sincospi")]
+            modules += [calling("i64", f"{name}.i64.{suffix}", type)
+                        for name in ("lrint", "llrint", "lround", "llround")]
             modules += [calling(type, f"powi.{suffix}.i32", type, "i32")]
             module = "\n".join(text.replace("@f(", f"@f{i}(") for i, text in enumerate(modules))
             self.assertNotIn(".extern", self.ptx(module, link="libdevice", passes="default<O1>", llvm="22"))

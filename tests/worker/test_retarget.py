@@ -25,8 +25,10 @@ class TargetIds(GpuTest):
         for llvm in VERSIONS:
             flags = ["-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-mattr=-xnack,+sramecc"]
             fields = {"cpu": "gfx90a:xnack-:sramecc+", "llvm": llvm, "triple": "amdgcn-amd-amdhsa"}
-            self.assertEqual(self.daemon.output(module, emit="asm", **fields), stock(f"llc-{llvm}", *flags, stdin=module))
-            self.assertIn("gfx90a:sramecc+:xnack-", self.inspect(self.daemon.output(module, emit="hsaco", **fields), "-n"))
+            self.assertEqual(self.daemon.output(module, emit="asm", **fields),
+                             stock(f"llc-{llvm}", *flags, stdin=module))
+            code_object = self.daemon.output(module, emit="hsaco", **fields)
+            self.assertIn("gfx90a:sramecc+:xnack-", self.inspect(code_object, "-n"))
         self.assertIn(b"gfx908:xnack+", self.daemon.output(module, emit="hsaco", llvm_args="-mcpu=gfx908:xnack+"))
 
     def test_bad_target_ids(self):
@@ -71,7 +73,8 @@ class Retarget(GpuTest):
     def test_the_code_is_that_of_a_module_for_the_new_gpu(self):
         for llvm in VERSIONS:
             module = from_clang(llvm, "amdgcn-amd-amdhsa", "-mcpu=gfx90a")
-            self.assertIn("retarget", self.daemon.compile(module, emit="hsaco", cpu="gfx908", llvm=llvm)["error"]["hint"])
+            mismatch = self.daemon.compile(module, emit="hsaco", cpu="gfx908", llvm=llvm)["error"]
+            self.assertIn("retarget", mismatch["hint"])
             for cpu in "gfx803", "gfx908", "gfx1030":
                 fields = {"emit": "hsaco", "passes": "default<O2>", "llvm": llvm}
                 moved = self.daemon.output(module, cpu=cpu, retarget="true", **fields)
@@ -123,7 +126,8 @@ class Retarget(GpuTest):
     def test_an_intrinsic_that_cannot_move_is_named(self):
         dot = calling("amdgpu", "gfx90a", "i32 @llvm.amdgcn.udot4(i32, i32, i32, i1)",
                       "%r = call i32 @llvm.amdgcn.udot4(i32 %x, i32 %x, i32 %x, i1 0)", "+dot7-insts")
-        wait = calling("amdgpu", "gfx90a", "i32 @llvm.amdgcn.s.getreg(i32)", "%r = call i32 @llvm.amdgcn.s.getreg(i32 4)")
+        wait = calling("amdgpu", "gfx90a", "i32 @llvm.amdgcn.s.getreg(i32)",
+                       "%r = call i32 @llvm.amdgcn.s.getreg(i32 4)")
         redux = calling("ptx", "sm_80", "i32 @llvm.nvvm.redux.sync.add(i32, i32)",
                         "%r = call i32 @llvm.nvvm.redux.sync.add(i32 %x, i32 -1)", "+ptx70")
         for llvm in VERSIONS:

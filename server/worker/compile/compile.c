@@ -9,6 +9,7 @@
 #include "server/worker/compile/pass_flags.h"
 #include "server/worker/compile/primed.h"
 #include "server/worker/gpu/device.h"
+#include "server/worker/gpu/makers.h"
 #include "server/worker/plugins/plugins.h"
 #include "server/worker/report/tool_messages.h"
 #include "server/worker/trace/trace.h"

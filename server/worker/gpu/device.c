@@ -4,6 +4,7 @@
 #include "passes/llvm_compat.h"
 #include "schema/stock_tools.h"
 #include "server/worker/gpu/features.h"
+#include "server/worker/gpu/makers.h"
 #include "server/worker/gpu/ptx_version.h"
 #include "server/worker/gpu/retarget.h"
 #include "server/worker/gpu/spelling.h"
@@ -42,12 +43,6 @@ static void describe_target_for_failures(const char *triple) {
     if (json_array_size(added_options))
         json_object_set(target, "llvm_args", added_options);
     failure_set_target(json_to_text(target));
-}
-
-DeviceKind device_kind(const char *triple) {
-    if (g_str_has_prefix(triple, "nvptx"))
-        return DEVICE_NVPTX;
-    return g_str_has_prefix(triple, "amdgcn") ? DEVICE_AMDGPU : DEVICE_NONE;
 }
 
 /* NULL for a declaration, whose attributes bind nobody. */
@@ -102,10 +97,6 @@ static void settle_wave_size(LLVMModuleRef module) {
     if (named == 64 && features_state(ext_option_features(), "wavefrontsize64") == FEATURE_UNSAID &&
         !waves_named(ext_option_features()))
         add_feature(waves_feature(named));
-}
-
-unsigned device_nvidia_model(const char *cpu) {
-    return g_str_has_prefix(cpu, "sm_") ? (unsigned)g_ascii_strtoull(cpu + strlen("sm_"), NULL, 10) : 0;
 }
 
 unsigned device_code_object_version(const Request *request, LLVMModuleRef module) {

@@ -4,13 +4,6 @@
 #include "schema/request.h"
 #include "server/worker/ext/ext.h"
 
-typedef enum { DEVICE_NONE, DEVICE_NVPTX, DEVICE_AMDGPU } DeviceKind;
-
-/* Address spaces, on which both makers agree. */
-enum { DEVICE_SHARED_MEMORY = 3, DEVICE_CONSTANT_MEMORY = 4 };
-
-DeviceKind device_kind(const char *triple);
-
 /* Refuses the fields that are for another target. */
 void device_check_request(const Request *request, const char *triple);
 
@@ -18,9 +11,6 @@ void device_check_request(const Request *request, const char *triple);
  * load, and for device libraries, it also takes the CPU from the module or checks the request's against it. A
  * contradiction ends the job in a refusal. Returns whether target machines must be made anew. */
 bool device_settle(const Request *request, LLVMModuleRef module, bool links_libraries);
-
-/* 90 for sm_90a, and 0 for what is no GPU of NVIDIA. */
-unsigned device_nvidia_model(const char *cpu);
 
 /* Such as 500 for version 5. */
 unsigned device_code_object_version(const Request *request, LLVMModuleRef module);

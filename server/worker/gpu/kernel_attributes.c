@@ -1,6 +1,6 @@
 #include "server/worker/gpu/kernel_attributes.h"
 
-#include "server/worker/gpu/kernels.h"
+#include "passes/kernels.h"
 #include "server/worker/report/events.h"
 #include "support/nearest.h"
 

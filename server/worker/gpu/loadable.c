@@ -1,8 +1,8 @@
 #include "server/worker/gpu/loadable.h"
 
 #include "passes/ir.h"
-#include "server/worker/gpu/device.h"
 #include "server/worker/gpu/link.h"
+#include "server/worker/gpu/makers.h"
 #include "server/worker/gpu/ptx_kernels.h"
 #include "server/worker/gpu/ptx_maths.h"
 #include "server/worker/gpu/ptx_memory.h"

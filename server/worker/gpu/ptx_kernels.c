@@ -1,7 +1,7 @@
 #include "server/worker/gpu/ptx_kernels.h"
 
 #include "passes/ir.h"
-#include "server/worker/gpu/device.h"
+#include "server/worker/gpu/makers.h"
 #include "server/worker/report/events.h"
 
 enum { USUAL_PARAMETER_BYTES = 4352, MOST_PARAMETER_BYTES = 32764, FIRST_WITH_MOST = 70 };

@@ -1,7 +1,7 @@
 #include "server/worker/gpu/ptx_maths.h"
 
 #include "passes/ir.h"
-#include "server/worker/gpu/device.h"
+#include "server/worker/gpu/makers.h"
 #include "server/worker/report/events.h"
 
 enum { FIRST_WITH_TANH = 75, MOST_STEPS_OF_SMALL_POWER = 7 };

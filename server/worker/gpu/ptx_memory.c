@@ -1,8 +1,8 @@
 #include "server/worker/gpu/ptx_memory.h"
 
 #include "passes/call_graph.h"
-#include "server/worker/gpu/device.h"
-#include "server/worker/gpu/kernels.h"
+#include "passes/kernels.h"
+#include "server/worker/gpu/makers.h"
 #include "server/worker/report/events.h"
 
 #include <llvm-c/Target.h>

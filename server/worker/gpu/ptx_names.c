@@ -1,8 +1,8 @@
 #include "server/worker/gpu/ptx_names.h"
 
-#include "server/worker/gpu/device.h"
-#include "server/worker/gpu/kernels.h"
+#include "passes/kernels.h"
 #include "server/worker/gpu/link.h"
+#include "server/worker/gpu/makers.h"
 #include "server/worker/report/events.h"
 
 /* LLVM's own stand-in, so that what it would rename gets the same name. */

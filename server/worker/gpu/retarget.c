@@ -1,9 +1,9 @@
 #include "server/worker/gpu/retarget.h"
 
 #include "passes/ir.h"
-#include "server/worker/gpu/device.h"
+#include "passes/kernels.h"
 #include "server/worker/gpu/features.h"
-#include "server/worker/gpu/kernels.h"
+#include "server/worker/gpu/makers.h"
 #include "server/worker/gpu/ptx_version.h"
 #include "server/worker/gpu/waves.h"
 #include "server/worker/report/events.h"

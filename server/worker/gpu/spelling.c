@@ -1,7 +1,7 @@
 #include "server/worker/gpu/spelling.h"
 
 #include "passes/llvm_features.h"
-#include "server/worker/gpu/device.h"
+#include "server/worker/gpu/makers.h"
 #include "server/worker/report/events.h"
 #include "support/nearest.h"
 

@@ -1,6 +1,6 @@
 #include "server/worker/interpreter/library/gpu.h"
 
-#include "server/worker/gpu/kernels.h"
+#include "passes/kernels.h"
 #include "server/worker/interpreter/constants.h"
 #include "server/worker/interpreter/execute.h"
 #include "server/worker/interpreter/frames.h"
