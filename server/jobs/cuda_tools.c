@@ -7,6 +7,7 @@
 #include "server/jobs/places.h"
 
 #include <errno.h>
+#include <string.h>
 
 enum { LARGEST_TOOL = 1 << 30 };
 
@@ -29,11 +30,19 @@ struct CudaTools {
     Tool tools[CUDA_TOOL_COUNT];
 };
 
+/* The sandbox starts no shell, and a script's digest would not stand for the program behind it. */
+static bool is_program(const char *path) {
+    g_autoptr(GMappedFile) file =
+        g_file_test(path, G_FILE_TEST_IS_EXECUTABLE) ? g_mapped_file_new(path, false, NULL) : NULL;
+    return file && g_mapped_file_get_length(file) >= 2 &&
+           memcmp(g_mapped_file_get_contents(file), "#!", 2) != 0;
+}
+
 /* The folder that has ptxas, or NULL. */
 static char *find_under(const char *folder, const char *subfolders) {
     g_autofree char *path = folder ? places_match(folder, subfolders, cuda_tool_names[CUDA_PTXAS]) : NULL;
     g_autofree char *whole = path ? g_canonicalize_filename(path, NULL) : NULL;
-    return whole && g_file_test(whole, G_FILE_TEST_IS_EXECUTABLE) ? g_path_get_dirname(whole) : NULL;
+    return whole && is_program(whole) ? g_path_get_dirname(whole) : NULL;
 }
 
 static char *find_usual(void) {
@@ -48,7 +57,8 @@ CudaTools *cuda_tools_find(const Settings *settings, GError **error) {
     bool wants_none = g_strcmp0(chosen, "none") == 0;
     g_autofree char *folder = wants_none ? NULL : chosen ? find_under(chosen, "") : find_usual();
     if (chosen && !wants_none && !folder) {
-        fail(error, "--ptxas-dir is %s, which holds no program ptxas", chosen);
+        fail(error, "--ptxas-dir is %s, which holds no program ptxas; a script that starts it will not do",
+             chosen);
         return NULL;
     }
     CudaTools *tools = g_new0(CudaTools, 1);
@@ -58,7 +68,7 @@ CudaTools *cuda_tools_find(const Settings *settings, GError **error) {
     /* Both come from one folder, since a fatbinary does not know the GPUs of a later ptxas. */
     for (CudaTool tool = 0; folder && tool < CUDA_TOOL_COUNT; tool++) {
         g_autofree char *path = g_build_filename(folder, cuda_tool_names[tool], NULL);
-        if (g_file_test(path, G_FILE_TEST_IS_EXECUTABLE))
+        if (is_program(path))
             tools->tools[tool].path = g_steal_pointer(&path);
     }
     return tools;

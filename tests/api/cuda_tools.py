@@ -5,7 +5,7 @@ from pathlib import Path
 
 from harness import INPUTS, RUNTIME, children_of, stock
 
-PTXAS = shutil.which("ptxas") or shutil.which("/usr/local/cuda/bin/ptxas")
+PTXAS = shutil.which("/usr/local/cuda/bin/ptxas")
 
 
 @functools.cache

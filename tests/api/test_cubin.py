@@ -139,6 +139,14 @@ class OwnDaemon(unittest.TestCase):
             status, message = refusal_at_start(BUILD / "irmilld", daemon.folder / "db", f"--ptxas-dir={daemon.folder}")
         self.assertEqual((status, "holds no program ptxas" in message), (1, True))
 
+    def test_a_script_in_its_place_is_refused_at_the_start(self):
+        folder = stand_ins().with_name("wrapped")
+        folder.mkdir()
+        (folder / "ptxas").write_text(f'#!/bin/sh\nexec {stand_ins()}/ptxas "$@"\n')
+        (folder / "ptxas").chmod(0o755)
+        status, message = refusal_at_start(BUILD / "irmilld", folder / "db", f"--ptxas-dir={folder}")
+        self.assertEqual((status, "a script that starts it will not do" in message), (1, True))
+
     def test_it_is_found_under_cuda_home_and_its_digest_is_in_the_key(self):
         ptxas = stand_ins().with_name("CUDA [13]") / "bin" / "ptxas"
         ptxas.parent.mkdir(parents=True)

@@ -1,13 +1,15 @@
 """What the tests of GPU output share."""
+# mypy: allow-untyped-calls
 import shutil
 import subprocess
+from typing import Any
 
-from harness import DaemonTest, stock
+from harness import Daemon, DaemonTest, stock
 
-PTXAS = shutil.which("ptxas") or shutil.which("/usr/local/cuda/bin/ptxas")
+PTXAS = shutil.which("/usr/local/cuda/bin/ptxas")
 
 
-def kernel(convention, *callees, attributes=""):
+def kernel(convention: str, *callees: str, attributes: str = "") -> str:
     """Typed pointers, which every version reads."""
     text = "".join(f"declare float @{callee}(float)\n" for callee in callees)
     text += f"define {convention}_kernel void @k(float addrspace(1)* %p) {attributes} {{\n"
@@ -17,31 +19,34 @@ def kernel(convention, *callees, attributes=""):
 
 
 class GpuTest(DaemonTest):
+    daemon: Daemon
+    toolchains: list[dict[str, Any]]
+
     @classmethod
-    def setUpClass(cls):
+    def setUpClass(cls) -> None:
         super().setUpClass()
         cls.toolchains = cls.daemon.request("/v1/info").json["toolchains"]
 
-    def offering(self, member, name):
+    def offering(self, member: str, name: str) -> list[str]:
         return [toolchain["llvm"] for toolchain in self.toolchains if name in toolchain[member]]
 
-    def errors(self, module, **fields):
+    def errors(self, module: str | bytes, **fields: object) -> Any:
         result = self.daemon.compile(module, **fields)
         self.assertEqual(result.get("status"), "error", result)
         return result["diagnostics"]
 
-    def refusal(self, module, **fields):
+    def refusal(self, module: str | bytes, **fields: object) -> tuple[str, str]:
         error = self.daemon.compile(module, **fields)["error"]
         return error["code"], error["field"]
 
-    def inspect(self, code_object, *flags):
+    def inspect(self, code_object: bytes, *flags: str) -> str:
         return stock("llvm-readelf-22", *flags, "-", stdin=code_object).decode()
 
-    def assert_loadable(self, code_object):
+    def assert_loadable(self, code_object: bytes) -> None:
         self.assertIn("DYN (Shared object file)", self.inspect(code_object, "--file-header"))
         self.assertNotRegex(self.inspect(code_object, "--dyn-syms"), r"UND +\S")
 
-    def assemble(self, ptx, cpu="sm_80"):
+    def assemble(self, ptx: bytes, cpu: str = "sm_80") -> None:
         """Gives PTX to ptxas, where that is installed."""
         if PTXAS:
             path = self.scratch() / "k.ptx"

@@ -63,9 +63,9 @@ class LoadablePtx(GpuTest):
                                  f"PTX cannot spell the name of the {what}")
 
     def test_debug_info_raises_the_version(self):
-        source = b'kernel void k(global char *p) { constant char *text = "ok"; p[0] = text[p[1]]; }'
+        source = b'void f(char *p) { const char *text = "ok"; p[0] = text[p[1]]; }'
         for llvm in VERSIONS:
-            module = stock(clang_for(llvm), "-x", "cl", "-nogpulib", "-g", "-S", "-emit-llvm",
+            module = stock(clang_for(llvm), "-x", "c", "-nogpulib", "-g", "-S", "-emit-llvm",
                            "--target=nvptx64-nvidia-cuda", "-march=sm_80", "-", "-o", "-", stdin=source)
             module = module.replace(b", nameTableKind: None", b"")
             ptx = self.ptx(module, llvm=llvm)
