@@ -36,9 +36,15 @@ def time_builds(source: Path, flags: list[str], irmill: Path, environment: dict[
     return times
 
 
+def embeds_files(source: Path, flags: list[str]) -> bool:
+    """The server cannot read what the assembler would, so the launcher compiles such a file locally."""
+    return b".incbin" in subprocess.check_output([CLANG, *flags, "-E", source], cwd=ROOT)
+
+
 def measure(setup: Setup) -> list[Row]:
     sources = sorted(path.relative_to(ROOT) for folder in FOLDERS for path in (ROOT / folder).rglob("*.c"))[::5]
     flags = FLAGS + subprocess.check_output(["pkg-config", "--cflags", "glib-2.0"], text=True).split()
+    sources = [source for source in sources if not embeds_files(source, flags)]
     with serve(setup.build) as service, tempfile.TemporaryDirectory(prefix="irmill-bench-") as scratch:
         environment = {"PATH": os.defpath, "HOME": scratch, "CCACHE_DIR": scratch, "IRMILL_VERBOSE": "1",
                        "IRMILL_SERVER": service.address}
