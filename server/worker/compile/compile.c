@@ -9,7 +9,6 @@
 #include "server/worker/compile/pass_flags.h"
 #include "server/worker/compile/primed.h"
 #include "server/worker/gpu/device.h"
-#include "server/worker/gpu/makers.h"
 #include "server/worker/plugins/plugins.h"
 #include "server/worker/report/tool_messages.h"
 #include "server/worker/trace/trace.h"
@@ -43,7 +42,7 @@ static ExtBytes run_tools(const Request *request, ExtBytes input, uint64_t outpu
 
     input_read(&c, input);
     device_check_request(request, LLVMGetTarget(c.module));
-    if (device_kind(LLVMGetTarget(c.module)))
+    if (device_needs_cpu(request, LLVMGetTarget(c.module), c.tools.links_libraries))
         target_check_cpu(request, LLVMGetTarget(c.module));
     bool options_changed = device_settle(request, c.module, c.tools.links_libraries);
     if (request->link)

@@ -168,15 +168,22 @@ void device_check_request(const Request *request, const char *triple) {
                                        *triple ? triple : "no target"));
 }
 
+static bool wants_loadable(const Request *request) {
+    return request->emit == EMIT_PTX || request->emit == EMIT_HSACO;
+}
+
+bool device_needs_cpu(const Request *request, const char *triple, bool links_libraries) {
+    return wants_loadable(request) || request->retarget || (links_libraries && device_kind(triple));
+}
+
 bool device_settle(const Request *request, LLVMModuleRef module, bool links_libraries) {
     const char *triple = LLVMGetTarget(module);
     all_features = g_string_new(request->features);
     features_append(all_features, target_id_features());
     added_options = json_array();
     DeviceKind kind = device_kind(triple);
-    bool is_loadable = request->emit == EMIT_PTX || request->emit == EMIT_HSACO;
-    bool needs_cpu = is_loadable || request->retarget || (links_libraries && kind);
-    if (is_loadable)
+    bool needs_cpu = device_needs_cpu(request, triple, links_libraries);
+    if (wants_loadable(request))
         spelling_check_features(triple, request->features ? "features" : "llvm_args");
     if (request->retarget)
         retarget_module(module, triple);

@@ -7,9 +7,12 @@
 /* Refuses the fields that are for another target. */
 void device_check_request(const Request *request, const char *triple);
 
-/* Turns the request's GPU fields into LLVM's options and the module's flags. For output that is ready to
- * load, and for device libraries, it also takes the CPU from the module or checks the request's against it. A
- * contradiction ends the job in a refusal. Returns whether target machines must be made anew. */
+/* True for output that is ready to load, for retarget, and for device libraries. */
+bool device_needs_cpu(const Request *request, const char *triple, bool links_libraries);
+
+/* Turns the request's GPU fields into LLVM's options and the module's flags. Where the CPU is needed, it also
+ * takes that from the module or checks the request's against it. A contradiction ends the job in a refusal.
+ * Returns whether target machines must be made anew. */
 bool device_settle(const Request *request, LLVMModuleRef module, bool links_libraries);
 
 /* Such as 500 for version 5. */
