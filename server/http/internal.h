@@ -22,7 +22,7 @@ struct HttpServer {
     _Atomic int suspended, answering; /* connections that wait for a reply; that send one */
     _Atomic int exchanges;
     _Atomic int64_t last_active;    /* when the last exchange ended */
-    _Atomic bool stopping, closing; /* no request may begin; no stream may wait */
+    _Atomic bool stopping, closing; /* no request may begin; no connection may begin or wait */
 };
 
 typedef struct Stream Stream;

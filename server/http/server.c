@@ -16,6 +16,7 @@ enum {
     MOST_HTTP_THREADS = 8,
     FEWEST_HELPERS = 4,
     LAST_REPLIES_US = 10 * G_USEC_PER_SEC,
+    LAST_CONNECTIONS_US = 2 * G_USEC_PER_SEC,
 };
 
 /* GnuTLS would also take 1.0 and 1.1. */
@@ -66,6 +67,11 @@ static void end_request(Peer *peer, bool completed) {
     peer->deadline = after_ms(exchange->server->service->settings->idle_timeout_ms);
     enter_phase(exchange, PHASE_HEADERS);
     exchange_unref(exchange);
+}
+
+static enum MHD_Result may_connect(void *server, G_GNUC_UNUSED const struct sockaddr *address,
+                                   G_GNUC_UNUSED socklen_t length) {
+    return ((const HttpServer *)server)->closing ? MHD_NO : MHD_YES;
 }
 
 static void on_connection(void *data, struct MHD_Connection *connection, void **peer,
@@ -215,7 +221,7 @@ static struct MHD_Daemon *start_daemon(HttpServer *server, int fd) {
                                    {MHD_OPTION_HTTPS_PRIORITIES, 0, (char *)TLS_PRIORITIES},
                                    {MHD_OPTION_END, 0, NULL}};
     // clang-format off
-    return MHD_start_daemon(flags, 0, NULL, NULL, on_progress, server,
+    return MHD_start_daemon(flags, 0, may_connect, server, on_progress, server,
                             MHD_OPTION_ARRAY, server->tls_cert ? tls : plain,
                             MHD_OPTION_LISTEN_SOCKET, fd,
                             MHD_OPTION_THREAD_POOL_SIZE, threads,
@@ -268,6 +274,14 @@ void http_server_refuse_requests(HttpServer *server) {
     server->stopping = true;
 }
 
+/* libmicrohttpd 0.9.75 crashes if it meets a malformed request while it is being stopped. */
+static void close_connections(HttpServer *server) {
+    int64_t deadline = g_get_monotonic_time() + LAST_CONNECTIONS_US;
+    do
+        g_usleep(G_TIME_SPAN_MILLISECOND);
+    while (watchdog_cut_off_peers(server->watchdog, NO_DEADLINE) && g_get_monotonic_time() < deadline);
+}
+
 void http_server_stop(HttpServer *server) {
     http_server_refuse_requests(server);
     /* libmicrohttpd aborts if it is stopped with a suspended connection. */
@@ -275,6 +289,8 @@ void http_server_stop(HttpServer *server) {
     while (server->suspended || (server->answering && g_get_monotonic_time() < deadline))
         g_usleep(G_TIME_SPAN_MILLISECOND);
     server->closing = true;
+    if (server->daemon)
+        close_connections(server);
     while (server->suspended)
         g_usleep(G_TIME_SPAN_MILLISECOND);
     if (server->helpers)

@@ -21,13 +21,14 @@ struct Watchdog {
     int64_t last_serial;
 };
 
-static void cut_off_late_peers(Watchdog *watchdog, int64_t now) {
+unsigned watchdog_cut_off_peers(Watchdog *watchdog, int64_t now) {
     LOCK_UNTIL_RETURN(&watchdog->lock);
     for (GList *link = watchdog->peers.head; link; link = link->next) {
         Peer *peer = link->data;
-        if (peer->deadline < now)
+        if (peer->deadline <= now)
             shutdown(peer->fd, SHUT_RDWR);
     }
+    return watchdog->peers.length;
 }
 
 /* The lock is held. */
@@ -60,7 +61,7 @@ static void *run_watchdog(void *data) {
         }
         int64_t now = g_get_monotonic_time();
         if (now >= next_sweep) {
-            cut_off_late_peers(watchdog, now);
+            watchdog_cut_off_peers(watchdog, now);
             next_sweep = now + SWEEP_PERIOD_MS * G_TIME_SPAN_MILLISECOND;
         }
     }

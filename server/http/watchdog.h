@@ -34,6 +34,9 @@ void watchdog_stop(Watchdog *watchdog);
 Peer *watchdog_add_peer(Watchdog *watchdog, int fd, int64_t deadline);
 void watchdog_remove_peer(Watchdog *watchdog, Peer *peer);
 
+/* Shuts down each whose deadline is no later than `now`. Returns how many peers there are. */
+unsigned watchdog_cut_off_peers(Watchdog *watchdog, int64_t now);
+
 /* False, without touching `peer`, if watchdog_unwatch came first. After true, either `hung_up` is called
  * once, with no lock held, or watchdog_unwatch returns true. */
 bool watchdog_watch(Watchdog *watchdog, HangupWatch *watch, const Peer *peer, void (*hung_up)(void *),

@@ -7,7 +7,7 @@ import socket
 import sqlite3
 import time
 import unittest
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -115,6 +115,19 @@ class Endurance(HttpTest):
         self.assertEqual(self.daemon.compile(module)["status"], "ok")
         # The slack is for the database's readers.
         wait_until(lambda: descriptors_of(self.pid) <= before + 32, "the connections are closed")
+
+    def test_it_stops_cleanly_amid_malformed_requests(self):
+        for _ in range(scale.scaled(10, 200)):
+            with lone_daemon("--workers", "1", "--prime", "none") as daemon, ExitStack() as stack:
+                clients = [stack.enter_context(closing(Client(daemon.address))) for _ in range(100)]
+                for client in clients:
+                    client.send(POST + b"Content-Length: -1\r\n")
+                daemon.process.terminate()
+                for client in clients:
+                    with suppress(ConnectionError):
+                        client.send(b"\r\n")
+                    time.sleep(0.00001)
+                self.assertEqual(daemon.process.wait(30), 0)
 
     def test_a_query_that_overfills_the_connection_is_let_go_of(self):
         self.start("--client-timeout-ms", "1000")
