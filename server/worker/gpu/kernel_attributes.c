@@ -50,15 +50,6 @@ static void setting_clear(Setting *setting) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Setting, setting_clear)
 
-static void warn(const char *hint, const char *format, ...) G_GNUC_PRINTF(2, 3);
-static void warn(const char *hint, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    events_diagnose(&(ExtDiagnostic){.severity = LLVMDSWarning, .message = message}, hint);
-}
-
 static void read_numbers(Setting *setting) {
     const Tunable *tunable = setting->tunable;
     g_auto(GStrv) items = g_strsplit(setting->value, ",", -1);
@@ -150,13 +141,15 @@ static void apply(const Setting *setting, const GPtrArray *kernels) {
             problem_in_field("invalid_value", FIELD, "the module defines no kernel '%s'", setting->kernel),
             nearest_hint(&nearest)));
     if (!last) {
-        warn(NULL, "the module defines no kernel, so '%s' has no effect", setting->name);
+        events_say(LLVMDSWarning, NULL, NULL, "the module defines no kernel, so '%s' has no effect",
+                   setting->name);
         return;
     }
     bool is_amd = LLVMGetFunctionCallConv(last) == LLVMAMDGPUKERNELCallConv;
     if (LLVMGetFunctionCallConv(last) != LLVMSPIRKERNELCallConv &&
         g_str_has_prefix(setting->name, is_amd ? "nvvm." : "amdgpu-"))
-        warn(NULL, "'%s' has no effect on %s kernels", setting->name, is_amd ? "AMD's" : "NVIDIA's");
+        events_say(LLVMDSWarning, NULL, NULL, "'%s' has no effect on %s kernels", setting->name,
+                   is_amd ? "AMD's" : "NVIDIA's");
 }
 
 void kernel_attributes_apply(const Request *request, LLVMModuleRef module) {

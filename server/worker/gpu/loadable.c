@@ -42,14 +42,13 @@ static void report_undefined(void *unused G_GNUC_UNUSED, LLVMValueRef global, co
     if (LLVMIsAGlobalVariable(global) &&
         LLVMGetPointerAddressSpace(LLVMTypeOf(global)) == DEVICE_SHARED_MEMORY)
         return;
-    bool is_intrinsic = g_str_has_prefix(name, "llvm.");
-    g_autofree char *message =
-        is_intrinsic ? g_strdup_printf("LLVM %d knows no intrinsic '%s'", LLVM_VERSION_MAJOR, name)
-                     : g_strdup_printf("undefined symbol '%s'", name);
-    g_autofree char *hint = is_intrinsic ? g_strdup("check its spelling, or choose the LLVM that it is from")
-                                         : hint_for_undefined(global, name);
-    events_diagnose(
-        &(ExtDiagnostic){.severity = LLVMDSError, .message = message, .function = user_of(global)}, hint);
+    if (g_str_has_prefix(name, "llvm.")) {
+        events_say(LLVMDSError, user_of(global), "check its spelling, or choose the LLVM that it is from",
+                   "LLVM %d knows no intrinsic '%s'", LLVM_VERSION_MAJOR, name);
+        return;
+    }
+    g_autofree char *hint = hint_for_undefined(global, name);
+    events_say(LLVMDSError, user_of(global), hint, "undefined symbol '%s'", name);
 }
 
 /* `declared` holds the words of the PTX's lines that declare something. */

@@ -10,24 +10,17 @@ enum { BYTE = 8, WIDEST_TYPE = 128 };
 /* As in ".param .u64 .ptr .align 1 k_param_0," and ".param .align 4 .b8 k_param_1[12]". */
 #define PARAMETER_PATTERN "^\\t\\.param (?:\\.align (\\d+) )?\\.[bfsu](\\d+) [^\\[\\n]*(?:\\[(\\d+)\\])?"
 
-G_GNUC_PRINTF(3, 4) static void report(const char *function, const char *hint, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    events_diagnose(&(ExtDiagnostic){.severity = LLVMDSError, .message = message, .function = function},
-                    hint);
-}
-
 static void report_misuse(LLVMValueRef kernel) {
     if (LLVMGetTypeKind(LLVMGetReturnType(LLVMGlobalGetValueType(kernel))) != LLVMVoidTypeKind)
-        report(ir_name(kernel), "store the value through a pointer", "a kernel cannot return a value");
+        events_say(LLVMDSError, ir_name(kernel), "store the value through a pointer",
+                   "a kernel cannot return a value");
     FOR_EACH_USE (use, kernel) {
         LLVMValueRef call = LLVMIsACallInst(LLVMGetUser(use));
         if (call && LLVMGetCalledValue(call) == kernel &&
             LLVMGetLinkage(ir_function_of(call)) != LLVMAvailableExternallyLinkage) {
-            report(ir_name(ir_function_of(call)), "move its body into a function, and call that from both",
-                   "PTX cannot call the kernel '%s'", ir_name(kernel));
+            events_say(LLVMDSError, ir_name(ir_function_of(call)),
+                       "move its body into a function, and call that from both",
+                       "PTX cannot call the kernel '%s'", ir_name(kernel));
             return;
         }
     }
@@ -46,8 +39,8 @@ static uint64_t parameter_bytes(const GRegex *pattern, const char *kernel, const
          g_match_info_next(match, NULL)) {
         uint64_t bits = number_in(match, 2, BYTE), alignment = MAX(number_in(match, 1, bits / BYTE), 1);
         if (bits < BYTE || bits > WIDEST_TYPE || (bits & (bits - 1)))
-            report(kernel, "widen it to 8, 16, 32 or 64 bits",
-                   "PTX has no type for a kernel's parameter of %" G_GUINT64_FORMAT " bits", bits);
+            events_say(LLVMDSError, kernel, "widen it to 8, 16, 32 or 64 bits",
+                       "PTX has no type for a kernel's parameter of %" G_GUINT64_FORMAT " bits", bits);
         bytes = (bytes + alignment - 1) / alignment * alignment + bits / BYTE * number_in(match, 3, 1);
     }
     return bytes;
@@ -56,15 +49,15 @@ static uint64_t parameter_bytes(const GRegex *pattern, const char *kernel, const
 /* `heading` runs from the kernel's name to its body. */
 static uint64_t report_heading(const GRegex *pattern, const char *kernel, const char *heading) {
     if (strstr(heading, "\n.maxntid ") && strstr(heading, "\n.reqntid "))
-        report(kernel, "keep one; __launch_bounds__ sets maxntid",
-               "PTX does not allow both maxntid and reqntid on a kernel");
+        events_say(LLVMDSError, kernel, "keep one; __launch_bounds__ sets maxntid",
+                   "PTX does not allow both maxntid and reqntid on a kernel");
     uint64_t bytes = parameter_bytes(pattern, kernel, heading);
     int most = device_nvidia_model(ext_option_cpu()) < FIRST_WITH_MOST ? USUAL_PARAMETER_BYTES
                                                                        : MOST_PARAMETER_BYTES;
     if (bytes <= (uint64_t)most)
         return bytes;
-    report(kernel, "pass a pointer to them",
-           "the kernel has %" G_GUINT64_FORMAT " bytes of parameters, and the limit is %d", bytes, most);
+    events_say(LLVMDSError, kernel, "pass a pointer to them",
+               "the kernel has %" G_GUINT64_FORMAT " bytes of parameters, and the limit is %d", bytes, most);
     return 0;
 }
 

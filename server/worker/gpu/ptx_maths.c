@@ -248,10 +248,7 @@ void ptx_maths_report(LLVMModuleRef module) {
             first++;
         if (first == calls->len || !LLVMGetIntrinsicID(function))
             continue;
-        g_autofree char *message = g_strdup_printf("NVPTX has no instruction for %s", ir_name(function));
-        events_diagnose(&(ExtDiagnostic){.severity = LLVMDSError,
-                                         .message = message,
-                                         .function = ir_name(ir_function_of(calls->pdata[first]))},
-                        "add libdevice to link");
+        events_say(LLVMDSError, ir_name(ir_function_of(calls->pdata[first])), "add libdevice to link",
+                   "NVPTX has no instruction for %s", ir_name(function));
     }
 }

@@ -35,12 +35,10 @@ static uint64_t bytes_in(LLVMModuleRef module, unsigned space, GHashTable *among
 
 static void report_excess(const char *kernel, const char *kind, uint64_t bytes, uint64_t most,
                           const char *hint) {
-    if (bytes <= most)
-        return;
-    g_autofree char *message = g_strdup_printf("the %s has %" G_GUINT64_FORMAT
-                                               " bytes of %s memory, and the limit is %" G_GUINT64_FORMAT,
-                                               kernel ? "kernel" : "module", bytes, kind, most);
-    events_diagnose(&(ExtDiagnostic){.severity = LLVMDSError, .message = message, .function = kernel}, hint);
+    if (bytes > most)
+        events_say(LLVMDSError, kernel, hint,
+                   "the %s has %" G_GUINT64_FORMAT " bytes of %s memory, and the limit is %" G_GUINT64_FORMAT,
+                   kernel ? "kernel" : "module", bytes, kind, most);
 }
 
 void ptx_memory_report(LLVMModuleRef module) {

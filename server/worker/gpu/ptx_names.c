@@ -45,9 +45,9 @@ static void make_valid(void *unused G_GNUC_UNUSED, LLVMValueRef global, const ch
         return;
     const char *role = public_role(global);
     if (role) {
-        g_autofree char *message = g_strdup_printf("PTX cannot spell the name of the %s '%s'", role, written);
-        events_diagnose(&(ExtDiagnostic){.severity = LLVMDSError, .message = message},
-                        "use letters, digits, _ and $, begin with no digit, and avoid PTX's own words");
+        events_say(LLVMDSError, NULL,
+                   "use letters, digits, _ and $, begin with no digit, and avoid PTX's own words",
+                   "PTX cannot spell the name of the %s '%s'", role, written);
         return;
     }
     LLVMSetValueName2(global, valid, strlen(valid));

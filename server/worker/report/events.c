@@ -198,6 +198,15 @@ void events_stop_after_errors(void) {
         end_without_output();
 }
 
+void events_say(LLVMDiagnosticSeverity severity, const char *function, const char *hint, const char *format,
+                ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    events_diagnose(&(ExtDiagnostic){.severity = severity, .message = message, .function = function}, hint);
+}
+
 void events_end_in_error(const char *hint, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

@@ -22,6 +22,10 @@ void events_note_priming(void);
 /* `hint` may be NULL. The job goes on after an error, as llc does. */
 void events_diagnose(const ExtDiagnostic *diagnostic, const char *hint);
 
+/* The same for a message of irmill's own. `function` may be NULL too. */
+void events_say(LLVMDiagnosticSeverity severity, const char *function, const char *hint, const char *format,
+                ...) G_GNUC_PRINTF(4, 5);
+
 /* From here on diagnostics go to this function, and not to the daemon. */
 void events_print_diagnostics_with(ExtDiagnosticHandler *print);
 
