@@ -63,6 +63,10 @@ static inline const char *ir_string_attribute(LLVMValueRef function, const char 
     return attribute && !length ? "" : value;
 }
 
+static inline void ir_remove_string_attribute(LLVMValueRef function, const char *key) {
+    LLVMRemoveStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, key, (unsigned)strlen(key));
+}
+
 /* Where a new global variable belongs: GPUs keep them in address space 1, and a layout may name another. */
 static inline unsigned ir_global_address_space(LLVMModuleRef module) {
     const char *triple = LLVMGetTarget(module), *stated = strchr(LLVMGetDataLayoutStr(module), 'G');

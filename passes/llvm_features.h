@@ -130,8 +130,10 @@
 #define NEWEST_CODE_OBJECT_VERSION (LLVM_VERSION_MAJOR < 15 ? 4 : LLVM_VERSION_MAJOR < 19 ? 5 : 6)
 #define DEFAULT_CODE_OBJECT_VERSION (LLVM_VERSION_MAJOR < 18 ? 4 : LLVM_VERSION_MAJOR < 21 ? 5 : 6)
 
-/* Whether the module flag for that version starts with amdgpu_, and not amdhsa_. Before, LLVM reads none. */
-#define CODE_OBJECT_FLAG_HAS_FIRST_NAME (LLVM_VERSION_MAJOR == 17 || LLVM_VERSION_MAJOR == 18)
+/* The module flag for that version. */
+#define CODE_OBJECT_FLAG                                                                                     \
+    (LLVM_VERSION_MAJOR == 17 || LLVM_VERSION_MAJOR == 18 ? "amdgpu_code_object_version"                     \
+                                                          : "amdhsa_code_object_version")
 
 /* Whether LLVM reads that flag, and not only its own option. */
 #define READS_CODE_OBJECT_FLAG (LLVM_VERSION_MAJOR >= 17)

@@ -1,6 +1,7 @@
 #include "server/worker/check/inputs.h"
 
 #include "passes/ir.h"
+#include "passes/kernels.h"
 #include "server/worker/interpreter/memory.h"
 #include "server/worker/interpreter/notation.h"
 

@@ -14,8 +14,7 @@ static void diagnose(LLVMDiagnosticSeverity severity, LLVMValueRef where, const 
     g_autofree char *file = NULL;
     if (where) {
         bool is_instruction = LLVMIsAInstruction(where);
-        LLVMValueRef function =
-            is_instruction ? LLVMGetBasicBlockParent(LLVMGetInstructionParent(where)) : where;
+        LLVMValueRef function = is_instruction ? ir_function_of(where) : where;
         unsigned file_length = 0;
         const char *file_name = LLVMGetDebugLocFilename(where, &file_length);
         diagnostic.file = file = g_strndup(file_name, file_length);

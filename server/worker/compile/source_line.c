@@ -234,7 +234,7 @@ static bool is_debug_call(LLVMValueRef instruction) {
 }
 
 unsigned source_line_of(LLVMValueRef instruction, ExtBytes source) {
-    LLVMValueRef function = LLVMGetBasicBlockParent(LLVMGetInstructionParent(instruction));
+    LLVMValueRef function = ir_function_of(instruction);
     Word word = {.end = source.bytes, .limit = source.bytes + source.size, .next_line = 1};
     if (ext_bitcode_producer(source) || !find_definition(&word, function))
         return 0;

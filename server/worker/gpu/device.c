@@ -13,9 +13,6 @@
 #include "server/worker/report/events.h"
 #include "server/worker/report/failure.h"
 
-#define CODE_OBJECT_FLAG                                                                                     \
-    (CODE_OBJECT_FLAG_HAS_FIRST_NAME ? "amdgpu_code_object_version" : "amdhsa_code_object_version")
-
 /* Version 5 moved the hidden kernel arguments, whose offsets a front end writes into the IR. */
 enum { FIRST_WITH_NEW_ARGUMENTS = 500, FIRST_WITH_GENERIC_GPUS = 600 };
 

@@ -195,8 +195,7 @@ static void internalize(void *users_own, LLVMValueRef global, const char *name) 
         LLVMSetComdat(global, NULL);
     /* It is compiled for its caller's GPU, whichever one the library was built for. */
     if (LLVMIsAFunction(global) && device_kind(LLVMGetTarget(LLVMGetGlobalParent(global))))
-        LLVMRemoveStringAttributeAtIndex(global, LLVMAttributeFunctionIndex, "target-cpu",
-                                         strlen("target-cpu"));
+        ir_remove_string_attribute(global, "target-cpu");
 }
 
 static void note_strong_name(void *names, LLVMValueRef global, const char *name) {

@@ -1,8 +1,8 @@
 #include "server/worker/gpu/loadable.h"
 
 #include "passes/ir.h"
+#include "passes/kernels.h"
 #include "server/worker/gpu/link.h"
-#include "server/worker/gpu/makers.h"
 #include "server/worker/gpu/ptx_kernels.h"
 #include "server/worker/gpu/ptx_maths.h"
 #include "server/worker/gpu/ptx_memory.h"
@@ -39,8 +39,7 @@ static char *hint_for_undefined(LLVMValueRef global, const char *name) {
 
 static void report_undefined(void *unused G_GNUC_UNUSED, LLVMValueRef global, const char *name) {
     /* Shared memory without a definition gets its size when the kernel is launched. */
-    if (LLVMIsAGlobalVariable(global) &&
-        LLVMGetPointerAddressSpace(LLVMTypeOf(global)) == DEVICE_SHARED_MEMORY)
+    if (LLVMIsAGlobalVariable(global) && LLVMGetPointerAddressSpace(LLVMTypeOf(global)) == GPU_SHARED_SPACE)
         return;
     if (g_str_has_prefix(name, "llvm.")) {
         events_say(LLVMDSError, user_of(global), "check its spelling, or choose the LLVM that it is from",

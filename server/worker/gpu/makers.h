@@ -3,9 +3,6 @@
 
 typedef enum { DEVICE_NONE, DEVICE_NVPTX, DEVICE_AMDGPU } DeviceKind;
 
-/* Address spaces, on which both makers agree. */
-enum { DEVICE_SHARED_MEMORY = 3, DEVICE_CONSTANT_MEMORY = 4 };
-
 DeviceKind device_kind(const char *triple);
 
 /* 90 for sm_90a, and 0 for what is no GPU of NVIDIA. */

@@ -42,17 +42,17 @@ static void report_excess(const char *kernel, const char *kind, uint64_t bytes, 
 }
 
 void ptx_memory_report(LLVMModuleRef module) {
-    report_excess(NULL, "constant", bytes_in(module, DEVICE_CONSTANT_MEMORY, NULL), MOST_CONSTANT_BYTES,
+    report_excess(NULL, "constant", bytes_in(module, GPU_CONSTANT_SPACE, NULL), MOST_CONSTANT_BYTES,
                   "move large tables to global memory");
     uint64_t most = most_shared_bytes(ext_option_cpu());
-    if (bytes_in(module, DEVICE_SHARED_MEMORY, NULL) <= most)
+    if (bytes_in(module, GPU_SHARED_SPACE, NULL) <= most)
         return;
     FOR_EACH_FUNCTION (function, module) {
         if (LLVMIsDeclaration(function) || !function_is_kernel(function))
             continue;
         g_autoptr(GHashTable) mentioned = g_hash_table_new(NULL, NULL);
         call_graph_add_mentioned(mentioned, function);
-        report_excess(ir_name(function), "static shared", bytes_in(module, DEVICE_SHARED_MEMORY, mentioned),
-                      most, "declare the array external, and give its size when the kernel is launched");
+        report_excess(ir_name(function), "static shared", bytes_in(module, GPU_SHARED_SPACE, mentioned), most,
+                      "declare the array external, and give its size when the kernel is launched");
     }
 }

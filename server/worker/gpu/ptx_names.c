@@ -2,7 +2,6 @@
 
 #include "passes/kernels.h"
 #include "server/worker/gpu/link.h"
-#include "server/worker/gpu/makers.h"
 #include "server/worker/report/events.h"
 
 /* LLVM's own stand-in, so that what it would rename gets the same name. */
@@ -27,7 +26,7 @@ static char *valid_form_of(const char *name) {
 
 /* What the global is to those outside the module, or NULL. */
 static const char *public_role(LLVMValueRef global) {
-    bool is_shared = LLVMGetPointerAddressSpace(LLVMTypeOf(global)) == DEVICE_SHARED_MEMORY;
+    bool is_shared = LLVMGetPointerAddressSpace(LLVMTypeOf(global)) == GPU_SHARED_SPACE;
     if (LLVMIsDeclaration(global))
         return is_shared || !ext_global_is_used(global) ? NULL : "undefined symbol";
     if (LLVMIsAFunction(global))

@@ -72,10 +72,6 @@ static const char *call_among(LLVMValueRef function, const char *const *patterns
     return NULL;
 }
 
-static void remove_attribute(LLVMValueRef function, const char *key) {
-    LLVMRemoveStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, key, (unsigned)strlen(key));
-}
-
 static bool permutes_half_waves(const char *cpu) {
     unsigned generation = ext_amdgpu_isa_version(cpu) / GENERATION;
     return generation == 10 || generation == 11;
@@ -128,8 +124,8 @@ static void move_to_amd(const Move *move, GString *features) {
     move_wave_size(move, features);
     /* Older GPUs find their address spaces through these, whatever was inferred for a newer one. */
     if (isa < FIRST_WITH_APERTURES && old_isa >= FIRST_WITH_APERTURES) {
-        remove_attribute(move->function, "amdgpu-no-queue-ptr");
-        remove_attribute(move->function, "amdgpu-no-implicitarg-ptr");
+        ir_remove_string_attribute(move->function, "amdgpu-no-queue-ptr");
+        ir_remove_string_attribute(move->function, "amdgpu-no-implicitarg-ptr");
     }
 }
 
@@ -157,8 +153,8 @@ static void move_function(Move *move) {
     if (!g_str_equal(move->cpu, move->old_cpu))
         moved_from = move->old_cpu;
     LLVMAddTargetDependentFunctionAttr(move->function, "target-cpu", move->cpu);
-    remove_attribute(move->function, "tune-cpu");
-    remove_attribute(move->function, "target-features");
+    ir_remove_string_attribute(move->function, "tune-cpu");
+    ir_remove_string_attribute(move->function, "target-features");
     if (features->len)
         LLVMAddTargetDependentFunctionAttr(move->function, "target-features", features->str);
 }

@@ -1,6 +1,7 @@
 #include "server/worker/interpreter/constants.h"
 
 #include "passes/ir.h"
+#include "passes/kernels.h"
 #include "server/worker/interpreter/memory.h"
 #include "server/worker/interpreter/operations.h"
 

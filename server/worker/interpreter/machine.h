@@ -209,5 +209,3 @@ static inline Registers thread_registers(const Thread *thread) {
 static inline bool machine_targets(const Machine *m, const char *prefix) {
     return g_str_has_prefix(LLVMGetTarget(m->module), prefix);
 }
-
-enum { GPU_SHARED_SPACE = 3, GPU_CONSTANT_SPACE = 4 };

@@ -248,7 +248,7 @@ void thunks_add_caller(LLVMModuleRef thunks, const char *name, LLVMValueRef func
 static LLVMValueRef a_caller_of(LLVMValueRef function) {
     FOR_EACH_USE (use, function)
         if (ir_is_call(LLVMGetUser(use)))
-            return LLVMGetBasicBlockParent(LLVMGetInstructionParent(LLVMGetUser(use)));
+            return ir_function_of(LLVMGetUser(use));
     return function;
 }
 

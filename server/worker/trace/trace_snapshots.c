@@ -103,8 +103,7 @@ static void consider_mentioned(LLVMValueRef function, Snapshot *snapshot) {
 static void consider_callers(LLVMValueRef function) {
     FOR_EACH_USE (use, function)
         if (LLVMIsAInstruction(LLVMGetUser(use)))
-            g_ptr_array_add(snapshots.waiting,
-                            LLVMGetBasicBlockParent(LLVMGetInstructionParent(LLVMGetUser(use))));
+            g_ptr_array_add(snapshots.waiting, ir_function_of(LLVMGetUser(use)));
 }
 
 /* A pass's word that it changed something is enough to print again. Its word that it did not is not taken. */

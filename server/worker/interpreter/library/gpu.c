@@ -137,9 +137,7 @@ static void wait_at_barrier(Machine *m, const Invocation *call) {
 }
 
 static uint64_t code_object_version(const Machine *m) {
-    const char *key =
-        CODE_OBJECT_FLAG_HAS_FIRST_NAME ? "amdgpu_code_object_version" : "amdhsa_code_object_version";
-    LLVMMetadataRef flag = LLVMGetModuleFlag(m->module, key, strlen(key));
+    LLVMMetadataRef flag = LLVMGetModuleFlag(m->module, CODE_OBJECT_FLAG, strlen(CODE_OBJECT_FLAG));
     LLVMValueRef node = flag ? LLVMMetadataAsValue(LLVMGetModuleContext(m->module), flag) : NULL;
     return node && LLVMIsAMDNode(node) && number_in(node, 0) ? number_in(node, 0) / 100
                                                              : DEFAULT_CODE_OBJECT_VERSION;
