@@ -9,7 +9,6 @@ typedef struct {
 } Line;
 
 struct Ledger {
-    PartsAre parts_are;
     GPtrArray *lines;
     json_t *parts; /* by name, as a reply lists them */
 };
@@ -21,9 +20,9 @@ static void free_line(void *data) {
     g_free(line);
 }
 
-Ledger *ledger_new(PartsAre parts_are) {
+Ledger *ledger_new(void) {
     Ledger *ledger = g_new(Ledger, 1);
-    *ledger = (Ledger){parts_are, g_ptr_array_new_with_free_func(free_line), json_object()};
+    *ledger = (Ledger){g_ptr_array_new_with_free_func(free_line), json_object()};
     return ledger;
 }
 
@@ -61,10 +60,6 @@ static const Result *worst_of(const Ledger *ledger) {
 
 bool ledger_is_ok(const Ledger *ledger) {
     return !ledger->lines->len || worst_of(ledger)->status == STATUS_OK;
-}
-
-static const char *variant_of(const Ledger *ledger, const Line *line) {
-    return ledger->parts_are == PARTS_ARE_VARIANTS ? line->part : NULL;
 }
 
 /* The diagnostics so far. */
@@ -121,7 +116,7 @@ static json_t *all_diagnostics(const Ledger *ledger) {
         const Line *line = ledger->lines->pdata[i];
         const json_t *own = json_object_get(line->entry->result->details, "diagnostics");
         for (size_t j = 0; j < json_array_size(own); j++)
-            hear(&said, json_array_get(own, j), variant_of(ledger, line));
+            hear(&said, json_array_get(own, j), line->part);
     }
     json_t *diagnostics = json_array();
     for (void *member = json_object_iter(by_text); member; member = json_object_iter_next(by_text, member))
@@ -186,8 +181,7 @@ static Problem *gather_artifacts(const Ledger *ledger, FileSet *all) {
     for (guint i = 0; i < ledger->lines->len; i++) {
         const Line *line = ledger->lines->pdata[i];
         FOR_EACH_FILE (file, &line->entry->result->artifacts) {
-            const char *variant = variant_of(ledger, line);
-            g_autofree char *name = g_build_filename(variant ? variant : "", file->name, NULL);
+            g_autofree char *name = g_build_filename(line->part ? line->part : "", file->name, NULL);
             g_autoptr(Problem) fault = file_set_add(all, name, file->bytes, NULL);
             if (fault)
                 return problem_new(400, "output_too_large", "the jobs' artifacts do not fit together: %s",
