@@ -23,5 +23,6 @@ typedef struct {
     Outcome (*run)(char **arguments); /* NULL-terminated, and starting with the command's name */
 } Command;
 
-extern const Command compile_command, cc_command, opt_command, llc_command, run_command, check_command,
-    reduce_command, crashes_command, replay_command, diff_command, sweep_command, info_command, stats_command;
+extern const Command compile_command, cc_command, dtlto_command, opt_command, llc_command, run_command,
+    check_command, reduce_command, crashes_command, replay_command, diff_command, sweep_command, info_command,
+    stats_command;

@@ -69,7 +69,10 @@ Problem *connection_open_for_build(Connection **connection) {
 }
 
 Problem *connection_open_another(const Connection *first, Connection **connection) {
-    return open_with(first->named, first->deadline_ms, &first->credentials, connection);
+    Problem *problem = open_with(first->named, first->deadline_ms, &first->credentials, connection);
+    if (!problem)
+        (*connection)->can_fall_back = first->can_fall_back;
+    return problem;
 }
 
 void connection_free(Connection *connection) {

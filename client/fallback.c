@@ -15,6 +15,26 @@ bool fallback_is_allowed(void) {
     return g_strcmp0(g_getenv("IRMILL_FALLBACK"), "0") != 0;
 }
 
+/* ccache stores what a compile prints, and would repeat it on every hit. It names a way around that. */
+static FILE *notice_stream(void) {
+    static FILE *stream;
+    const char *named = g_getenv("UNCACHED_ERR_FD");
+    guint64 descriptor = 0;
+    if (!stream && named &&
+        g_ascii_string_to_unsigned(named, 10, STDERR_FILENO + 1, G_MAXINT, &descriptor, NULL))
+        stream = fdopen((int)descriptor, "w");
+    return stream ? stream : stderr;
+}
+
+void fallback_tell(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    terminal_print(notice_stream(), "%s", text);
+    fflush(notice_stream());
+}
+
 void fallback_explain(const char *format, ...) {
     if (g_strcmp0(g_getenv("IRMILL_VERBOSE"), "1") != 0)
         return;
@@ -22,7 +42,7 @@ void fallback_explain(const char *format, ...) {
     va_start(arguments, format);
     g_autofree char *reason = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    terminal_print(stderr, "irmill: %s\n", reason);
+    fallback_tell("irmill: %s\n", reason);
 }
 
 /* NULL for what is no program. */

@@ -6,7 +6,10 @@
 /* False if IRMILL_FALLBACK is 0. */
 bool fallback_is_allowed(void);
 
-/* One line on stderr, if IRMILL_VERBOSE is 1. */
+/* Words of irmill's own among a tool's messages. */
+void fallback_tell(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* One such line, if IRMILL_VERBOSE is 1. */
 void fallback_explain(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* The path of a program, for the caller to free; NULL if there is none. A name without a slash is sought on

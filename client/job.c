@@ -80,6 +80,14 @@ Problem *job_explain_key(Connection *connection, const Request *request, Blob *m
     return post(connection, "/v1/keys", fields, &request->files, module, false, explanation, NULL);
 }
 
+/* The server then takes the module from there. */
+static bool is_among_files(const Request *request, Blob *module) {
+    FOR_EACH_FILE (file, &request->files)
+        if (g_str_equal(file->digest.hex, blob_digest(module)->hex))
+            return true;
+    return false;
+}
+
 static Problem *compile(Connection *connection, const Request *request, Blob *module, json_t **reply,
                         Blob **bare) {
     g_autoptr(json_t) fields = request_to_json(request), explanation = NULL;
@@ -88,7 +96,7 @@ static Problem *compile(Connection *connection, const Request *request, Blob *mo
         problem_free(job_explain_key(connection, request, module, &explanation));
         key_text_print(stderr, explanation);
     }
-    if (uploads_can_wait(request, module)) {
+    if (uploads_can_wait(request, module) || is_among_files(request, module)) {
         Problem *problem = post(connection, route, fields, &request->files, module, false, reply, bare);
         if (!problem || strcmp(problem->code, "not_cached") != 0)
             return problem;

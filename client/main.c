@@ -8,10 +8,10 @@
 #include <errno.h>
 #include <signal.h>
 
-static const Command *const commands[] = {&compile_command, &cc_command,    &opt_command,    &llc_command,
-                                          &run_command,     &check_command, &reduce_command, &crashes_command,
-                                          &replay_command,  &diff_command,  &sweep_command,  &info_command,
-                                          &stats_command};
+static const Command *const commands[] = {&compile_command, &cc_command,     &dtlto_command, &opt_command,
+                                          &llc_command,     &run_command,    &check_command, &reduce_command,
+                                          &crashes_command, &replay_command, &diff_command,  &sweep_command,
+                                          &info_command,    &stats_command};
 
 static void print_usage(FILE *stream) {
     fputs("Usage: irmill COMMAND [OPTION]...\n\n"
@@ -47,6 +47,9 @@ static Outcome dispatch(char **arguments) {
         print_usage(stderr);
         return OUTCOME_REFUSED;
     }
+    /* ccache looks up each word of CCACHE_PREFIX='irmill cc' on PATH. */
+    if (g_str_has_suffix(arguments[0], "/cc"))
+        return cc_command.run(arguments);
     if (strcmp(arguments[0], "help") == 0 && arguments[1])
         return start_command((char *[]){arguments[1], "--help", NULL});
     if (g_strv_contains((const char *[]){"help", "--help", "-h", NULL}, arguments[0]))
@@ -58,12 +61,22 @@ static Outcome dispatch(char **arguments) {
     return OUTCOME_OK;
 }
 
-int main(int argc, char **argv) {
+static Outcome run_by_name(char **arguments) {
+    if (!arguments[0])
+        return dispatch(arguments);
+    if (g_str_equal(basename(arguments[0]), "irmill-cc"))
+        return cc_command.run(arguments);
+    if (g_str_equal(basename(arguments[0]), "irmill-dtlto"))
+        return dtlto_command.run(arguments);
+    return dropin_is_named(arguments[0]) ? dropin_run(arguments) : dispatch(arguments + 1);
+}
+
+int main(G_GNUC_UNUSED int argc, char **argv) {
     /* Whole lines, so that the messages of a parallel build do not run into each other. */
     setvbuf(stderr, NULL, _IOLBF, 0);
     /* A limit on file size then fails a write like a full disk, and the temporary file is removed. */
     signal(SIGXFSZ, SIG_IGN);
-    Outcome outcome = argc > 0 && dropin_is_named(argv[0]) ? dropin_run(argv) : dispatch(argv + (argc > 0));
+    Outcome outcome = run_by_name(argv);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         Outcome failure = report_problem(
             problem_new(0, "unwritable", "cannot write standard output: %s", g_strerror(errno)));

@@ -35,6 +35,31 @@ static Problem *upload_file(Connection *connection, const Digest *route, const c
     return problem;
 }
 
+/* Threads that were all told of the same missing file send it once. One that is told again sends it anyway.
+ */
+static Problem *upload_once(Connection *connection, const Digest *route, const char *node, NamedFile *file) {
+    static GMutex lock;
+    static GCond ended;
+    static GHashTable *uploads; /* by node and digest: whether it has ended */
+    g_autofree char *key = g_strconcat(file->digest.hex, node, NULL);
+    g_mutex_lock(&lock);
+    uploads = uploads ? uploads : g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    bool is_first = !g_hash_table_contains(uploads, key);
+    if (is_first)
+        g_hash_table_insert(uploads, g_strdup(key), NULL);
+    while (!is_first && !g_hash_table_lookup(uploads, key))
+        g_cond_wait(&ended, &lock);
+    g_mutex_unlock(&lock);
+    if (!is_first)
+        return NULL;
+    Problem *problem = upload_file(connection, route, node, file);
+    g_mutex_lock(&lock);
+    g_hash_table_insert(uploads, g_strdup(key), &ended);
+    g_cond_broadcast(&ended);
+    g_mutex_unlock(&lock);
+    return problem;
+}
+
 Problem *uploads_send_missing(Connection *connection, const Digest *route, const FileSet *files,
                               Problem *refusal, int round) {
     if (round == MOST_UPLOAD_ROUNDS) {
@@ -54,7 +79,7 @@ Problem *uploads_send_missing(Connection *connection, const Digest *route, const
     for (char **digest = refusal->missing; *digest && !problem; digest++) {
         void *file = NULL;
         if (g_hash_table_steal_extended(by_digest, *digest, NULL, &file))
-            problem = upload_file(connection, route, refusal->node, file);
+            problem = (round ? upload_file : upload_once)(connection, route, refusal->node, file);
     }
     problem_free(refusal);
     return problem;

@@ -11,4 +11,11 @@ $(BUILD)/obj/client.a: $(call objects_of,$(filter-out client/main.c,$(call sourc
 $(BUILD)/irmill: $(BUILD)/obj/client/main.o $(BUILD)/obj/client.a $(BUILD)/obj/shared.a
 	$(call link,$(CLIENT_LIBS))
 
-all: $(BUILD)/irmill
+# ccache and lld each take a program of one word.
+CLIENT_NAMES := $(BUILD)/irmill-cc $(BUILD)/irmill-dtlto
+$(CLIENT_NAMES): | $(BUILD)/irmill
+	$(Q)ln -sf irmill $@
+
+.PHONY: client
+client: $(BUILD)/irmill $(CLIENT_NAMES)
+all: client

@@ -8,7 +8,7 @@ after_installing = $(Q)tools/packages install $(1) && $(MAKE) --no-print-directo
 # Plain `make` installs nothing. Any LLVM will do for it, and worker.mk says if there is none.
 CHECK_PACKAGES ?= yes
 ifeq ($(CHECK_PACKAGES)$(filter-out all,$(MAKECMDGOALS)),yes)
-MISSING_PACKAGES := $(filter-out llvm-% lld-% liblld-%,$(shell tools/packages missing build))
+MISSING_PACKAGES := $(filter-out llvm-% lld-% liblld-% libclang-%,$(shell tools/packages missing build))
 ifneq ($(MISSING_PACKAGES),)
 $(info The build needs Debian packages that are not installed: $(MISSING_PACKAGES))
 $(info `tools/packages install build` or `make demo` installs them. `make CHECK_PACKAGES=no` tries without.)

@@ -6,7 +6,7 @@ TUNED := $(BUILD)/tuned
 TUNING := $(BUILD)/tune
 TUNED_WORKER := irmill-worker-22
 UNTUNED_PROGRAMS = irmilld irmill $(CONFINED_PROGRAMS) $(filter-out $(TUNED_WORKER),$(WORKERS:%=irmill-worker-%)) \
-	$(PLUGIN_WORKERS:%=irmill-plugins-%)
+	$(PLUGIN_WORKERS:%=irmill-plugins-%) $(CLANG_WORKERS:%=irmill-clang-%)
 
 # By its real path, beside which it finds its run-time libraries.
 BOLT ?= /usr/lib/llvm-22/bin/llvm-bolt
@@ -43,6 +43,6 @@ tuned:
 
 tuned-now: all $(TUNED)/$(TUNED_WORKER)
 	$(Q)install --compare $(UNTUNED_PROGRAMS:%=$(BUILD)/%) $(TUNED)
-	$(Q)find $(BUILD) -maxdepth 1 -name 'llvm-reduce-*' -exec cp -Pf -t $(TUNED) {} +
+	$(Q)find $(BUILD) -maxdepth 1 -type l -exec cp -Pf -t $(TUNED) {} +
 	$(Q)test ! -d $(BUILD)/web || cp -R $(BUILD)/web $(TUNED)
 	$(Q)$(BENCH_PYTHON) tools/tune/compare_signatures.py $(BUILD) $(TUNED)

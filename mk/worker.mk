@@ -1,8 +1,8 @@
 # A worker for each LLVM, linked statically so that its symbol table names every stack frame.
 # `make WORKERS=22` builds just that one. `make WORKERS=22-asserts LLVM_CONFIG_22-asserts=PATH` builds your own.
 
-WORKER_C_SOURCES := $(call sources_in,server/worker passes)
-WORKER_CXX_SOURCES := $(sort $(wildcard server/worker/*/*.cpp))
+WORKER_C_SOURCES := $(filter-out server/worker/clang/%,$(call sources_in,server/worker passes))
+WORKER_CXX_SOURCES := $(filter-out server/worker/clang/%,$(sort $(wildcard server/worker/*/*.cpp)))
 CXXFLAGS ?= -O2
 CXX_RULES := -std=c++17 -fno-exceptions -fno-rtti -D_GNU_SOURCE -I. $(WARNINGS)
 
@@ -21,11 +21,12 @@ llvm_libs = -L$(call llvm_config,$(1),--libdir) $(filter-out -lPolly% -lLLVMExte
 	$(call llvm_config,$(1),--link-static --libs --system-libs))
 
 # hsaco is offered where that LLVM's lld is installed as a library; ext/lld.cpp says why two functions are wrapped.
-# Its LTO names Polly, and never runs.
 has_lld = $(and $(wildcard $(call llvm_config,$(1),--libdir)/liblldELF.a),$(wildcard $(call llvm_config,$(1),--includedir)/lld/Common/Driver.h))
 LLD_WRAPPED := _ZN4llvm16FileOutputBuffer6createENS_9StringRefEmj _ZN4llvm12MemoryBuffer7getFileERKNS_5TwineEbbb \
 	_ZN4llvm12MemoryBuffer7getFileERKNS_5TwineEbbbSt8optionalINS_5AlignEE
-LLD_LIBS := -llldELF -llldCommon $(LLD_WRAPPED:%=-Wl,--wrap=%) -Wl,--defsym=_Z18getPollyPluginInfov=0
+LLD_LIBS := -llldELF -llldCommon $(LLD_WRAPPED:%=-Wl,--wrap=%)
+# Its LTO names Polly, which the static libraries lack, and never runs.
+WITHOUT_POLLY := -Wl,--defsym=_Z18getPollyPluginInfov=0
 
 # lld links in seconds where GNU ld takes a minute; any version of it will do.
 FAST_LINKER = $(lastword $(sort $(wildcard /usr/lib/llvm-*/bin/ld.lld)))
@@ -72,7 +73,7 @@ $(BUILD)/obj/worker-$(1)/ext.o: $(EXT_AS_ONE) $(BUILD)/obj/worker-$(1)/ingredien
 $(BUILD)/irmill-worker-$(1): $(call worker_objects,$(1))
 	$$(call announce,LINK)
 	$$(Q)$$(CXX) $$(USE_FAST_LINKER) $$(WORKER_LDFLAGS) $$(LDFLAGS) $$^ \
-		$(if $(call has_lld,$(1)),$$(LLD_LIBS)) $$(call llvm_libs,$(1)) \
+		$(if $(call has_lld,$(1)),$$(LLD_LIBS) $$(WITHOUT_POLLY)) $$(call llvm_libs,$(1)) \
 		-lseccomp -lzstd -lm $$(SHARED_LIBS) -o $$@
 endef
 
@@ -80,7 +81,7 @@ $(foreach name,$(WORKERS),$(eval $(call worker_rules,$(name))))
 
 # clang-tidy reads the worker with the headers of the first LLVM; the compiler checks it against the others.
 TIDY_LLVM := $(firstword $(WORKERS))
-tidy-worker: $(patsubst %,$(BUILD)/lint/worker/%.ok,ext $(WORKER_C_SOURCES))
+tidy-worker: $(patsubst %,$(BUILD)/lint/worker/%.ok,ext server/worker/clang/clang.c $(WORKER_C_SOURCES))
 
 $(BUILD)/lint/worker/%.c.ok: $(BUILD)/obj/worker-$(TIDY_LLVM)/%.o .clang-tidy
 	$(call announce,TIDY)

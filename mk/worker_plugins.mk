@@ -4,14 +4,19 @@ has_shared_llvm = $(wildcard $(call llvm_config,$(1),--libdir)/libLLVM.so)
 # Only the static C++ library has the demangler that needs no heap.
 PLUGIN_WORKER_LIBS = -lLLVM -lstdc++ -lsupc++ -lseccomp -lz -lzstd -lm $(SHARED_LIBS)
 
+# $(call link_shared_worker,LLVM,FLAGS) as a recipe.
+define link_shared_worker
+$(call announce,LINK)
+$(Q)$(CXX) $(USE_FAST_LINKER) -Wl,--as-needed,--gc-sections,--build-id=sha1,-z,relro,-z,now,--strip-debug $(LDFLAGS) $^ \
+	-L$(call llvm_config,$(1),--libdir) -Wl,-rpath,$(call llvm_config,$(1),--libdir) $(2) \
+	$(if $(call has_lld,$(1)),$(LLD_LIBS)) $(PLUGIN_WORKER_LIBS) -o $@
+endef
+
 define plugin_worker_rules
 all: $(BUILD)/irmill-plugins-$(1)
 
 $(BUILD)/irmill-plugins-$(1): $(call worker_objects,$(1))
-	$$(call announce,LINK)
-	$$(Q)$$(CXX) $$(USE_FAST_LINKER) -Wl,--as-needed,--gc-sections,--build-id=sha1,-z,relro,-z,now,--strip-debug $$(LDFLAGS) $$^ \
-		-L$(call llvm_config,$(1),--libdir) -Wl,-rpath,$(call llvm_config,$(1),--libdir) \
-		$(if $(call has_lld,$(1)),$$(LLD_LIBS)) $$(PLUGIN_WORKER_LIBS) -o $$@
+	$$(call link_shared_worker,$(1))
 
 # A plugin for the tests, built as its author would: $(BUILD)/tests/plugins/NAME-LLVM.so.
 $(BUILD)/tests/plugins/%-$(1).so: tests/inputs/plugins/%.cpp

@@ -57,6 +57,10 @@
 /* Whether clang tracks assignments for the debug info of optimised code. */
 #define CLANG_TRACKS_ASSIGNMENTS (LLVM_VERSION_MAJOR >= 17)
 
+/* Whether clang's back end takes the whole compiler instance, which owns a file system, and whether its
+ * diagnostics borrow their options. Only clang 19 and 22 are built. */
+#define CLANG_BACK_END_TAKES_INSTANCE (LLVM_VERSION_MAJOR >= 22)
+
 /* ---- The IR and its parser ---- */
 
 /* Whether the parser turns !nvvm.annotations into calling conventions and attributes. */

@@ -26,9 +26,11 @@ enum { RUNNER_SOCKET = 0 };
 /* Raised with every change to this file, so that a daemon refuses a worker that it cannot understand. */
 enum { JOB_PROTOCOL_VERSION = 7 };
 
-/* Followed by a toolchain's name. The second is the same worker linked to libLLVM.so, which plugins need. */
+/* Followed by a toolchain's name. The second is the same worker linked to libLLVM.so, which plugins need. The
+ * third is linked to clang's library too. */
 #define WORKER_PREFIX "irmill-worker-"
 #define PLUGIN_WORKER_PREFIX "irmill-plugins-"
+#define CLANG_WORKER_PREFIX "irmill-clang-"
 
 /* A job loads a plugin from here, under its digest. The loader names it so when it lacks a symbol. */
 #define PLUGIN_FOLDER "/plugin/"

@@ -339,6 +339,26 @@ static Problem *check_action(const Request *request) {
     return NULL;
 }
 
+static Problem *check_cc1(const Request *request) {
+    if (!request->cc1)
+        return NULL;
+    FOR_EACH_FIELD (field) {
+        g_autoptr(json_t) value = field->suits_cc1 ? NULL : field_to_json(request, field);
+        if (value)
+            return problem_with_hint(
+                problem_in_field("invalid_value", field->name, "%s does not work with cc1", field->name),
+                g_strdup(
+                    "clang's back end only compiles, and takes its target and passes from its own flags"));
+    }
+    for (char **word = request->cc1; *word; word++)
+        if (**word == '@')
+            return problem_in_field("invalid_value", "cc1", "'%s' in cc1 would read a file of flags", *word);
+    if (emit_runs_codegen(request->emit) && !emit_may_run(request->emit))
+        return problem_in_field("invalid_value", "emit",
+                                "with cc1, emit must be ir, bitcode, asm, obj or none");
+    return NULL;
+}
+
 Request *request_copy_as_compile(const Request *request) {
     Request *copy = request_copy(request);
     copy->action = ACTION_COMPILE;
@@ -349,7 +369,8 @@ Request *request_copy_as_compile(const Request *request) {
 }
 
 Problem *request_check(const Request *request) {
-    Problem *problem = check_action(request);
+    Problem *problem = check_cc1(request);
+    problem = problem ? problem : check_action(request);
     problem = problem ? problem : check_among_files(request, "with", request->with, "--with");
     problem = problem ? problem : check_among_files(request, "plugins", request->plugins, "--plugin");
     return problem ? problem : check_among_files(request, "load", request->load, "--load");
@@ -363,6 +384,10 @@ bool request_runs_its_output(const Request *request) {
 
 bool request_has_plugins(const Request *request) {
     return request->plugins || request->load;
+}
+
+bool request_fits_one_release(const Request *request) {
+    return request_has_plugins(request) || request->cc1;
 }
 
 bool request_links_from_server(const Request *request, const char *item) {

@@ -39,7 +39,7 @@ typedef struct {
     bool retarget;
     GStrv kernel_attributes;
     FileSet files;
-    GStrv with, link, plugins, load, llvm_args;
+    GStrv with, link, plugins, load, llvm_args, cc1;
     char *remarks;
     bool verify_each, drop_in, trace;
     Heap heap;
@@ -50,6 +50,7 @@ typedef struct {
     int64_t timeout_ms, memory_mb; /* 0 leaves it to the server */
     CacheMode cache;
     bool fresh_worker;
+    char *origin;
 } Request;
 
 typedef enum {
@@ -73,6 +74,7 @@ typedef struct {
     const char *help;
     const char *why_not_in_key; /* NULL for every field that can change a stored result */
     unsigned only_for;          /* the actions that take it, such as FOR_RUN; 0 for all */
+    bool suits_cc1;             /* clang takes its flags in place of the others */
     bool has_no_flag;
 } RequestField;
 
@@ -134,6 +136,9 @@ bool request_loads_file(const Request *request, const NamedFile *file);
 
 /* Whether its job runs the user's machine code, from `plugins` or `load`. */
 bool request_has_plugins(const Request *request);
+
+/* Plugins and the flags of clang -cc1 mean nothing to another major version of LLVM. */
+bool request_fits_one_release(const Request *request);
 
 /* Whether it is a step of a check that runs the code generator's output. */
 bool request_runs_its_output(const Request *request);

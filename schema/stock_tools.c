@@ -96,6 +96,8 @@ static bool is_mir(const Request *request, const char *module, size_t size) {
 }
 
 StockTools stock_tools_of(const Request *request, const char *module, size_t size) {
+    if (request->cc1)
+        return (StockTools){.runs_clang = true};
     if (is_mir(request, module, size))
         return (StockTools){.runs_llc = true, .reads_mir = true, .passes = request->passes};
     StockTools tools = {.runs_llvm_link = request->with != NULL,

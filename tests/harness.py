@@ -69,7 +69,7 @@ def children_of(pid: int) -> list[int]:
 def clean_environment(**extra):
     """The caller's own irmill settings must not reach a test."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("IRMILL")}
-    folders = {"XDG_RUNTIME_DIR": RUNTIME.name, "XDG_CONFIG_HOME": RUNTIME.name}
+    folders = {"XDG_RUNTIME_DIR": RUNTIME.name, "XDG_CONFIG_HOME": RUNTIME.name, "XDG_STATE_HOME": RUNTIME.name}
     return {**inherited, "IRMILL_AUTOSTART": "0", **folders, **extra}
 
 

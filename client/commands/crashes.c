@@ -136,7 +136,9 @@ static Problem *show_record(const Options *options, const char *id) {
         return NULL;
     }
     const json_t *result = json_object_get(record, "result");
-    g_autofree char *request = json_to_text(json_object_get(record, "request"));
+    g_autoptr(json_t) fields = json_copy(json_object_get(record, "request"));
+    json_object_del(fields, "origin");
+    g_autofree char *request = json_to_text(fields);
     const json_t *check = json_object_get(json_object_get(result, "reports"), "check");
     bool is_miscompile = crash_of_record(record).kind == FAILURE_MISCOMPILE;
     terminal_print_styled(stdout, STYLE_BOLD, "%s on LLVM %s",
@@ -151,6 +153,7 @@ static Problem *show_record(const Options *options, const char *id) {
         terminal_print(stdout, "  %-10s %s, %lld bytes\n", "file",
                        json_text_or_empty(json_array_get(files, i), "name"),
                        json_integer_value(json_object_get(json_array_get(files, i), "size")));
+    print_fact("made from", json_text_or_empty(json_object_get(record, "request"), "origin"));
     print_fact("request", request ? request : "");
     report_crash_facts(stdout, json_object_get(result, "crash"));
     if (is_miscompile)

@@ -8,6 +8,7 @@
 #include "client/report.h"
 #include "client/terminal.h"
 #include "client/verdict.h"
+#include "support/shell.h"
 
 typedef struct {
     Options options;
@@ -86,8 +87,7 @@ static void append_flag(GString *flags, const char *name, const json_t *value) {
     const RequestField *field = request_field_named(name);
     g_autofree char *flag = field ? request_flag_name(field) : g_strdup(name);
     g_autofree char *text = json_is_string(value) ? g_strdup(json_string_value(value)) : json_to_text(value);
-    bool is_plain = !text[strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+=.,/")];
-    g_autofree char *quoted = is_plain ? g_strdup(text) : g_shell_quote(text);
+    g_autofree char *quoted = shell_word(text);
     g_string_append_printf(flags, " --%s", flag);
     if (!json_is_true(value))
         g_string_append_printf(flags, " %s", quoted);
@@ -111,7 +111,7 @@ static void print_request(json_t *request) {
     const char *name;
     json_t *value;
     json_object_foreach (request, name, value) {
-        if (g_str_equal(name, "action"))
+        if (g_str_equal(name, "action") || g_str_equal(name, "origin"))
             continue;
         if (json_is_object(value))
             append_files(command, request);

@@ -36,7 +36,7 @@ void default_llvm_note(const char *version) {
 
 static bool has_version(const char *path, const char *version) {
     g_auto(Capture) capture = {0};
-    if (!capture_run(path, (char *[]){(char *)path, "--version", NULL}, &capture))
+    if (!capture_run(path, (char *[]){(char *)path, "--version", NULL}, NULL, &capture))
         return false;
     g_autofree char *line = g_strconcat(VERSION_MARK, version, "\n", NULL);
     return memmem(blob_bytes(capture.output), blob_size(capture.output), line, strlen(line)) != NULL;

@@ -12,5 +12,6 @@ typedef struct {
 void capture_clear(Capture *capture);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Capture, capture_clear)
 
-/* `arguments` starts with the program's name. Its standard input is empty. False unless it succeeded. */
-bool capture_run(const char *path, char *const *arguments, Capture *capture);
+/* `arguments` starts with the program's name, and `environment` is NULL for this process's. Its standard
+ * input is empty. False unless it succeeded; `capture` is filled in either way. */
+bool capture_run(const char *path, char *const *arguments, char **environment, Capture *capture);

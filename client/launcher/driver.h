@@ -6,8 +6,10 @@
 
 typedef struct {
     char *version;            /* such as "22.1.8" */
-    GStrv cc1;                /* the one command that it would run, starting with the program's path */
-    GPtrArray *configuration; /* the paths of the files of flags that it read; may be NULL */
+    GPtrArray *commands;      /* of GStrv, each starting with a program; the first is clang -cc1 */
+    GPtrArray *configuration; /* the paths of the files of flags that it read */
+    GString *warnings;        /* its own, which it would print first */
+    char *scratch; /* the folder for the files between commands, which goes with the answer; or NULL */
 } DriverAnswer;
 
 void driver_answer_clear(DriverAnswer *answer);
@@ -23,3 +25,6 @@ char *driver_ask(const char *path, char *const *arguments, DriverAnswer *answer)
 
 /* What only the answer shows: flags that came from configuration files. */
 char *driver_screen_configuration(const DriverAnswer *answer);
+
+/* Makes the answer's commands fit to be run. It may remove the command's old output. */
+char *driver_refine(const char *path, char *const *arguments, DriverAnswer *answer);

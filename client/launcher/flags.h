@@ -1,36 +1,35 @@
-/* The flags of `clang -cc1` that are known to be safe, and what each means to the optimiser and code
- * generator.
- */
+/* What each flag of clang -cc1 means for a compile whose back end runs elsewhere. The server runs clang's own
+ * back end, so a flag that is in no table is simply passed on. */
 #pragma once
 
-#include <stdbool.h>
+#include <stddef.h>
 
 typedef enum {
-    EFFECT_NONE, /* only the front end reads it, or all that it says is written into the module */
-    EFFECT_LLVM_ARG,
-    EFFECT_ACTION,
-    EFFECT_OUTPUT,
-    EFFECT_TRIPLE,
-    EFFECT_LEVEL,
-    EFFECT_CPU,
-    EFFECT_FEATURE,
-    EFFECT_EMULATED_TLS,
-    EFFECT_TLS_DESCRIPTORS,
-    EFFECT_RELOCATION,
-    EFFECT_DEBUG_INFO,
-    EFFECT_UNROLLING,
-    EFFECT_VECTORIZE_LOOPS,
-    EFFECT_VECTORIZE_SLP,
-    EFFECT_COUNT,
-} Effect;
+    FLAG_OTHER,        /* passed on, and it may make the object depend on the source's folder */
+    FLAG_PLAIN,        /* passed on, and known not to */
+    FLAG_FRONT_END,    /* kept from the server, and so from the cache's key */
+    FLAG_LOCAL,        /* the whole command must run here */
+    FLAG_THIN,         /* the same, except in a back end of ThinLTO */
+    FLAG_LOCAL_PASSES, /* passed on, but the passes need something that only the front end's process has */
+    FLAG_ACTION,
+    FLAG_OUTPUT,
+    FLAG_TRIPLE,
+    FLAG_LLVM_OPTION,
+    FLAG_PLUGIN,
+    FLAG_LIBRARY, /* a file for the back end alone to link */
+    FLAG_READS,   /* a file that the back end reads */
+    FLAG_WRITES,
+} FlagKind;
 
 typedef struct {
-    /* The flag, then a space and its value if that is a separate argument. Either may end in a star. */
-    const char *pattern;
-    Effect effect;
-    const char *llvm_arg; /* may be NULL; unlike a field of the request, it holds for the passes too */
+    FlagKind kind;
+    size_t words;      /* 2 if its value is a word of its own */
+    const char *value; /* that word, or what follows the last "=" of the flag's name */
+    const char *typed; /* for a local one, a pattern of the driver's flags that lead to it; may be NULL */
 } Cc1Flag;
 
-/* The flag that `arguments` starts with, or NULL. *value is set to the argument that it takes, or else to the
- * flag itself. */
-const Cc1Flag *flags_find(char *const *arguments, const char **value);
+/* The flag that `words` starts with. */
+Cc1Flag flags_find(char *const *words);
+
+/* The flag as the user typed it among `arguments`, or else `word` itself. */
+const char *flags_as_typed(const Cc1Flag *flag, const char *word, char *const *arguments);

@@ -4,85 +4,145 @@
 #include "client/files.h"
 #include "client/job.h"
 #include "client/launcher/capture.h"
-#include "client/launcher/plan.h"
+#include "client/launcher/counts.h"
+#include "client/launcher/driver.h"
+#include "client/launcher/offload.h"
 #include "client/report.h"
 
 /* Each step returns NULL, or why the command must run locally. */
 typedef struct {
+    char *const *arguments;
     DriverAnswer answer;
-    Plan plan;
-    Capture front_end;
     Connection *connection;
-    Result *result;
-    Problem *problem;
+    GString *printed[2]; /* for stdout and stderr; it waits, since a local compile would print it again */
+    char *source;
+    bool has_missed;
+    Problem *fatal;
 } Attempt;
 
 static void attempt_clear(Attempt *attempt) {
     driver_answer_clear(&attempt->answer);
-    plan_clear(&attempt->plan);
-    capture_clear(&attempt->front_end);
     g_clear_pointer(&attempt->connection, connection_free);
-    g_clear_pointer(&attempt->result, result_unref);
-    g_clear_pointer(&attempt->problem, problem_free);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Attempt, attempt_clear)
-
-static char *keep_problem(Attempt *attempt, Problem *problem) {
-    attempt->problem = problem;
-    return problem ? g_strdup(problem->message) : NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(attempt->printed); i++)
+        g_string_free(attempt->printed[i], true);
+    g_free(attempt->source);
 }
 
-/* Only clang can word a back end's diagnostic as clang does, or apply -Werror and pragmas to it. */
-static char *judge_result(const Result *result, const char *clang_version) {
-    const char *version = json_get_text(result->details, "llvm_version");
-    if (g_strcmp0(version, clang_version) != 0)
-        return g_strdup_printf("clang is %s, but the server's LLVM is %s", clang_version,
-                               version ? version : "unknown");
-    const json_t *first = json_array_get(json_object_get(result->details, "diagnostics"), 0);
-    const char *words = first ? json_get_text(first, "message") : json_get_text(result->details, "stderr");
-    if (words)
-        return g_strdup_printf("the back end says: %.*s", (int)strcspn(words, "\n"), words);
-    if (result->artifacts.count)
-        return g_strdup_printf("the back end writes '%s'", result->artifacts.items[0].name);
-    if (result->status != STATUS_OK)
-        return g_strdup_printf("the job ended with the status %s", status_names[result->status]);
+static void hold_back(GString *printed, const Blob *more) {
+    g_string_append_len(printed, blob_bytes(more), (gssize)blob_size(more));
+}
+
+static bool is_cc1(char *const *command) {
+    return g_strcmp0(command[1], "-cc1") == 0;
+}
+
+static char *make_plan(const Attempt *attempt, char *const *cc1, Plan *plan) {
+    return plan_make(
+        &(PlanOrder){.cc1 = cc1, .arguments = attempt->arguments, .version = attempt->answer.version}, plan);
+}
+
+/* Only the GPU's side of one source may take several steps, such as ptxas after clang. */
+static char *screen_commands(Attempt *attempt) {
+    const GPtrArray *commands = attempt->answer.commands;
+    for (guint i = 0; i < commands->len; i++) {
+        char *const *command = commands->pdata[i];
+        if (!is_cc1(command))
+            continue;
+        g_auto(Plan) plan = {0};
+        char *reason = make_plan(attempt, command, &plan);
+        if (reason)
+            return reason;
+        if (attempt->source && !g_str_equal(attempt->source, plan.source))
+            return g_strdup("the command takes several inputs");
+        if (commands->len > 1 && !g_strv_contains((const char *const *)command, "-fcuda-is-device"))
+            return g_strdup("the command takes several steps, as CUDA and HIP do without --cuda-device-only");
+        attempt->source = attempt->source ? attempt->source : g_strdup(plan.source);
+    }
     return NULL;
 }
 
-static char *compile_on_server(Attempt *attempt) {
-    const Plan *plan = &attempt->plan;
-    char *reason = keep_problem(attempt, connection_open_for_build(&attempt->connection));
-    if (reason)
+static char *deliver(Attempt *attempt, const Plan *plan, const Result *result) {
+    g_autoptr(Problem) problem = NULL;
+    for (guint i = 0; i < plan->writes->len && !problem; i++) {
+        const NamedFile *file = file_set_find(&result->artifacts, plan->writes->pdata[i]);
+        problem = file ? files_write(plan->writes->pdata[i], file->bytes) : NULL;
+    }
+    if (!problem && files_is_standard(plan->output))
+        hold_back(attempt->printed[0], result->output);
+    else if (!problem)
+        problem = files_write(plan->output, result->output);
+    g_string_append(attempt->printed[0], json_text_or_empty(result->details, "stdout"));
+    g_string_append(attempt->printed[1], json_text_or_empty(result->details, "stderr"));
+    attempt->has_missed |= !json_is_true(json_object_get(result->details, "cached"));
+    return problem ? g_strdup_printf("an output cannot be written: %s", problem->message) : NULL;
+}
+
+static char *compile_on_server(Attempt *attempt, const Plan *plan, Blob *module) {
+    g_autoptr(Result) result = NULL;
+    Problem *problem = job_run(attempt->connection, plan->request, module, &result);
+    if (problem)
+        return offload_reason_of(problem, &attempt->fatal);
+    g_autofree char *notice = offload_crash_notice(attempt->connection, result, plan->source);
+    if (notice)
+        fallback_tell("%s", notice);
+    char *reason = offload_judge(plan, result, attempt->answer.version, &attempt->fatal);
+    return reason ? reason : deliver(attempt, plan, result);
+}
+
+static char *run_cc1(Attempt *attempt, guint step) {
+    g_auto(Plan) plan = {0};
+    char *reason = make_plan(attempt, attempt->answer.commands->pdata[step], &plan);
+    if (reason || (reason = plan_read_files(&plan)))
         return reason;
-    if (!capture_run(plan->front_end[0], plan->front_end, &attempt->front_end))
+    g_auto(Capture) front_end = {0};
+    if (!capture_run(plan.front_end[0], plan.front_end, NULL, &front_end))
         return g_strdup("the front end failed");
-    reason = keep_problem(
-        attempt, job_run(attempt->connection, plan->request, attempt->front_end.output, &attempt->result));
-    return reason ? reason : judge_result(attempt->result, attempt->answer.version);
+    hold_back(attempt->printed[1], front_end.errors);
+    g_autoptr(Blob) module = plan_module(&plan, front_end.output);
+    g_autofree char *name =
+        attempt->answer.scratch ? g_strdup_printf("%s.%u", plan.source, step) : g_strdup(plan.output);
+    offload_keep_inputs(plan.request, module, name, ".ll");
+    return compile_on_server(attempt, &plan, module);
 }
 
-/* The front end's warnings have waited until now, since a local compile would print them again. */
-static char *deliver(Attempt *attempt) {
-    char *reason = keep_problem(attempt, files_write(attempt->plan.object, attempt->result->output));
-    if (reason)
-        return reason;
-    const Blob *warnings = attempt->front_end.errors;
-    fwrite(blob_bytes(warnings), 1, blob_size(warnings), stderr);
-    fallback_explain("compiled %s on the server", attempt->plan.source);
+static char *run_tool(Attempt *attempt, char *const *command) {
+    g_autofree char *path = g_find_program_in_path(command[0]);
+    g_auto(Capture) tool = {0};
+    if (!path || !capture_run(path, command, NULL, &tool))
+        return g_strdup_printf("%s failed", basename(command[0]));
+    hold_back(attempt->printed[0], tool.output);
+    hold_back(attempt->printed[1], tool.errors);
     return NULL;
 }
 
-static char *try_server(const char *path, char *const *arguments, Attempt *attempt) {
-    char *reason = driver_screen(path, arguments);
-    if (!reason)
-        reason = driver_ask(path, arguments, &attempt->answer);
-    if (!reason)
-        reason = driver_screen_configuration(&attempt->answer);
-    if (!reason)
-        reason = plan_make(&attempt->answer, &attempt->plan);
-    if (!reason)
-        reason = compile_on_server(attempt);
-    return reason ? reason : deliver(attempt);
+static char *run_commands(Attempt *attempt) {
+    g_string_append(attempt->printed[1], attempt->answer.warnings->str);
+    char *reason = NULL;
+    for (guint i = 0; i < attempt->answer.commands->len && !reason; i++) {
+        char *const *command = attempt->answer.commands->pdata[i];
+        reason = is_cc1(command) ? run_cc1(attempt, i) : run_tool(attempt, command);
+    }
+    return reason;
+}
+
+static char *try_server(const char *path, Attempt *attempt) {
+    char *reason = driver_screen(path, attempt->arguments);
+    reason = reason ? reason : driver_ask(path, attempt->arguments, &attempt->answer);
+    reason = reason ? reason : driver_screen_configuration(&attempt->answer);
+    reason = reason ? reason : screen_commands(attempt);
+    Problem *problem = reason ? NULL : connection_open_for_build(&attempt->connection);
+    if (problem)
+        return offload_reason_of(problem, &attempt->fatal);
+    reason = reason ? reason : driver_refine(path, attempt->arguments, &attempt->answer);
+    return reason ? reason : run_commands(attempt);
+}
+
+static void conclude(const Attempt *attempt) {
+    fwrite(attempt->printed[0]->str, 1, attempt->printed[0]->len, stdout);
+    fwrite(attempt->printed[1]->str, 1, attempt->printed[1]->len, stderr);
+    counts_add(attempt->has_missed ? COUNT_MISS : COUNT_HIT, NULL);
+    fallback_explain("compiled %s on the server (cache %s)", attempt->source,
+                     attempt->has_missed ? "miss" : "hit");
 }
 
 Outcome launch(char *const *arguments) {
@@ -91,12 +151,16 @@ Outcome launch(char *const *arguments) {
         return report_problem(
             problem_with_hint(problem_new(0, "usage", "there is no compiler '%s'", arguments[0]),
                               g_strdup("the compiler comes first, as in `irmill cc clang-22 -c a.c`")));
-    g_auto(Attempt) attempt = {0};
-    g_autofree char *reason = try_server(path, arguments, &attempt);
+    Attempt attempt = {.arguments = arguments, .printed = {g_string_new(NULL), g_string_new(NULL)}};
+    g_autofree char *reason = try_server(path, &attempt);
+    if (!reason)
+        conclude(&attempt);
+    attempt_clear(&attempt);
     if (!reason)
         return OUTCOME_OK;
-    if (attempt.problem && problem_is_no_answer(attempt.problem) && !fallback_is_allowed())
-        return report_problem(g_steal_pointer(&attempt.problem));
+    if (attempt.fatal)
+        return report_problem(attempt.fatal);
+    counts_add(COUNT_LOCAL, reason);
     fallback_explain("running %s locally: %s", arguments[0], reason);
     return report_problem(fallback_exec(path, arguments, NULL));
 }

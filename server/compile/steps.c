@@ -19,7 +19,9 @@ static Problem *settle_limit(const char *field, int64_t *value, int64_t fallback
 }
 
 Problem *compile_choose_worker(const Compiler *compiler, Task *task, Patience patience) {
-    WorkerKind kind = request_has_plugins(task->request) ? WORKER_FOR_PLUGINS : WORKER_PLAIN;
+    WorkerKind kind = task->request->cc1                   ? WORKER_FOR_CLANG
+                      : request_has_plugins(task->request) ? WORKER_FOR_PLUGINS
+                                                           : WORKER_PLAIN;
     Problem *problem = owner_check_request(&task->owner, task->request);
     if (problem || (task->worker && worker_kind(task->worker) == kind))
         return problem;
@@ -69,6 +71,7 @@ Problem *compile_settle(const Compiler *compiler, Task *task, Patience patience)
 
 void compile_key(Task *task, const char *space, const Digest *input) {
     Digest key = key_of(task, input);
+    task->input = *input;
     task->id = entry_id(space, &key);
 }
 
@@ -102,12 +105,27 @@ Entry *compile_look_up(const Compiler *compiler, Task *task, Patience patience, 
     return stored ? as_named_by(stored, task) : NULL;
 }
 
+static const NamedFile *file_with_input(const Task *task) {
+    FOR_EACH_FILE (file, &task->request->files)
+        if (g_str_equal(file->digest.hex, task->input.hex))
+            return file;
+    return NULL;
+}
+
 Problem *compile_gather(const Compiler *compiler, Task *task) {
-    if (!task->module)
+    const NamedFile *input = task->module ? NULL : file_with_input(task);
+    if (!task->module && !input)
         return problem_with_hint(problem_new(404, "not_cached", "no stored result answers this request"),
                                  g_strdup("send the module itself"));
-    return held_files_gather(compiler, &task->owner, task->id.space, &task->request->files,
-                             &task->held_files);
+    Problem *problem =
+        held_files_gather(compiler, &task->owner, task->id.space, &task->request->files, &task->held_files);
+    if (problem || !input)
+        return problem;
+    if (blob_size(input->bytes) > (size_t)task->owner.limits->max_body_size)
+        return problem_new(413, "body_too_large", "the module '%s' is larger than the limit of %zu bytes",
+                           input->name, (size_t)task->owner.limits->max_body_size);
+    task->module = blob_ref(input->bytes);
+    return NULL;
 }
 
 static void add_queue_time(Result *result, int64_t queued_us) {

@@ -25,8 +25,8 @@ void compile_key(Task *task, const char *space, const Digest *input);
  * is for other toolchains, the task becomes one that refreshes it. */
 Entry *compile_look_up(const Compiler *compiler, Task *task, Patience patience, Claim *claim);
 
-/* Makes sure that the task holds all that a job reads: its module, and the bytes of its files. It may wait
- * for the database. NULL, or the refusal, such as a 404 that says what to send. */
+/* Makes sure that the task holds all that a job reads: its module, which may be one of its files, and their
+ * bytes. It may wait for the database. NULL, or the refusal, such as a 404 that says what to send. */
 Problem *compile_gather(const Compiler *compiler, Task *task);
 
 /* Gives the crash of a result, which nobody else has seen yet, a new id. */

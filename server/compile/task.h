@@ -11,6 +11,7 @@ typedef struct {
     EntryId id;
     Request *request; /* with its limits settled */
     Blob *module;
+    Digest input; /* that the key was taken from, and by which the module may be among the files */
     FileSet libraries;
     Worker *worker; /* the one that the key was taken from */
     Owner owner;

@@ -55,8 +55,12 @@ static void append_toolchains(Rope *info, Toolchains *toolchains) {
         Blob *text = worker_description_text(worker);
         rope_append_text(info, separator);
         rope_append(info, text, 0, blob_size(text) - strlen("}"), CODING_PLAIN);
-        rope_append_text(info, toolchains_has_plugin_worker(toolchains, *name) ? ",\"plugins\":true}"
-                                                                               : ",\"plugins\":false}");
+        rope_append_text(info, ",\"plugins\":");
+        rope_append_text(info,
+                         toolchains_has_worker(toolchains, *name, WORKER_FOR_PLUGINS) ? "true" : "false");
+        rope_append_text(info, ",\"clang\":");
+        rope_append_text(info,
+                         toolchains_has_worker(toolchains, *name, WORKER_FOR_CLANG) ? "true}" : "false}");
         separator = ",";
     }
     rope_append_text(info, "]");

@@ -27,8 +27,10 @@ struct Program {
 
 Program *program_new(const char *folder, const char *toolchain, WorkerKind kind,
                      const WorkerOptions *options) {
-    g_autofree char *file =
-        g_strconcat(kind == WORKER_FOR_PLUGINS ? PLUGIN_WORKER_PREFIX : WORKER_PREFIX, toolchain, NULL);
+    static const char *const prefixes[] = {[WORKER_PLAIN] = WORKER_PREFIX,
+                                           [WORKER_FOR_PLUGINS] = PLUGIN_WORKER_PREFIX,
+                                           [WORKER_FOR_CLANG] = CLANG_WORKER_PREFIX};
+    g_autofree char *file = g_strconcat(prefixes[kind], toolchain, NULL);
     Program *program = g_new(Program, 1);
     *program = (Program){.toolchain = g_strdup(toolchain),
                          .path = g_build_filename(folder, file, NULL),

@@ -237,14 +237,24 @@ static Problem *refuse_plugins(const Toolchain *toolchain) {
                                              toolchain->name));
 }
 
+static Problem *refuse_clang(const Toolchain *toolchain) {
+    return problem_with_hint(problem_in_field("no_clang_worker", "llvm",
+                                              "this server lacks the back end of clang %s", toolchain->name),
+                             g_strdup_printf("the program " CLANG_WORKER_PREFIX
+                                             "%s is built for LLVM 19 and 22, where clang's "
+                                             "headers and library are installed",
+                                             toolchain->name));
+}
+
 /* The reason names the server's paths, so it is only in the log. */
 static Problem *refuse_broken(const Toolchain *toolchain, WorkerKind kind) {
-    return problem_with_hint(problem_new(503, "job_lost", "the worker for %sLLVM %s %s",
-                                         kind == WORKER_FOR_PLUGINS ? "plugins of " : "", toolchain->name,
-                                         program_has_started(toolchain->programs[kind])
-                                             ? "was replaced by one that does not start"
-                                             : "does not start"),
-                             g_strdup("the server's log says why"));
+    static const char *const purposes[] = {
+        [WORKER_PLAIN] = "", [WORKER_FOR_PLUGINS] = "plugins of ", [WORKER_FOR_CLANG] = "the clang of "};
+    return problem_with_hint(
+        problem_new(503, "job_lost", "the worker for %sLLVM %s %s", purposes[kind], toolchain->name,
+                    program_has_started(toolchain->programs[kind]) ? "was replaced by one that does not start"
+                                                                   : "does not start"),
+        g_strdup("the server's log says why"));
 }
 
 Worker *toolchains_choose(Toolchains *toolchains, const char *name, WorkerKind kind, bool may_wait,
@@ -258,8 +268,8 @@ Worker *toolchains_choose(Toolchains *toolchains, const char *name, WorkerKind k
     Worker *worker = program_peek(program);
     if (worker || !may_wait)
         return worker;
-    if (kind == WORKER_FOR_PLUGINS && !program_exists(program))
-        *problem = refuse_plugins(toolchain);
+    if (kind != WORKER_PLAIN && !program_exists(program))
+        *problem = kind == WORKER_FOR_CLANG ? refuse_clang(toolchain) : refuse_plugins(toolchain);
     else if (!(worker = program_acquire(program, NULL)))
         *problem = refuse_broken(toolchain, kind);
     return worker;
@@ -273,6 +283,6 @@ Worker *toolchains_describe(Toolchains *toolchains, const char *name) {
     return program_describe(named(toolchains, name)->programs[WORKER_PLAIN], NULL);
 }
 
-bool toolchains_has_plugin_worker(const Toolchains *toolchains, const char *name) {
-    return program_exists(named(toolchains, name)->programs[WORKER_FOR_PLUGINS]);
+bool toolchains_has_worker(const Toolchains *toolchains, const char *name, WorkerKind kind) {
+    return program_exists(named(toolchains, name)->programs[kind]);
 }

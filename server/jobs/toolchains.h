@@ -31,7 +31,7 @@ Digest toolchains_fingerprint(const Toolchains *toolchains);
  * NULL, with `problem`, for an unknown name (400) or a program that does not start (503). */
 Worker *toolchains_acquire(Toolchains *toolchains, const char *name, Problem **problem);
 
-/* The same for either kind of worker, with a 400 if the toolchain has none for plugins. Unless it `may_wait`,
+/* The same for any kind of worker, with a 400 if the toolchain has none of that kind. Unless it `may_wait`,
  * it gives NULL without a `problem` if the program must be started first. */
 Worker *toolchains_choose(Toolchains *toolchains, const char *name, WorkerKind kind, bool may_wait,
                           Problem **problem);
@@ -39,4 +39,4 @@ Worker *toolchains_choose(Toolchains *toolchains, const char *name, WorkerKind k
 /* These take one of the names. The first gives a reference to its plain worker, or NULL if that does not
  * start, and leaves no new process running. */
 Worker *toolchains_describe(Toolchains *toolchains, const char *name);
-bool toolchains_has_plugin_worker(const Toolchains *toolchains, const char *name);
+bool toolchains_has_worker(const Toolchains *toolchains, const char *name, WorkerKind kind);

@@ -151,7 +151,7 @@ Worker *worker_start(const char *name, const char *path, WorkerKind kind, const 
         worker->warm ? ask_for_description(worker, path, options->libraries, error) : NULL;
     if (!description)
         return NULL;
-    if (kind == WORKER_FOR_PLUGINS)
+    if (kind != WORKER_PLAIN)
         build_stamp_add_library(worker->build, warm_process_pid(worker->warm));
     worker->last_used = g_get_monotonic_time();
     add_planned_kinds(json_object_get(description, "emit"), options->cuda_tools);
@@ -280,10 +280,10 @@ static Result *run_job(const Worker *worker, WarmProcess *warm, const Assignment
                        const JobOrder *order, bool is_last_run, Problem **problem) {
     g_auto(Run) run = run_assignment(warm, assignment);
     Result *result = conclude(worker, &run, order, problem);
-    if (!result && !*problem && worker->kind == WORKER_FOR_PLUGINS)
+    if (!result && !*problem && request_has_plugins(order->request))
         *problem = missing_symbol_refusal(order->request, job_report_stderr(run.report));
     /* A plugin can do this at will, and a 503 would have clients and proxies send it again and again. */
-    if (!result && !*problem && is_last_run && worker->kind == WORKER_FOR_PLUGINS) {
+    if (!result && !*problem && is_last_run && request_has_plugins(order->request)) {
         job_report_blame_plugin(run.report);
         result = result_of(&run, order->request, order->output_limit);
     }

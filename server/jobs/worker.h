@@ -8,8 +8,9 @@
 
 typedef struct Worker Worker;
 
-/* Plugins find LLVM's symbols only in a worker that is linked to libLLVM.so, which forks more slowly. */
-typedef enum { WORKER_PLAIN, WORKER_FOR_PLUGINS, WORKER_KIND_COUNT } WorkerKind;
+/* Plugins find LLVM's symbols only in a worker that is linked to libLLVM.so, which forks more slowly. The
+ * worker with clang's back end is one of those. */
+typedef enum { WORKER_PLAIN, WORKER_FOR_PLUGINS, WORKER_FOR_CLANG, WORKER_KIND_COUNT } WorkerKind;
 
 /* `options` outlive it. */
 Worker *worker_start(const char *name, const char *path, WorkerKind kind, const WorkerOptions *options,

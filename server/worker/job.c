@@ -1,5 +1,6 @@
 #include "server/worker/job.h"
 
+#include "server/worker/clang/clang.h"
 #include "server/worker/compile/compile.h"
 #include "server/worker/compile/primed.h"
 #include "server/worker/describe.h"
@@ -104,6 +105,8 @@ static ExtBytes run_task(Descriptors *descriptors) {
     const Request *request = read_request(attachments[ATTACHMENT_REQUEST]);
     if (request->heap == HEAP_SCRIBBLED)
         heap_scribble();
+    if (request->cc1)
+        return clang_compile(request, attachments[ATTACHMENT_MODULE]);
     return compile(request, attachments[ATTACHMENT_MODULE], start.output_limit);
 }
 

@@ -1,6 +1,7 @@
 /* The warm process: it initialises LLVM once, then only forks. It never sees a request, so every job starts
  * from the same memory. It exits when the daemon closes the control socket, and its jobs die with it. */
 #include "schema/job_protocol.h"
+#include "server/worker/clang/clang.h"
 #include "server/worker/compile/primed.h"
 #include "server/worker/ext/ext.h"
 #include "server/worker/job.h"
@@ -35,7 +36,7 @@ int main(int argc, char **argv) {
     if (signal(SIGCHLD, SIG_IGN) == SIG_ERR || prctl(PR_SET_CHILD_SUBREAPER, 1))
         err(1, "cannot have jobs reaped");
     sandbox_prepare(!is_unsandboxed);
-    symbols_load();
+    symbols_load(clang_library_code ? clang_library_code() : NULL);
     ext_initialize();
     if (primed_targets)
         primed_prepare(primed_targets,

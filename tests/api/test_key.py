@@ -22,6 +22,7 @@ VALUES = {
     "plugins": [["x"], ["y"], ["x", "y"], ["y", "x"]],
     "load": [["x"], ["y"], ["x", "y"], ["y", "x"]],
     "llvm_args": [["-a"], ["-a", "-b"], ["-b", "-a"], ["-a -b"], ["-a-b"]],
+    "cc1": [["-a"], ["-a", "-b"], ["-b", "-a"], ["-a -b"]],
     "kernel_attributes": [["a=1"], ["a=2"], ["k:a=1"], ["a=1", "a=2"], ["a=2", "a=1"]],
     "check_step": ["compare", "bisect:0-9", "bisect:1-9"],
     "timeout_ms": [50000, 120000],

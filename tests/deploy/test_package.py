@@ -57,8 +57,9 @@ def filter_of(unit):
 class PackageTest(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
-        # One worker, since each takes seconds to pack.
-        programs = programs_in(scratch(cls.enterClassContext), [f"irmill-worker-{VERSIONS[0]}"])
+        # One LLVM, since each takes seconds to pack.
+        programs = programs_in(scratch(cls.enterClassContext),
+                               [f"irmill-{kind}-{VERSIONS[0]}" for kind in ("worker", "plugins", "clang")])
         output, cls.root = scratch(cls.enterClassContext), scratch(cls.enterClassContext)
         (output / "irmill_0.0.1_all.deb").touch()
         for name in "irmill-worker-1", "irmill-plugins-1", "llvm-reduce-1":  # of an LLVM that is not Debian's
@@ -105,6 +106,23 @@ class PackageTest(unittest.TestCase):
         self.assertIn("assets/main.js", assets)
         for asset in assets:
             self.assertEqual(curl(f"{url}/{asset}").body, (BUILD / "web" / Path(asset).name).read_bytes())
+
+    def test_the_installed_tree_runs_a_plugin_a_check_and_a_thinlto_link(self):
+        home = scratch(self.enterContext)
+        home.chmod(0o777)
+        environment = {"IRMILL_SERVER": self.serve(home), "IRMILL_STRICT": "1", "HOME": str(home),
+                       "PATH": f"{self.usr}/bin:/usr/bin"}
+        (home / "a.c").write_text("int main(int count, char **words) { return count * 8 - 8; }\n")
+        shutil.copy(BUILD / "examples/libShifts.so", home)
+        for file in home.glob("[al]*"):
+            file.chmod(0o644)
+        printed = run("sh", "-ec", f"""
+            irmill compile --plugin libShifts.so --passes shifts {self.usr}/share/doc/irmill/examples/plugin/scale.ll
+            irmill check --json --passes 'default<O2>' --emit obj {self.usr}/share/doc/irmill/examples/plugin/scale.ll
+            irmill-cc clang-22 -O2 -c a.c
+            clang-22 -O2 -flto=thin -fuse-ld=lld -fthinlto-distributor="$(command -v irmill-dtlto)" a.c && ./a.out
+            irmill cc --show-stats""", cwd=home, environment=environment, **AS_ORDINARY_USER)
+        self.assertRegex(printed, r'(?s) = shl .*"verdict": ?"same".*misses +2\nlocal +0')
 
     def test_root_owns_every_file_and_all_can_read_it(self):
         listing = run("dpkg-deb", "--contents", self.package).splitlines()

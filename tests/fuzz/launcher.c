@@ -6,7 +6,8 @@
 static Blob *printed;
 
 /* These two stand in for the driver. */
-bool capture_run(G_GNUC_UNUSED const char *path, G_GNUC_UNUSED char *const *arguments, Capture *capture) {
+bool capture_run(G_GNUC_UNUSED const char *path, G_GNUC_UNUSED char *const *arguments,
+                 G_GNUC_UNUSED char **environment, Capture *capture) {
     *capture = (Capture){.output = blob_copy("", 0), .errors = g_steal_pointer(&printed)};
     return true;
 }
@@ -21,9 +22,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_auto(DriverAnswer) answer = {0};
     g_auto(Plan) plan = {0};
     g_autofree char *reason = driver_ask("clang", (char *[]){"clang", NULL}, &answer);
-    if (reason || (reason = plan_make(&answer, &plan)))
+    if (reason || (reason = plan_make(&(PlanOrder){answer.commands->pdata[0], (char *[]){"clang", NULL},
+                                                   answer.version, false},
+                                      &plan)))
         return 0;
-    g_assert_nonnull(plan.object);
+    g_assert_nonnull(plan.output);
     g_assert_cmpstr(plan.front_end[g_strv_length(plan.front_end) - 1], ==, plan.source);
     fuzz_check_request(plan.request);
     return 0;

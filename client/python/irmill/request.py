@@ -14,7 +14,7 @@ Source = Union[str, bytes, bytearray, memoryview, "os.PathLike[str]"]
 Value = Union[None, str, int, Sequence[str], Mapping[str, Union[Source, int]]]
 Fields = dict[str, Any]
 
-LISTS = {"with", "link", "plugins", "load", "llvm_args", "kernel_attributes"}
+LISTS = {"with", "link", "plugins", "load", "llvm_args", "cc1", "kernel_attributes"}
 NUMERIC_NAMES = {"llvm", "ptx_version", "codegen_opt_level"}  # strings in JSON
 SMALLEST_ASKED_BY_DIGEST = 64 * 1024
 

@@ -170,6 +170,7 @@ char *bug_report(const CrashRecord *record, const Reproducer *reproducer, const 
     const Crash *crash = &record->crash;
     GString *report = g_string_new(NULL);
     add_summary(report, result, crash);
+    markdown_add_section(report, "Made from", record->request->origin, LONGEST_STDERR);
     markdown_add_section(report, "Message", crash->message, LONGEST_STDERR);
     if (request_has_plugins(record->request))
         add_plugins(report, record);

@@ -54,12 +54,13 @@ static const char *claim_of(const Reproducer *reproducer) {
 
 /* The tools run in a scratch folder, since options and passes may write files there. */
 static char *script_text(int major, const Reproducer *reproducer, const char *claim, const char *command) {
-    static const char *const tools[][2] = {{"OPT", "opt"}, {"LLC", "llc"}, {"LLVM_LINK", "llvm-link"}};
+    static const char *const tools[][2] = {
+        {"OPT", "opt"}, {"LLC", "llc"}, {"LLVM_LINK", "llvm-link"}, {"CLANG", "clang"}};
     GString *text = g_string_new(NULL);
     g_string_printf(text,
                     "#!/usr/bin/env bash\n"
                     "# %s\n"
-                    "# It runs stock LLVM %d. OPT, LLC and LLVM_LINK name other builds of the tools.\n"
+                    "# It runs stock LLVM %d. OPT, LLC, LLVM_LINK and CLANG name other builds of the tools.\n"
                     "set -o pipefail\n"
                     "here=$(dirname -- \"$(realpath -- \"$0\")\")\n"
                     "added=${TOOLCHAINS:-${XDG_DATA_HOME:-~/.local/share}/irmill/toolchains}/%d/bin\n",

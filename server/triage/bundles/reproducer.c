@@ -125,6 +125,17 @@ static void make_stock_request(Making *making) {
     request->drop_in |= making->crash->kind != FAILURE_FATAL_ERROR;
 }
 
+/* The module is IR, whatever language it was made from. */
+static void make_clang_request(Making *making) {
+    Request *request = making->made->request = request_copy(making->record->request);
+    for (char **word = request->cc1; *word; word++)
+        if (g_str_equal(*word, "-x") && word[1]) {
+            replace_text(word + 1, g_strdup("ir"));
+            return;
+        }
+    problem_free(request_set_from_text(request, "cc1", "-xir"));
+}
+
 /* The number of leaves up to the last of irmill's passes among the first `end`. */
 static size_t through_last_own_pass(const Making *making, const PipelineText *pipeline, size_t end) {
     while (end && !stock_lacks(making, pipeline_text_leaf(pipeline, end - 1)))
@@ -376,6 +387,9 @@ Problem *reproducer_make(const Compiler *compiler, const Owner *owner, const Cra
         toolchains_acquire(compiler->toolchains, record->request->llvm, &making.runner.problem);
     if (record->crash.kind == FAILURE_MISCOMPILE) {
         investigate_miscompile(&making);
+    } else if (record->request->cc1) {
+        make_clang_request(&making);
+        confirm(&making);
     } else {
         make_stock_request(&making);
         investigate(&making);

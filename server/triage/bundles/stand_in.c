@@ -48,7 +48,7 @@ static Result *run_tool(Runner *runner, const Reproducer *reproducer, Tool tool,
 Result *stand_in_run(Runner *runner, const Reproducer *reproducer, Way way) {
     const StockTools tools = reproducer_tools(reproducer);
     g_autoptr(Result) first =
-        run_tool(runner, reproducer, tools.runs_opt ? TOOL_OPT : TOOL_LLC, reproducer->module, way);
+        run_tool(runner, reproducer, reproducer_first_tool(reproducer), reproducer->module, way);
     bool goes_on = first && first->output && tools.runs_opt && tools.runs_llc;
     return goes_on ? run_tool(runner, reproducer, TOOL_LLC, first->output, way) : g_steal_pointer(&first);
 }

@@ -47,6 +47,12 @@ static inline StockTools reproducer_tools(const Reproducer *reproducer) {
     return stock_tools_of(reproducer->request, blob_bytes(reproducer->module), blob_size(reproducer->module));
 }
 
+/* The one that reads the module, unless llvm-link does. */
+static inline Tool reproducer_first_tool(const Reproducer *reproducer) {
+    const StockTools tools = reproducer_tools(reproducer);
+    return tools.runs_clang ? TOOL_CLANG : tools.runs_opt ? TOOL_OPT : TOOL_LLC;
+}
+
 static inline int reproducer_count(const Reproducer *reproducer, Sight sight) {
     int count = 0;
     for (Way way = 0; way < WAY_COUNT; way++)

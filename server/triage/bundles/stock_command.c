@@ -1,6 +1,7 @@
 #include "server/triage/bundles/stock_command.h"
 
 #include "server/triage/bundles/stock_options.h"
+#include "support/shell.h"
 
 typedef struct {
     GString *text;
@@ -10,8 +11,7 @@ typedef struct {
 } Command;
 
 static void add_word(Command *command, const char *word) {
-    bool is_plain = *word && !word[strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_=+,./:")];
-    g_autofree char *quoted = is_plain ? g_strdup(word) : g_shell_quote(word);
+    g_autofree char *quoted = shell_word(word);
     g_string_append_c(command->text, ' ');
     for (const char *c = quoted; *c; c++) {
         bool for_lit = command->syntax == SYNTAX_LIT;
@@ -46,6 +46,8 @@ static GStrv libraries_to_load(const Request *request, bool with_plugins) {
 
 Request *stock_request(const Reproducer *reproducer, Tool tool) {
     const Request *whole = reproducer->request;
+    if (tool == TOOL_CLANG)
+        return request_copy(whole);
     const StockTools tools = reproducer_tools(reproducer);
     g_auto(GStrv) llvm_args = stock_options_for(tool, whole);
     bool takes_plugins = tool == TOOL_OPT || reproducer->llc_takes_plugins;
@@ -111,11 +113,16 @@ static void add_libraries(Command *command, const char *option, char *const *nam
     }
 }
 
+static void add_program(Command *command, Tool tool) {
+    static const char *const names[] = {" opt", " llc", " clang"};
+    static const char *const variables[] = {" \"$OPT\"", " \"$LLC\"", " \"$CLANG\""};
+    g_string_append(command->text, (command->syntax == SYNTAX_SCRIPT ? variables : names)[tool]);
+}
+
 static void start_tool(Command *command, Tool tool) {
-    static const char *const names[] = {" opt", " llc"}, *const variables[] = {" \"$OPT\"", " \"$LLC\""};
     const Request *request = command->request;
     add_limits(command);
-    g_string_append(command->text, (command->syntax == SYNTAX_SCRIPT ? variables : names)[tool]);
+    add_program(command, tool);
     add_libraries(command, "load", request->load);
     add_libraries(command, "load-pass-plugin", request->plugins);
     add_option(command, "mtriple", request->triple);
@@ -150,10 +157,45 @@ static void add_llc(Command *command) {
     add_switch(command, "-filetype=obj", request->emit == EMIT_OBJ);
 }
 
+static void add_clang(Command *command) {
+    const Request *request = command->request;
+    add_limits(command);
+    add_program(command, TOOL_CLANG);
+    add_word(command, "-cc1");
+    add_words(command, request->cc1);
+    add_libraries(command, "fpass-plugin", request->plugins);
+    for (char **option = request->llvm_args; option && *option; option++)
+        add_words(command, (char *[]){"-mllvm", *option, NULL});
+    add_word(command, request->emit == EMIT_OBJ   ? "-emit-obj"
+                      : request->emit == EMIT_ASM ? "-S"
+                                                  : "-emit-llvm");
+}
+
+static bool is_as_linker_got_it(const Reproducer *reproducer) {
+    const NamedFile *file =
+        file_set_find(&reproducer->request->files, request_module_name(reproducer->request));
+    return file && g_str_equal(file->digest.hex, blob_digest(reproducer->module)->hex);
+}
+
+/* With an index, clang reads only bitcode that has a summary, and looks it up by its name. Returns that name,
+ * for g_free, or NULL if there is no index. */
+static char *add_thin_module(Command *command, const Reproducer *reproducer, const char *input) {
+    if (!stock_option_value(reproducer->request->cc1, "fthinlto-index"))
+        return NULL;
+    char *name = g_strcanon(g_path_get_basename(request_module_name(reproducer->request)),
+                            G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-.", '_');
+    *name = *name == '-' ? '_' : *name;
+    if (is_as_linker_got_it(reproducer))
+        return name;
+    add_program(command, TOOL_OPT);
+    g_string_append_printf(command->text, " -module-summary %s -o %s &&", input, name);
+    return name;
+}
+
 static void add_tool(Command *command, const Reproducer *reproducer, Tool tool) {
     g_autoptr(Request) request = stock_request(reproducer, tool);
     command->request = request;
-    (tool == TOOL_OPT ? add_opt : add_llc)(command);
+    (tool == TOOL_OPT ? add_opt : tool == TOOL_LLC ? add_llc : add_clang)(command);
     command->request = NULL;
 }
 
@@ -184,9 +226,10 @@ char *stock_command(const Reproducer *reproducer, const Crash *crash, const char
     const StockTools tools = reproducer_tools(reproducer);
     if (tools.runs_llvm_link)
         add_llvm_link(&command, reproducer->request, input);
-    add_tool(&command, reproducer, tools.runs_opt ? TOOL_OPT : TOOL_LLC);
+    g_autofree char *thin = add_thin_module(&command, reproducer, input);
+    add_tool(&command, reproducer, reproducer_first_tool(reproducer));
     if (!tools.runs_llvm_link)
-        g_string_append_printf(command.text, " %s", input);
+        g_string_append_printf(command.text, " %s", thin ? thin : input);
     if (tools.runs_opt && tools.runs_llc) {
         g_string_append(command.text, " |");
         add_tool(&command, reproducer, TOOL_LLC);

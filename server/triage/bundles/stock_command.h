@@ -1,4 +1,4 @@
-/* A reproducer as a command line of stock llvm-link, opt and llc, for bash and for lit. */
+/* A reproducer as a command line of stock llvm-link, opt and llc, or of clang, for bash and for lit. */
 #pragma once
 
 #include "schema/crash.h"
@@ -6,7 +6,7 @@
 
 typedef enum {
     SYNTAX_SHELL,  /* the tools by their names */
-    SYNTAX_SCRIPT, /* "$LLVM_LINK", "$OPT" and "$LLC" */
+    SYNTAX_SCRIPT, /* "$LLVM_LINK", "$OPT", "$LLC" and "$CLANG" */
     SYNTAX_LIT,    /* on one line, with each % doubled */
 } CommandSyntax;
 

@@ -139,4 +139,5 @@ void stock_files_localize(Request *request) {
     if (request->passes)
         rename_within(&renaming, &request->passes, 0);
     rename_in_options(renaming, request->llvm_args);
+    rename_in_options(renaming, request->cc1);
 }

@@ -1,6 +1,7 @@
 #include "server/triage/reductions/cut_request.h"
 
 #include "server/triage/pipeline_text.h"
+#include "server/triage/reductions/cut_cc1.h"
 
 /* The best request with other passes. It borrows all that it points to. */
 static Request with_passes(const Search *search, char *passes) {
@@ -32,6 +33,9 @@ static bool advance(Search *search, char *done, char *rest) {
                  {EMIT_BITCODE, "-preserve-bc-uselistorder"}};
     for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
         Request before = with_passes(search, done), after = with_passes(search, rest);
+        if (before.cc1)
+            before = (Request){
+                .name = before.name, .timeout_ms = before.timeout_ms, .memory_mb = before.memory_mb};
         before.emit = forms[i].emit;
         after.link = after.with = after.kernel_attributes = NULL;
         g_autoptr(Entry) entry = run_with_option(search, before, forms[i].option);
@@ -152,7 +156,8 @@ static void drop_needless_fields(Search *search) {
     static const char *const staying[] = {"name",    "llvm",       "passes",      "triple",
                                           "cpu",     "features",   "ptx_version", "code_object_version",
                                           "emit",    "timeout_ms", "memory_mb",   "files",
-                                          "plugins", "load",       "action",      NULL};
+                                          "plugins", "load",       "action",      "cc1",
+                                          "origin",  NULL};
     for (size_t i = 0; i < request_field_count; i++)
         if (!g_strv_contains(staying, request_fields[i].name))
             drop_field(search, request_fields[i].name);
@@ -222,7 +227,9 @@ static void cut_pipeline(Search *search) {
 }
 
 void cut_request(Search *search) {
-    if (module_is_mir(search->best.request, search->best.module)) {
+    if (search->best.request->cc1) {
+        cut_cc1(search);
+    } else if (module_is_mir(search->best.request, search->best.module)) {
         simplify_output(search, true);
         split_machine_passes(search);
         cut_needless_passes(search);

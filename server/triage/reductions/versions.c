@@ -92,13 +92,13 @@ static bool is_of_other_major(const Search *search, const char *name) {
 static void take_turn(void *data, G_GNUC_UNUSED void *shared) {
     Turn *turn = data;
     const Search *search = &turn->search;
-    bool has_plugins = request_has_plugins(search->best.request);
-    if (search_has_stopped(search) || (has_plugins && is_of_other_major(search, turn->name)))
+    bool is_tied = request_fits_one_release(search->best.request);
+    if (search_has_stopped(search) || (is_tied && is_of_other_major(search, turn->name)))
         return;
     g_autoptr(Problem) problem = NULL;
     g_autoptr(Worker) worker = toolchains_acquire(search->compiler->toolchains, turn->name, &problem);
     if (worker &&
-        (!has_plugins || history_same_major(worker_llvm_version(worker), search->witness->llvm_version)))
+        (!is_tied || history_same_major(worker_llvm_version(worker), search->witness->llvm_version)))
         turn->row = try_worker(turn, worker);
     problem_free(search->fault);
 }

@@ -13,11 +13,15 @@ enum { MOST_LISTED = 256 };
 static const Request *watched;
 static json_t *not_found;
 
+static bool is_in_any(char *const *words, const char *name) {
+    while (words && *words && !strstr(*words, name))
+        words++;
+    return words && *words;
+}
+
 static bool is_named_by_request(const char *name) {
-    for (char *const *word = watched->llvm_args; word && *word; word++)
-        if (strstr(*word, name))
-            return true;
-    return watched->passes && strstr(watched->passes, name);
+    return is_in_any(watched->llvm_args, name) || is_in_any(watched->cc1, name) ||
+           (watched->passes && strstr(watched->passes, name));
 }
 
 /* The C library looks at these for reasons of its own, even from within malloc. */
@@ -101,7 +105,7 @@ static void on_missing(const char *name) {
 }
 
 static void on_working_folder(void) {
-    if (watched->drop_in)
+    if (watched->drop_in || watched->cc1)
         events_refuse(problem_new(400, "unsupported_option",
                                   "output that depends on the working folder is unsupported by the service"));
 }

@@ -30,7 +30,7 @@ static Problem *blame_remarks(FailureKind kind G_GNUC_UNUSED, const char *messag
     return problem_in_field("invalid_value", "remarks", "remarks is too large a regular expression for LLVM");
 }
 
-static LLVMContextRef new_context(ExtContextOptions options, const char *remarks) {
+LLVMContextRef input_new_context(ExtContextOptions options, const char *remarks) {
     LLVMContextRef context = LLVMContextCreate();
     FailureExcuse *before = remarks ? failure_excuse_with(blame_remarks) : NULL;
     refuse_if_faulty("remarks", ext_context_configure(context, options, remarks, on_diagnostic));
@@ -44,7 +44,7 @@ static LLVMContextRef context_of_tool(const Compilation *c, Tool tool) {
     const ExtContextOptions options = {.discards_value_names = c->flags.discard_value_names,
                                        .uniques_debug_types =
                                            tool == TOOL_OPT && !c->flags.disable_debug_info_type_map};
-    LLVMContextRef context = new_context(options, c->request->remarks);
+    LLVMContextRef context = input_new_context(options, c->request->remarks);
     const char *fault = ext_context_save_remarks(context, &c->flags.remarks);
     if (fault && tool_messages_are_on())
         events_end_in_error(NULL, "%s", fault);
@@ -99,14 +99,19 @@ static const char *own_layout(void *user G_GNUC_UNUSED, const char *triple G_GNU
     return NULL;
 }
 
-/* Each is verified by itself, so that a fault is found in the file that has it. */
-static LLVMModuleRef parse_to_link(const Compilation *c, LLVMContextRef context, ExtBytes input,
-                                   const char *name) {
+LLVMModuleRef input_read_as_it_is(LLVMContextRef context, ExtBytes input, const char *name, bool verifies) {
     input = without_byte_order_mark(input);
     events_enter_stage(STAGE_PARSE);
     LLVMModuleRef module = parse(context, input, name, own_layout, NULL);
     events_enter_stage(STAGE_VERIFY);
-    verify_input(module, input, name, &(ExtToolFlags){.disable_verify = c->flags.disable_verify});
+    verify_input(module, input, name, &(ExtToolFlags){.disable_verify = !verifies});
+    return module;
+}
+
+/* Each is verified by itself, so that a fault is found in the file that has it. */
+static LLVMModuleRef parse_to_link(const Compilation *c, LLVMContextRef context, ExtBytes input,
+                                   const char *name) {
+    LLVMModuleRef module = input_read_as_it_is(context, input, name, !c->flags.disable_verify);
     events_enter_stage(STAGE_LINK);
     return module;
 }
@@ -118,7 +123,7 @@ static void add_to(ExtLinker *linker, LLVMModuleRef module, ExtLinkMode mode, co
 
 /* What llvm-link would write. */
 static ExtBytes link_whole_modules(const Compilation *c, ExtBytes first, const char *first_name) {
-    LLVMContextRef context = new_context((ExtContextOptions){.uniques_debug_types = true}, NULL);
+    LLVMContextRef context = input_new_context((ExtContextOptions){.uniques_debug_types = true}, NULL);
     LLVMModuleRef whole = LLVMModuleCreateWithNameInContext("llvm-link", context);
     ExtLinker *linker = ext_linker_create(whole);
     add_to(linker, parse_to_link(c, context, first, first_name), EXT_LINK_ALL, first_name);

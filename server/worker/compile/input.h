@@ -3,6 +3,12 @@
 
 #include "server/worker/compile/compilation.h"
 
+/* One whose diagnostics are the job's. `remarks` may be NULL. */
+LLVMContextRef input_new_context(ExtContextOptions options, const char *remarks);
+
+/* With its own target and data layout. */
+LLVMModuleRef input_read_as_it_is(LLVMContextRef context, ExtBytes input, const char *name, bool verifies);
+
 /* Reads the module or the MIR, with all that `with` names, and verifies it. */
 void input_read(Compilation *c, ExtBytes input);
 

@@ -193,10 +193,10 @@ static size_t apply_argument(const Request *request, const StockTools *tools, Ex
     g_autofree char *name = g_strndup(argument, length_of_name(argument, tools));
     const char *rest = argument + strlen(name), *value = *rest ? rest + (*rest == '=') : NULL;
 
-    const ToolOption *of_tool = tool_option_named(name, tools);
+    const ToolOption *of_tool = tools->runs_clang ? NULL : tool_option_named(name, tools);
     ExtOption option = {.needs_value = !of_tool || tool_option_needs_value(of_tool), .value_name = ""};
     bool known = of_tool || ext_option_find(name, &option);
-    bool is_pass = !known && !value && !tools->runs_llc && ext_legacy_pass_exists(name);
+    bool is_pass = !known && !value && !tools->runs_llc && !tools->runs_clang && ext_legacy_pass_exists(name);
     option.needs_value &= !is_pass;
     bool takes_next = option.needs_value && !value && can_be_value(request, arguments[1]);
     if (takes_next)

@@ -7,59 +7,20 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Target/TargetMachine.h>
-#include <llvm/Transforms/Utils/ModuleUtils.h>
 
 using namespace llvm;
 
 namespace {
 
-// A module numbers clashing names (.str.1, str.2) with one counter, which bitcode does not store, and the
-// numbers reach the symbol table. So the front end may embed two empty offload objects as its last act: the
-// second one's name shows the counter. This pass winds the counter on to there, and removes both.
 struct ResumeNameCounterPass : PassInfoMixin<ResumeNameCounterPass> {
-    static constexpr unsigned highestNumber = 1U << 24;
-
     static StringRef name() {
         return "ResumeNameCounterPass";
     }
     static bool isRequired() {
         return true;
     }
-    static GlobalVariable *markerIn(const MDNode *entry) {
-        auto *object = entry->getNumOperands()
-                           ? mdconst::dyn_extract_or_null<GlobalVariable>(entry->getOperand(0))
-                           : nullptr;
-        auto *type = object ? dyn_cast<ArrayType>(object->getValueType()) : nullptr;
-        return type && type->getNumElements() == 0 ? object : nullptr;
-    }
-    static void remove(GlobalVariable *marker) {
-        Module &module = *marker->getParent();
-        SmallVector<GlobalValue *> used;
-        if (GlobalVariable *list = collectUsedGlobalVariables(module, used, true))
-            list->eraseFromParent();
-        used.erase(std::remove(used.begin(), used.end(), marker), used.end());
-        appendToCompilerUsed(module, used);
-        marker->removeDeadConstantUsers();
-        if (marker->use_empty())
-            marker->eraseFromParent();
-    }
     static PreservedAnalyses run(Module &module, ModuleAnalysisManager &) {
-        NamedMDNode *objects = module.getNamedMetadata("llvm.embedded.objects");
-        if (!objects || objects->getNumOperands() != 2)
-            return PreservedAnalyses::all();
-        GlobalVariable *first = markerIn(objects->getOperand(0)), *second = markerIn(objects->getOperand(1));
-        unsigned number = 0;
-        if (!first || !second || first == second ||
-            second->getName().rsplit('.').second.getAsInteger(10, number) || number > highestNumber)
-            return PreservedAnalyses::all();
-        objects->eraseFromParent();
-        remove(second);
-        for (unsigned i = 1; i < number; i++)
-            (new GlobalVariable(module, first->getValueType(), false, GlobalValue::ExternalLinkage, nullptr,
-                                first->getName()))
-                ->eraseFromParent();
-        remove(first);
-        return PreservedAnalyses::none();
+        return ext_name_counter_resume(wrap(&module)) ? PreservedAnalyses::none() : PreservedAnalyses::all();
     }
 };
 

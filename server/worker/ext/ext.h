@@ -131,6 +131,18 @@ bool ext_builtin_exists(const char *name);
 /* Writes the code generation flags into the functions' attributes, -mcpu and -mattr only `with_cpu`. */
 void ext_module_apply_flags(LLVMModuleRef module, bool with_cpu);
 
+/* ---- The counter of names (name_counter.cpp) ----
+ *
+ * A module numbers clashing names (.str.1, str.2) with one counter. Its text and bitcode lose that, and the
+ * numbers reach the symbol table. So a front end may embed two empty offload objects as its last act: the
+ * second one's name shows the counter. */
+
+/* Winds the counter on to there, and removes both. False if the module has no such markers. */
+bool ext_name_counter_resume(LLVMModuleRef module);
+
+/* Uses up the next number, and returns it. The first is 1. */
+unsigned ext_name_counter_advance(LLVMModuleRef module);
+
 /* ---- Linking (linking.cpp, lld.cpp) ---- */
 
 /* Such as "LLVM15.0.7"; empty for very old bitcode, and NULL for what is none. */
@@ -225,6 +237,10 @@ typedef struct {
 
 /* Avoids the heap, for use in a signal handler. */
 void ext_running_pass(ExtRunningPass *running);
+
+/* Whether the legacy pass manager is at work, or clang says that it generates code. It avoids the heap too.
+ */
+bool ext_is_generating_code(void);
 
 #ifdef __cplusplus
 }

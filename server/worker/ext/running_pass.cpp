@@ -73,3 +73,16 @@ void ext_running_pass(ExtRunningPass *running) {
     while (entry && !readLegacyEntry(*entry, *running))
         entry = entry->getNextEntry();
 }
+
+bool ext_is_generating_code(void) {
+    for (const auto *entry = static_cast<const PrettyStackTraceEntry *>(SavePrettyStackState());
+         entry && !depth; entry = entry->getNextEntry()) {
+        SmallString<8192> text;
+        raw_svector_ostream stream(text);
+        entry->print(stream);
+        StringRef rest = text;
+        if (rest.consume_front("Running pass '") || rest.consume_front("Code generation"))
+            return true;
+    }
+    return false;
+}

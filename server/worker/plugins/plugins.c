@@ -161,7 +161,8 @@ static const char *load_library(const Request *request, const char *name) {
 
 static Plugin load_plugin(const Request *request, const char *name) {
     const char *fault = NULL;
-    ExtPlugin *plugin = ext_plugin_add(load_library(request, name), &fault);
+    const char *path = load_library(request, name);
+    ExtPlugin *plugin = ext_plugin_add(path, &fault);
     if (fault && strstr(fault, "entry point not found"))
         events_refuse(bad_plugin(name, "a library of legacy passes belongs in load",
                                  "is no pass plugin, as it has no llvmGetPassPluginInfo"));
@@ -171,7 +172,7 @@ static Plugin load_plugin(const Request *request, const char *name) {
             g_strdup_printf("has the plugin interface of another LLVM than %d", LLVM_VERSION_MAJOR)));
     if (fault)
         events_refuse(bad_plugin(name, NULL, "is no pass plugin, as it registers nothing"));
-    return (Plugin){name, plugin};
+    return (Plugin){name, path, plugin};
 }
 
 /* Puts the shared libraries among the files where the loader looks for what a plugin needs. */

@@ -6,6 +6,7 @@
 
 typedef struct {
     const char *file; /* its name among the request's files */
+    const char *path; /* by which the loader knows it */
     ExtPlugin *handle;
 } Plugin;
 

@@ -27,7 +27,7 @@ typedef struct {
     const char *names;
 } SymbolTable;
 
-static Code codes[2 + MOST_LOADED_LIBRARIES];
+static Code codes[3 + MOST_LOADED_LIBRARIES];
 static size_t code_count, own_code_count;
 static GString *build_id;
 
@@ -66,9 +66,9 @@ static void add_to_build_id(const char *image, size_t size) {
                          (const uint8_t *)(note + 1) + sizeof ELF_NOTE_GNU);
 }
 
-static const struct link_map *object_holding(void (*function)(void)) {
+static const struct link_map *object_holding(const void *code) {
     struct link_map *object = NULL;
-    if (!dladdr1((const void *)function, &(Dl_info){0}, (void **)&object, RTLD_DL_LINKMAP))
+    if (!dladdr1(code, &(Dl_info){0}, (void **)&object, RTLD_DL_LINKMAP))
         errx(1, "cannot find this worker's own code");
     return object;
 }
@@ -83,14 +83,17 @@ static void add_own_code(const char *path, uintptr_t bias) {
     add_to_build_id(g_mapped_file_get_contents(file), g_mapped_file_get_length(file));
 }
 
-void symbols_load(void) {
-    const struct link_map *program = object_holding(symbols_load), *llvm = object_holding(LLVMShutdown);
+void symbols_load(const void *in_clang) {
+    const struct link_map *program = object_holding((const void *)symbols_load);
+    const struct link_map *llvm = object_holding((const void *)LLVMShutdown);
     build_id = g_string_new(NULL);
     add_own_code("/proc/self/exe", program->l_addr);
     if (!section_named(codes[0].image, ".symtab"))
         errx(1, "this worker was stripped, but crash signatures need its symbols");
     if (llvm != program)
         add_own_code(llvm->l_name, llvm->l_addr);
+    if (in_clang)
+        add_own_code(object_holding(in_clang)->l_name, object_holding(in_clang)->l_addr);
 }
 
 bool symbols_llvm_is_shared(void) {

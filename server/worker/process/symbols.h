@@ -9,7 +9,7 @@ enum { MOST_LOADED_LIBRARIES = 32 };
 
 /* In the worker: maps the executable and any libLLVM.so, which a job could not open. Exits if it is stripped.
  */
-void symbols_load(void);
+void symbols_load(const void *in_clang); /* an address in clang's library, or NULL */
 
 bool symbols_llvm_is_shared(void);
 

@@ -22,6 +22,7 @@ static volatile sig_atomic_t reporting;
 static sigjmp_buf after_attempt;
 static const char *volatile target;
 static FailureExcuse *volatile excuse;
+static volatile sig_atomic_t infers_codegen;
 
 static _Unwind_Reason_Code note_frame(struct _Unwind_Context *context, void *unused G_GNUC_UNUSED) {
     int interrupted = 0;
@@ -54,6 +55,11 @@ static void send_running_pass(void) {
     events_send_text(EVENT_FAILURE_FUNCTION, running.function);
 }
 
+static void infer_stage(void) {
+    if (infers_codegen && ext_is_generating_code())
+        events_enter_stage(STAGE_CODEGEN);
+}
+
 static void send_held_back(void) {
     events_send_held_back(&running);
 }
@@ -70,6 +76,7 @@ static noreturn void failure_send(FailureKind kind, int signal_number, const cha
     if (refusal)
         events_refuse(refusal);
     reporting = true;
+    failure_attempt(infer_stage);
     if (sigsetjmp(after_attempt, true) == 0) {
         events_send_text(EVENT_FAILURE_KIND, failure_kind_names[kind]);
         events_send_progress();
@@ -94,6 +101,10 @@ FailureExcuse *failure_excuse_with(FailureExcuse *next) {
     FailureExcuse *last = excuse;
     excuse = next;
     return last;
+}
+
+void failure_infer_codegen(void) {
+    infers_codegen = true;
 }
 
 void failure_set_target(const char *json) {

@@ -14,6 +14,9 @@ void failure_watch(void);
 /* `message` may be NULL. */
 noreturn void failure_report(FailureKind kind, const char *message);
 
+/* For a job that is not told when code generation begins. */
+void failure_infer_codegen(void);
+
 /* Keeps the text of the crash's "target", for any failure from now on. */
 void failure_set_target(const char *json);
 

@@ -1,4 +1,4 @@
-"""A build of every fifth of irmill's own C files, one at a time, through the launcher, plain clang and ccache."""
+"""A build of every fifth of irmill's own C files, one at a time, by clang, the launcher, ccache, and both."""
 import os
 import subprocess
 import sys
@@ -6,7 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench.measure import Row, Sample, Setup
+from bench.measure import Row, Sample, Setup, Target
 from bench.service import serve
 
 ROOT = Path(__file__).resolve().parents[3]
@@ -18,8 +18,10 @@ FLAGS = ["-std=c17", "-D_GNU_SOURCE", "-I.", "-isystem", "/usr/lib/llvm-22/inclu
 def time_builds(source: Path, flags: list[str], irmill: Path, environment: dict[str, str]) -> dict[str, float]:
     """Milliseconds for each way to compile the file. All must give one object."""
     launcher = [str(irmill), "cc"]
-    ways: dict[str, list[str]] = {"clang": [], "cold": launcher, "warm": launcher,
-                                  "cold ccache": ["ccache"], "warm ccache": ["ccache"]}
+    alone = ["env", "CCACHE_NAMESPACE=alone", "CCACHE_PREFIX=", "ccache"]
+    behind = ["env", "CCACHE_NAMESPACE=behind", f"CCACHE_PREFIX={irmill}-cc", "ccache"]
+    ways: dict[str, list[str]] = {"clang": [], "cold": launcher, "warm": launcher, "cold ccache": alone,
+                                  "filling": behind, "warm ccache": alone, "warm, behind ccache": behind}
     output = Path(environment["CCACHE_DIR"], "output.o")
     times, objects = {}, set()
     for way, prefix in ways.items():
@@ -27,7 +29,7 @@ def time_builds(source: Path, flags: list[str], irmill: Path, environment: dict[
         start = time.perf_counter()
         done = subprocess.run(command, cwd=ROOT, env=environment, stderr=subprocess.PIPE, text=True, check=False)
         times[way] = (time.perf_counter() - start) * 1000
-        if done.returncode or (prefix == launcher and not done.stderr.endswith(" on the server\n")):
+        if done.returncode or (prefix == launcher and " on the server" not in done.stderr):
             sys.exit(f"{source}, {way}: {done.stderr}")
         objects.add(output.read_bytes())
         output.unlink()
@@ -50,8 +52,9 @@ def measure(setup: Setup) -> list[Row]:
                        "IRMILL_SERVER": service.address}
         times = [time_builds(source, flags, setup.build.resolve() / "irmill", environment) for source in sources]
 
-    def row(ours: str, peer: str) -> Row:
+    def row(ours: str, peer: str, target: Target | None = None) -> Row:
         total = Sample(f"{len(sources)} files", sum(t[peer] for t in times), sum(t[ours] for t in times))
-        return Row(f"Launcher build, {ours}", peer, [total])
+        return Row(f"Launcher build, {ours}", peer, [total], target)
 
-    return [row("cold", "clang"), row("cold", "cold ccache"), row("warm", "clang"), row("warm", "warm ccache")]
+    return [row("cold", "clang"), row("warm", "clang"),
+            row("warm, behind ccache", "warm ccache", Target(1.2, is_ceiling=True))]

@@ -1,0 +1,118 @@
+"""irmill-dtlto runs lld's back ends on the server, and the binary is that of lld's own ThinLTO."""
+import os
+import pty
+import re
+import shutil
+import subprocess
+
+from farm_tools import CLANG, CRASHING, FarmTest, recipe
+from harness import BUILD, Daemon
+
+LINK = f"{CLANG} -O2 -flto=thin -fuse-ld=lld"
+DISTRIBUTED = f"{LINK} -fthinlto-distributor={BUILD}/irmill-dtlto"
+SOURCES = {
+    "main_c": "int a(int), b(int), c(int);\nint main(int n, char **v) { return a(n) + b(n) + c(n) != 13; }\n",
+    "a_c": "int shared(int);\nstatic int count;\nint a(int x) { return shared(x) + ++count; }\n",
+    "b_c": "int shared(int);\nint b(int x) { return shared(x + 1); }\n",
+    "c_c": "__attribute__((noinline)) int c(int x) { return x * 3; }\n",
+    "shared_c": "int shared(int x) { return x * 3; }\n",
+}
+OBJECTS = "main.o a.o b.o c.o shared.o"
+
+
+class ThinTest(FarmTest):
+    def setUp(self):
+        super().setUp()
+        # A name of its own keeps each test from hitting on another's modules.
+        self.write(**{name: f"{text}int {name}_{self._testMethodName};\n" for name, text in SOURCES.items()})
+
+    def compile_all(self, flags=""):
+        self.shell(f"{CLANG} -O2 -flto=thin {flags} -c *.c")
+
+    def link(self, inputs=OBJECTS, **environment):
+        """Returns what the distributed link said. Its binary must be lld's own."""
+        self.shell(f"{LINK} {inputs} -o expected")
+        said = self.shell(f"{DISTRIBUTED} {inputs} -o program", **environment)
+        self.assertTrue((self.folder / "program").read_bytes() == (self.folder / "expected").read_bytes())
+        self.assertEqual(self.execute("./program").returncode, 0)
+        return said
+
+    def missed(self, said, jobs=5):
+        self.assertEqual(said.count(" on the server"), jobs, said)
+        return sorted(re.findall(r"(\w+)\.o\b.* on the server \(cache miss\)", said))
+
+
+class Links(ThinTest):
+    def test_the_recipe(self):
+        self.assertEqual(len(self.missed(self.shell(recipe("ThinLTO")))), 5)
+        self.assertEqual(self.execute("./program").returncode, 0)
+
+    def test_each_module_is_uploaded_once_and_an_edit_compiles_what_it_reaches(self):
+        self.compile_all("-g")
+        logged = len(self.daemon.log_text())
+        self.assertEqual(len(self.missed(self.link())), 5)
+        uploads = re.findall(r"PUT /v1/files/(\w+)", self.daemon.log_text()[logged:])
+        self.assertEqual((len(uploads), len(set(uploads))), (10, 10))  # modules and indexes
+        self.write(b_c="int shared(int);\nint b(int x) { return shared(2 * x); }\n")
+        self.compile_all("-g")
+        self.assertEqual(self.missed(self.link()), ["b", "main"])
+
+    def test_archives_and_absolute_paths_hit_from_another_folder(self):
+        self.compile_all("-g -ffile-prefix-map=$PWD=.")
+        self.shell("llvm-ar-22 rcs 'lib é.a' a.o b.o; llvm-ar-22 rcsT libthin.a c.o shared.o")
+        inputs = '''"$PWD"/main.o "$PWD/lib é.a" libthin.a'''
+        self.assertEqual(len(self.missed(self.link(inputs))), 5)
+        self.folder = shutil.copytree(self.folder, self.scratch() / "another checkout")
+        self.assertEqual(self.missed(self.link(inputs)), [])
+
+    def test_a_sample_profile_travels_with_the_jobs(self):
+        self.write(profile="c:9000:3000\n 0: 3000\nmain:10:0\n 0: 0\n")
+        self.compile_all("-g -fprofile-sample-use=profile")
+        self.assertEqual(len(self.missed(self.link(f"-fprofile-sample-use=profile {OBJECTS}"))), 5)
+        self.write(profile="c:1:0\n 0: 0\n")
+        self.assertEqual(len(self.missed(self.link(f"-fprofile-sample-use=profile {OBJECTS}"))), 5)
+
+    def test_a_module_that_is_split_for_devirtualisation(self):
+        self.write(v_cpp="struct S { virtual int f(); };\nint S::f() { return 0; }\nS s, *p = &s;\n"
+                         "__attribute__((constructor)) static void call() { p->f(); }\n")
+        flags = "-fwhole-program-vtables -fsplit-lto-unit -fvisibility=hidden -fno-rtti"
+        self.compile_all(f"{flags} v.cpp")
+        self.assertEqual(len(self.missed(self.link(f"{OBJECTS} v.o"), 6)), 6)
+
+    def test_a_terminal_shows_progress(self):
+        self.compile_all()
+        ours, theirs = pty.openpty()
+        with open(ours, "rb", buffering=0) as screen, open(theirs, "wb") as terminal:
+            subprocess.run([*DISTRIBUTED.split(), *OBJECTS.split()], stderr=terminal, cwd=self.folder, check=True,
+                           env={**self.environment, "TERM": "xterm", "IRMILL_VERBOSE": ""})
+            self.assertRegex(screen.read(4096).decode(), r"\] 3 of 5, .*5 back ends, of which 0 ran here")
+        self.assertEqual(self.shell(f"{DISTRIBUTED} {OBJECTS}", IRMILL_VERBOSE=""), "")
+
+
+class Trouble(ThinTest):
+    def test_without_a_server_the_jobs_run_locally(self):
+        self.compile_all()
+        with Daemon() as gone:
+            self.environment.update(IRMILL_SERVER=gone.url, IRMILL_RETRIES="0")
+        self.assertEqual(self.link().count("locally: the server gives no answer"), 5)
+        done = self.execute(*DISTRIBUTED.split(), *OBJECTS.split(), IRMILL_STRICT="1")
+        self.assertEqual((done.returncode, done.stderr.count(b"irmill: error: ")), (1, 1))
+
+    def test_a_crash_is_recorded_with_its_files_and_reduces(self):
+        self.write(c_c=CRASHING + "__attribute__((noinline)) int c(int x) { return mix(x, x) + unrelated(x); }\n",
+                   shared_c="int c(int);\nint shared(int x) { return c(x); }\n")
+        self.compile_all()
+        done = self.execute(*DISTRIBUTED.split(), *OBJECTS.split(), IRMILL_CRASH_DIR="kept",
+                            TMPDIR=str(self.scratch()), LLVM_DISABLE_SYMBOLIZATION="1")
+        self.assertEqual(done.returncode, 1)
+        record, reduced = self.reduce_and_reproduce(done.stderr.decode(), "kept")
+        self.assertRegex(record, r"(?s)file +index\.bc.*made from +c\.o, in the link of a\.out, by: \S*clang .*codegen")
+        self.assertLess(len(reduced.splitlines()), 15, reduced)
+
+    def test_a_file_that_is_no_list_of_jobs(self):
+        self.write(empty_json="{}", text_json="jobs")
+        for arguments, status, words in ((["empty.json"], 1, b"needs common.args"), (["text.json"], 1, b"not JSON"),
+                                         ([], 2, b"-fthinlto-distributor"), (["--jobs=0", os.devnull], 2, b"from 1 to")):
+            done = self.execute("irmill-dtlto", *arguments)
+            self.assertEqual(done.returncode, status)
+            self.assertIn(words, done.stderr)

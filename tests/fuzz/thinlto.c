@@ -1,0 +1,20 @@
+/* The two files that lld hands to the distributor: its list of jobs, and an index. */
+#include "client/thinlto/index.h"
+#include "client/thinlto/job_list.h"
+#include "tests/fuzz/fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    g_autoptr(Blob) input = blob_copy(data, size);
+    g_auto(JobList) list = {0};
+    g_autoptr(Problem) problem = job_list_parse(input, &list);
+    g_assert_true(problem || list.common);
+    g_autoptr(GPtrArray) paths = g_ptr_array_new(), names = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(paths, "a.o");
+    g_ptr_array_add(paths, "libb.a(b.o at 78).3.5B55.o");
+    for (size_t rank = 0; rank < paths->len; rank++)
+        g_ptr_array_add(names, index_name_of(rank));
+    g_autoptr(Blob) renamed = index_rename_modules(input, paths);
+    g_autoptr(Blob) again = renamed ? index_rename_modules(renamed, names) : NULL;
+    g_assert_true(!again || g_str_equal(blob_digest(again)->hex, blob_digest(renamed)->hex));
+    return 0;
+}
