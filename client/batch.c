@@ -46,7 +46,7 @@ static void work_through(Batch *batch, Connection *connection) {
 static void *help(void *data) {
     Batch *batch = data;
     g_autoptr(Connection) connection = NULL;
-    g_autoptr(Problem) problem = batch->first ? connection_open_another(batch->first, &connection) : NULL;
+    g_autoptr(Problem) problem = connection_open_another(batch->first, &connection);
     if (!problem)
         work_through(batch, connection);
     return NULL;

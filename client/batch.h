@@ -25,6 +25,5 @@ typedef struct {
     void (*print_counts)(const void *data); /* for the last line; NULL to count successes and failures */
 } BatchPlan;
 
-/* Goes on after a failure, unless the server gives no answer. Returns the worst outcome. Without a
- * `connection`, the work gets none. */
+/* Goes on after a failure, unless the server gives no answer. Returns the worst outcome. */
 Outcome batch_run(const BatchPlan *plan, Connection *connection);

@@ -58,14 +58,17 @@ Problem *connection_open(const char *server, int64_t deadline_ms, Connection **c
     return open_with(server, deadline_ms, NULL, connection);
 }
 
+void connection_prepare_for_build(Connection *connection) {
+    connection->can_fall_back = fallback_is_allowed();
+    if (connection->can_fall_back && !connection->deadline_ms)
+        connection->deadline_ms = BUILD_DEADLINE_MS;
+}
+
 Problem *connection_open_for_build(Connection **connection) {
     Problem *problem = connection_open(NULL, 0, connection);
-    if (problem)
-        return problem;
-    (*connection)->can_fall_back = fallback_is_allowed();
-    if ((*connection)->can_fall_back && !(*connection)->deadline_ms)
-        (*connection)->deadline_ms = BUILD_DEADLINE_MS;
-    return NULL;
+    if (!problem)
+        connection_prepare_for_build(*connection);
+    return problem;
 }
 
 Problem *connection_open_another(const Connection *first, Connection **connection) {

@@ -16,6 +16,7 @@ Problem *connection_open(const char *server, int64_t deadline_ms,
 
 /* For a command that can fall back to a local tool: it gives up sooner, and remembers a server that is down.
  */
+void connection_prepare_for_build(Connection *connection);
 Problem *connection_open_for_build(Connection **connection) G_GNUC_WARN_UNUSED_RESULT;
 
 /* To the same server, for another thread. */

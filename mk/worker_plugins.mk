@@ -4,11 +4,14 @@ has_shared_llvm = $(wildcard $(call llvm_config,$(1),--libdir)/libLLVM.so)
 # Only the static C++ library has the demangler that needs no heap.
 PLUGIN_WORKER_LIBS = -lLLVM -lstdc++ -lsupc++ -lseccomp -lz -lzstd -lm $(SHARED_LIBS)
 
+# Debian's libraries are on the loader's path, and dpkg-shlibdeps finds their packages only there.
+library_search = $(addprefix -Xlinker -rpath=,$(filter-out /usr/lib/llvm-%,$(1)))
+
 # $(call link_shared_worker,LLVM,FLAGS) as a recipe.
 define link_shared_worker
 $(call announce,LINK)
 $(Q)$(CXX) $(USE_FAST_LINKER) -Wl,--as-needed,--gc-sections,--build-id=sha1,-z,relro,-z,now,--strip-debug $(LDFLAGS) $^ \
-	-L$(call llvm_config,$(1),--libdir) -Wl,-rpath,$(call llvm_config,$(1),--libdir) $(2) \
+	-L$(call llvm_config,$(1),--libdir) $(call library_search,$(call llvm_config,$(1),--libdir)) $(2) \
 	$(if $(call has_lld,$(1)),$(LLD_LIBS)) $(PLUGIN_WORKER_LIBS) -o $@
 endef
 

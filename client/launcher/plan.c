@@ -126,7 +126,8 @@ static char *finish(Reading *reading) {
     g_autofree char *whole = g_strdup_printf("%s, by: %s", plan->source, line);
     g_autofree char *cut = g_strndup(whole, (size_t)request_field_named("origin")->limit / 4);
     plan->request->origin = g_utf8_make_valid(cut, -1);
-    char *reason = add_to_request(plan, "name", plan->ignores_folder ? basename(plan->source) : plan->source);
+    g_autofree char *label = g_utf8_make_valid(basename(plan->source), -1);
+    char *reason = add_to_request(plan, "name", plan->ignores_folder ? label : plan->source);
     return reason || !has_local_passes ? reason : add_to_request(plan, "cc1", CC1_NO_PASSES_FLAG);
 }
 

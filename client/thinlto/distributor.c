@@ -146,7 +146,7 @@ static int largest_first(const void *a, const void *b) {
     return (first < second) - (first > second);
 }
 
-static Problem *prepare(Link *link, const char *path, Connection **connection) {
+static Problem *prepare(Link *link, const char *path) {
     g_autoptr(Blob) text = NULL;
     Problem *problem = files_read(path, &text);
     problem = problem ? problem : job_list_parse(text, &link->list);
@@ -156,16 +156,12 @@ static Problem *prepare(Link *link, const char *path, Connection **connection) {
         return problem_new(0, "usage", "there is no compiler '%s'", link->list.common[0]);
     g_array_sort(link->list.jobs, largest_first);
     link->reason = make_plan(link, &g_array_index(link->list.jobs, ThinJob, 0));
-    Problem *refusal = link->reason ? NULL : connection_open_for_build(connection);
-    if (refusal)
-        link->reason = offload_reason_of(refusal, &problem);
-    return problem;
+    return NULL;
 }
 
-Outcome distribute(const char *path, unsigned jobs) {
+Outcome distribute(Connection *connection, const char *path, unsigned jobs) {
     g_auto(Link) link = {0};
-    g_autoptr(Connection) connection = NULL;
-    Problem *problem = prepare(&link, path, &connection);
+    Problem *problem = prepare(&link, path);
     if (problem || !link.list.jobs->len)
         return problem ? report_problem(problem) : OUTCOME_OK;
     sem_init(&link.cores, 0, g_get_num_processors());

@@ -3,5 +3,6 @@
 #pragma once
 
 #include "client/command.h"
+#include "client/connection.h"
 
-Outcome distribute(const char *path, unsigned jobs);
+Outcome distribute(Connection *connection, const char *path, unsigned jobs);

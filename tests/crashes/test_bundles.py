@@ -5,7 +5,7 @@ import tarfile
 from unittest import mock
 
 from bundle_tools import BundleTest
-from crash_tools import CRASH, LOOP, NVPTX, calling, groups_of, save_bundle
+from crash_tools import CRASH, LOOP, NVPTX, calling, save_bundle
 from harness import BUILD, VERSIONS, Daemon, read_input, stock
 
 KERNEL = 'target triple = "nvptx64-nvidia-cuda"\n' + calling("amdgcn.rcp").replace(
@@ -171,19 +171,15 @@ class Bundles(BundleTest):
         self.assert_crashes(folder, "trigger-crash-module")
         self.assertNotIn("scribbled", (folder / "report.md").read_text())
 
-    def test_a_back_end_crash_from_the_launcher(self):
-        source = self.scratch() / "a.c"
-        source.write_text('extern unsigned crc(unsigned, unsigned) __asm__("llvm.x86.sse42.crc32.32.32");\n'
-                          "unsigned mix(unsigned a) { return crc(a, 7); }\n")
-        before = groups_of(self.daemon)
-        self.daemon.client("cc", f"clang-{VERSIONS[0]}", "--target=x86_64-linux-gnu", "-O2", "-fno-crash-diagnostics",
-                           "-c", source, cwd=source.parent)
-        [group] = [group for signature, group in groups_of(self.daemon).items() if signature not in before]
-        folder = self.unpack({"id": group["latest_id"]})
+    def test_a_back_end_crash_after_clangs_pipeline(self):
+        module = ('target triple = "x86_64-linux-gnu"\ndeclare i32 @llvm.x86.sse42.crc32.32.32(i32, i32)\n'
+                  "define i32 @mix(i32 %a) {\n  %b = call i32 @llvm.x86.sse42.crc32.32.32(i32 %a, i32 7)\n"
+                  "  ret i32 %b\n}\n")
+        folder = self.bundle(module, passes="clang<O2;keep-attributes>", emit="obj")
         self.assert_crashes(folder, "Cannot select")
         self.assertIn("tail call i32 @llvm.x86.sse42.crc32", (folder / "reproducer.ll").read_text())
 
-    def test_a_failure_inside_the_pipeline_of_the_launcher(self):
+    def test_a_failure_inside_clangs_pipeline(self):
         folder = self.bundle(read_input("opt-huge-vector.ll"), passes="clang<O2;unroll-loops>", emit="obj",
                              memory_mb=200)
         self.assert_crashes(folder, "out of memory", "default<O2>")

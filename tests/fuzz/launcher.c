@@ -1,5 +1,6 @@
 /* What clang's driver prints for -###, and the plan that the launcher makes of it. */
 #include "client/launcher/capture.h"
+#include "client/launcher/driver.h"
 #include "client/launcher/plan.h"
 #include "tests/fuzz/fuzz.h"
 
