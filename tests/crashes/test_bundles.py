@@ -5,7 +5,7 @@ import tarfile
 from unittest import mock
 
 from bundle_tools import BundleTest
-from crash_tools import CRASH, LOOP, NVPTX, calling, save_bundle
+from crash_tools import CRASH, LOOP, NVPTX, calling, groups_of, save_bundle
 from harness import BUILD, VERSIONS, Daemon, read_input, stock
 
 KERNEL = 'target triple = "nvptx64-nvidia-cuda"\n' + calling("amdgcn.rcp").replace(

@@ -128,7 +128,7 @@ class PackageTest(unittest.TestCase):
         listing = run("dpkg-deb", "--contents", self.package).splitlines()
         self.assertEqual({tuple(line.split()[:2]) for line in listing},
                          {(mode, "root/root") for mode in ("drwxr-xr-x", "-rwxr-xr-x", "-rw-r--r--", "lrwxrwxrwx")})
-        self.assertCountEqual(os.listdir(self.usr / "bin"), ["irmill", "irmilld"])
+        self.assertCountEqual(os.listdir(self.usr / "bin"), ["irmill", "irmill-cc", "irmill-dtlto", "irmilld"])
         run("md5sum", "--check", "--quiet", "DEBIAN/md5sums", cwd=self.root)
 
     def test_it_depends_on_what_it_runs_with(self):
