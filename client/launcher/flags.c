@@ -64,6 +64,7 @@ static const char *const plain_flags[] = {
     "-ftemplate-depth=*", "-fconstexpr-depth=*", "-fconstexpr-steps=*", "-fno-assume-sane-operator-new",
     "-fopenmp", "-fopenmp-version=*", "-fopenmp-simd", "-fno-elide-constructors", "-fbracket-depth=*", "-fblocks",
     "-fno-access-control", "-fwchar-type=*", "-f?(no-)signed-wchar", "-fpack-struct*", "-ftrapv", "-fdeclspec",
+    "-Qn",
     /* Floating point */
     "-fmath-errno", "-f?(no-)rounding-math", "-ffp-contract=*", "-ffp-exception-behavior=*", "-ffast-math",
     "-menable-no-infs", "-menable-no-nans", "-fapprox-func", "-funsafe-math-optimizations", "-fno-signed-zeros",

@@ -7,6 +7,7 @@
 #include "client/launcher/counts.h"
 #include "client/launcher/driver.h"
 #include "client/launcher/offload.h"
+#include "client/launcher/source_name.h"
 #include "client/report.h"
 
 /* Each step returns NULL, or why the command must run locally. */
@@ -61,6 +62,15 @@ static char *screen_commands(Attempt *attempt) {
     return NULL;
 }
 
+/* clang replaces a link, and leaves its target alone. */
+static Problem *replace_output(const char *path, const Blob *content) {
+    bool is_special = g_str_has_prefix(path, "/dev/") || g_str_has_prefix(path, "/proc/") ||
+                      (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR));
+    if (!is_special)
+        remove(path);
+    return files_write(path, content);
+}
+
 static char *deliver(Attempt *attempt, const Plan *plan, const Result *result) {
     g_autoptr(Problem) problem = NULL;
     for (guint i = 0; i < plan->writes->len && !problem; i++) {
@@ -70,7 +80,7 @@ static char *deliver(Attempt *attempt, const Plan *plan, const Result *result) {
     if (!problem && files_is_standard(plan->output))
         hold_back(attempt->printed[0], result->output);
     else if (!problem)
-        problem = files_write(plan->output, result->output);
+        problem = replace_output(plan->output, result->output);
     g_string_append(attempt->printed[0], json_text_or_empty(result->details, "stdout"));
     g_string_append(attempt->printed[1], json_text_or_empty(result->details, "stderr"));
     attempt->has_missed |= !json_is_true(json_object_get(result->details, "cached"));
@@ -98,10 +108,12 @@ static char *run_cc1(Attempt *attempt, guint step) {
     if (!capture_run(plan.front_end[0], plan.front_end, NULL, &front_end))
         return g_strdup("the front end failed");
     hold_back(attempt->printed[1], front_end.errors);
-    g_autoptr(Blob) module = plan_module(&plan, front_end.output);
+    g_autoptr(Blob) renamed =
+        plan.ignores_folder ? source_name_replace(front_end.output, basename(plan.source)) : NULL;
+    Blob *module = renamed ? renamed : front_end.output;
     g_autofree char *name =
         attempt->answer.scratch ? g_strdup_printf("%s.%u", plan.source, step) : g_strdup(plan.output);
-    offload_keep_inputs(plan.request, module, name, ".ll");
+    offload_keep_inputs(plan.front_end[0], plan.request, module, name);
     return compile_on_server(attempt, &plan, module);
 }
 

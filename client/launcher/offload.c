@@ -4,6 +4,12 @@
 #include "client/crash_case.h"
 #include "client/fallback.h"
 #include "client/files.h"
+#include "client/launcher/capture.h"
+#include "schema/stock_tools.h"
+#include "support/io.h"
+#include "support/text.h"
+
+#include <unistd.h>
 
 static const char *setting(const char *variable) {
     const char *value = g_getenv(variable);
@@ -94,7 +100,27 @@ char *offload_crash_notice(Connection *connection, const Result *result, const c
                            source, crash.id, crash.id, saved ? saved : "");
 }
 
-void offload_keep_inputs(const Request *request, Blob *module, const char *name, const char *suffix) {
+/* As clang prints it, less the first line, which names the file. NULL if that fails. */
+static Blob *text_of(const char *clang, const Request *request, const Blob *module) {
+    int file = blob_open(module);
+    g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", getpid(), file);
+    g_autofree char *triple = g_strconcat("-triple=", stock_option_value(request->cc1, "triple"), NULL);
+    g_auto(Capture) printed = {0};
+    char *const command[] = {(char *)clang, "-cc1", triple, "-emit-llvm", CC1_NO_PASSES_FLAG,
+                             "-xir",        path,   "-o",   "-",          NULL};
+    bool succeeded = capture_run(clang, command, NULL, &printed);
+    io_close(&file);
+    const char *text = blob_bytes(printed.output), *end = text + blob_size(printed.output);
+    const char *rest = succeeded ? text_next_line(text, end, &(size_t){0}) : NULL;
+    return rest ? blob_slice(printed.output, (size_t)(rest - text), (size_t)(end - rest), NULL) : NULL;
+}
+
+static Problem *add_kept(FileSet *files, const char *name, const char *suffix, Blob *bytes) {
+    g_autofree char *whole = g_strconcat(name, suffix, NULL);
+    return bytes ? file_set_add(files, whole, bytes, NULL) : NULL;
+}
+
+void offload_keep_inputs(const char *clang, const Request *request, Blob *module, const char *name) {
     const char *folder = setting("IRMILL_KEEP_INPUTS");
     if (!folder)
         return;
@@ -104,11 +130,11 @@ void offload_keep_inputs(const Request *request, Blob *module, const char *name,
     /* Two checkouts then give the same names. */
     g_autofree char *current = g_get_current_dir(), *here = g_strconcat(current, "/", NULL);
     name += g_str_has_prefix(name, here) ? strlen(here) : 0;
-    g_autofree char *module_name = g_strconcat(name, suffix, NULL),
-                    *key_name = g_strconcat(name, ".json", NULL);
+    g_autoptr(Blob) readable = text_of(clang, request, module);
     g_auto(FileSet) files = {0};
-    g_autoptr(Problem) problem = file_set_add(&files, module_name, module, NULL);
-    problem = problem ? problem : file_set_add(&files, key_name, key, NULL);
+    g_autoptr(Problem) problem = add_kept(&files, name, ".bc", module);
+    problem = problem ? problem : add_kept(&files, name, ".ll", readable);
+    problem = problem ? problem : add_kept(&files, name, ".json", key);
     problem = problem ? problem : artifacts_save(&files, folder, "");
     if (problem)
         fallback_tell("irmill: the inputs of %s could not be kept: %s\n", name, problem->message);

@@ -17,5 +17,5 @@ char *offload_judge(const Plan *plan, const Result *result, const char *clang_ve
  */
 char *offload_crash_notice(Connection *connection, const Result *result, const char *source);
 
-/* Saves the module and the key's fields under this name, if IRMILL_KEEP_INPUTS names a folder. */
-void offload_keep_inputs(const Request *request, Blob *module, const char *name, const char *suffix);
+/* Saves the module, its text and the key's fields under this name, if IRMILL_KEEP_INPUTS names a folder. */
+void offload_keep_inputs(const char *clang, const Request *request, Blob *module, const char *name);

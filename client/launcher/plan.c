@@ -143,10 +143,9 @@ char *plan_make(const PlanOrder *order, Plan *plan) {
 
     g_autoptr(GStrvBuilder) front_end = g_strv_builder_new(), plugins = g_strv_builder_new();
     Reading reading = {.order = order, .plan = plan, .front_end = front_end, .plugins = plugins};
-    /* Text, in which the source's folder can be cut out. The order of each value's uses steers some passes.
-     */
-    g_strv_builder_add_many(front_end, order->cc1[0], "-cc1", "-emit-llvm", "-emit-llvm-uselists", "-o", "-",
-                            NULL);
+    /* Text would lose parts of the debug info. The order of each value's uses steers some passes. */
+    g_strv_builder_add_many(front_end, order->cc1[0], "-cc1", "-emit-llvm-bc", "-emit-llvm-uselists", "-o",
+                            "-", NULL);
     char *reason = NULL;
     for (char *const *words = order->cc1 + 2; !reason && words[0] && words[1];) {
         const Cc1Flag flag = flags_find(words);
@@ -177,22 +176,4 @@ char *plan_read_files(Plan *plan) {
                                    path);
     }
     return NULL;
-}
-
-Blob *plan_module(const Plan *plan, Blob *printed) {
-    static const char mark[] = "source_filename = \"";
-    const char *text = blob_bytes(printed), *end = text + blob_size(printed);
-    const char *line = plan->ignores_folder ? memmem(text, (size_t)(end - text), mark, strlen(mark)) : NULL;
-    const char *path = line ? line + strlen(mark) : NULL;
-    const char *quote = path ? memchr(path, '"', (size_t)(end - path)) : NULL;
-    if (!quote)
-        return blob_ref(printed);
-    const char *slash = memrchr(path, '/', (size_t)(quote - path)), *rest = slash ? slash + 1 : path;
-    g_autoptr(BlobWriter) writer = blob_writer_new(blob_size(printed));
-    blob_writer_expect(writer, blob_size(printed));
-    Blob *module = blob_writer_append(writer, mark, strlen(mark)) &&
-                           blob_writer_append(writer, rest, (size_t)(end - rest))
-                       ? blob_writer_finish(g_steal_pointer(&writer))
-                       : NULL;
-    return module ? module : blob_ref(printed);
 }

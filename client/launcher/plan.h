@@ -5,7 +5,7 @@
 
 /* Its paths belong to the command. */
 typedef struct {
-    GStrv front_end;  /* a command that prints the module, and writes the dependency file */
+    GStrv front_end;  /* a command that prints the module as bitcode, and writes the dependency file */
     Request *request; /* without its files */
     const char *source, *output;
     GPtrArray *reads, *writes; /* the paths of the back end's other files */
@@ -28,6 +28,3 @@ char *plan_make(const PlanOrder *order, Plan *plan);
 
 /* Puts `reads` among the request's files. */
 char *plan_read_files(Plan *plan);
-
-/* The front end's output as the server should get it, which may be without the source's folder. */
-Blob *plan_module(const Plan *plan, Blob *printed);

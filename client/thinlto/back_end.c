@@ -114,7 +114,7 @@ char *back_end_run(Connection *connection, const Request *shared, const JobList 
     if (fault)
         return g_strdup_printf("the job's files cannot be sent: %s", fault->message);
     g_autofree char *name = steady_name(job->module);
-    offload_keep_inputs(back_end.request, back_end.module, name, ".bc");
+    offload_keep_inputs(job->command[0], back_end.request, back_end.module, name);
     *problem = send_job(connection, &back_end, result);
     return NULL;
 }

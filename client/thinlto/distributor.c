@@ -9,6 +9,7 @@
 #include "client/launcher/offload.h"
 #include "client/report.h"
 #include "client/thinlto/back_end.h"
+#include "client/thinlto/lost_options.h"
 #include "schema/stock_tools.h"
 
 #include <semaphore.h>
@@ -164,6 +165,7 @@ Outcome distribute(Connection *connection, const char *path, unsigned jobs) {
     Problem *problem = prepare(&link, path);
     if (problem || !link.list.jobs->len)
         return problem ? report_problem(problem) : OUTCOME_OK;
+    lost_options_warn();
     sem_init(&link.cores, 0, g_get_num_processors());
     const BatchPlan plan = {.items = link.list.jobs->len,
                             .threads = link.reason ? g_get_num_processors() : jobs,

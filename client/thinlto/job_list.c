@@ -21,6 +21,17 @@ static GStrv words_of(const json_t *object, const char *member) {
     return words && *words && g_strv_length(words) == json_array_size(list) ? g_steal_pointer(&words) : NULL;
 }
 
+/* lld says nothing for code that is not position-independent, which clang would take for its own default. */
+static GStrv with_relocation_model(GStrv words) {
+    g_auto(GStrv) given = words;
+    if (!given || g_strv_contains((const char *const *)given, "-fpic"))
+        return g_steal_pointer(&given);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add_many(builder, given[0], "-fno-pic", NULL);
+    g_strv_builder_addv(builder, (const char **)given + 1);
+    return g_strv_builder_end(builder);
+}
+
 static bool add_job(JobList *list, const json_t *given) {
     g_auto(GStrv) own = words_of(given, "args"), inputs = words_of(given, "inputs");
     if (!own || !inputs)
@@ -47,7 +58,7 @@ Problem *job_list_parse(const Blob *text, JobList *list) {
         return problem_new(0, "unreadable", "the file of jobs is not JSON: %s", error.text);
     const json_t *common = json_object_get(json, "common"), *jobs = json_object_get(json, "jobs");
     *list = (JobList){.linked = g_strdup(json_text_or_empty(common, "linker_output")),
-                      .common = words_of(common, "args"),
+                      .common = with_relocation_model(words_of(common, "args")),
                       .jobs = g_array_new(false, false, sizeof(ThinJob))};
     g_array_set_clear_func(list->jobs, clear_job);
     bool is_valid = list->common && json_is_array(jobs);

@@ -78,6 +78,17 @@ class Objects(FarmTest):
             self.shell(f"{CLANG} --target={target} -nogpulib -O2 -emit-llvm -c library.cpp")
             self.expect_remote(CLANG, *common.split(), *flags.split(), "k.cu")
 
+    def test_debug_info_that_text_would_lose(self):
+        self.write(a_cpp="enum class Wide : __int128 { one = 1 } wide;\n")
+        for source in "a.cpp", INPUTS / "coroutine.cpp":
+            self.expect_remote("clang++-22", "-std=c++20", "-g", "-c", source)
+
+    def test_an_output_that_is_a_link_is_replaced(self):
+        self.write(target="precious")
+        (self.folder / "a.o").symlink_to("target")
+        self.assertIn("on the server", self.shell(f"irmill-cc {CLANG} -c {SAMPLE} -o a.o"))
+        self.assertEqual(((self.folder / "a.o").is_symlink(), (self.folder / "target").read_text()), (False, "precious"))
+
     def test_the_drivers_own_warnings_are_printed_once(self):
         self.assertEqual(self.expect_remote(CLANG, "-c", "-lm", SAMPLE).count("'linker' input unused"), 1)
 

@@ -79,6 +79,13 @@ class Links(ThinTest):
         self.compile_all(f"{flags} v.cpp")
         self.assertEqual(len(self.missed(self.link(f"{OBJECTS} v.o"), 6)), 6)
 
+    def test_other_kinds_of_link_are_the_same_or_warned_of(self):
+        self.compile_all("-g")
+        for flags in "-no-pie", "-static", "-O3 -march=x86-64-v2":
+            self.assertNotIn("warning", self.link(f"{flags} {OBJECTS}"))
+        for flags, option in (("-g -gsplit-dwarf", "dwo_dir"), ("-O1", "O1"), ("-femulated-tls", "-emulated-tls")):
+            self.assertRegex(self.shell(f"{DISTRIBUTED} {flags} {OBJECTS}"), f"warning: .*-plugin-opt={option}")
+
     def test_a_terminal_shows_progress(self):
         self.compile_all()
         ours, theirs = pty.openpty()

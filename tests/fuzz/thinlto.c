@@ -1,4 +1,5 @@
-/* The two files that lld hands to the distributor: its list of jobs, and an index. */
+/* What the client reads of clang's and lld's files: a module, a list of jobs, and an index. */
+#include "client/launcher/source_name.h"
 #include "client/thinlto/index.h"
 #include "client/thinlto/job_list.h"
 #include "tests/fuzz/fuzz.h"
@@ -16,5 +17,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_autoptr(Blob) renamed = index_rename_modules(input, paths);
     g_autoptr(Blob) again = renamed ? index_rename_modules(renamed, names) : NULL;
     g_assert_true(!again || g_str_equal(blob_digest(again)->hex, blob_digest(renamed)->hex));
+    blob_unref(source_name_replace(input, "a.c"));
     return 0;
 }
