@@ -5,6 +5,8 @@
 #include "client/snippet.h"
 #include "client/terminal.h"
 
+#include <unistd.h>
+
 static Style style_of(const char *severity) {
     if (strcmp(severity, "error") == 0)
         return STYLE_ERROR;
@@ -138,6 +140,17 @@ static void print_crash(const Result *result, const char *name) {
     print_next_steps(crash, name);
 }
 
+/* Only for a person: a build should stay quiet. */
+static void print_parts(const json_t *split, const Result *result, const char *name) {
+    if (!split || !isatty(STDERR_FILENO))
+        return;
+    bool is_hit = json_is_true(json_object_get(result->details, "cached"));
+    g_autofree char *note = g_strdup_printf(
+        "%lld parts, of which %lld came from the cache", json_integer_value(json_object_get(split, "parts")),
+        json_integer_value(json_object_get(split, is_hit ? "parts" : "hits")));
+    report_note(name, note);
+}
+
 Outcome report_result(const Result *result, const char *name, const Blob *module, const FileSet *files) {
     const char *printed = json_get_text(result->details, "stderr");
     if (printed && *printed)
@@ -146,6 +159,7 @@ Outcome report_result(const Result *result, const char *name, const Blob *module
     for (size_t i = 0; i < json_array_size(diagnostics); i++)
         print_diagnostic(json_array_get(diagnostics, i), name, module, files);
     kernel_table_print(stderr, json_object_get(json_object_get(result->details, "reports"), "kernels"));
+    print_parts(json_object_get(json_object_get(result->details, "reports"), "split"), result, name);
     if (!status_is_failure(result->status))
         return result->status == STATUS_OK ? OUTCOME_OK : OUTCOME_BAD_INPUT;
     print_crash(result, name);

@@ -63,6 +63,12 @@
 
 /* ---- The IR and its parser ---- */
 
+/* Whether a module takes globals through functions, and keeps its lists of them private. */
+#define MODULE_HIDES_ITS_LISTS (LLVM_VERSION_MAJOR >= 17)
+
+/* Whether llvm-objcopy's work is in a library. */
+#define HAS_OBJCOPY_LIBRARY (LLVM_VERSION_MAJOR >= 15)
+
 /* Whether the parser turns !nvvm.annotations into calling conventions and attributes. */
 #define PARSER_UPGRADES_NVVM_ANNOTATIONS (LLVM_VERSION_MAJOR >= 21)
 

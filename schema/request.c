@@ -359,6 +359,20 @@ static Problem *check_cc1(const Request *request) {
     return NULL;
 }
 
+static Problem *check_split(const Request *request) {
+    const char *other = request->action != ACTION_COMPILE ? action_names[request->action]
+                        : request->trace                  ? "trace"
+                        : request->drop_in                ? "drop_in"
+                        : emit_is_planned(request->emit)  ? emit_names[request->emit]
+                                                          : NULL;
+    if (other && (request->split || request->split_step))
+        return problem_in_field("invalid_value", "split", "split does not work with %s", other);
+    if (request->split_step && (request->split || (request->emit != EMIT_OBJ && request->emit != EMIT_HSACO)))
+        return problem_in_field("invalid_value", "split_step",
+                                "split_step is one job in place of split, and emits obj or hsaco");
+    return NULL;
+}
+
 Request *request_copy_as_compile(const Request *request) {
     Request *copy = request_copy(request);
     copy->action = ACTION_COMPILE;
@@ -370,6 +384,7 @@ Request *request_copy_as_compile(const Request *request) {
 
 Problem *request_check(const Request *request) {
     Problem *problem = check_cc1(request);
+    problem = problem ? problem : check_split(request);
     problem = problem ? problem : check_action(request);
     problem = problem ? problem : check_among_files(request, "with", request->with, "--with");
     problem = problem ? problem : check_among_files(request, "plugins", request->plugins, "--plugin");

@@ -24,6 +24,7 @@ typedef enum { CODEGEN_O2, CODEGEN_O0, CODEGEN_O1, CODEGEN_O3 } CodegenLevel;
 typedef enum { GPU_MATH_PRECISE, GPU_MATH_FAST } GpuMath;
 typedef enum { HEAP_SYSTEM, HEAP_SCRIBBLED } Heap;
 typedef enum { ACTION_COMPILE, ACTION_RUN, ACTION_CHECK } Action;
+typedef enum { SPLIT_STEP_NONE, SPLIT_STEP_CUT, SPLIT_STEP_JOIN } SplitStep;
 typedef enum { CACHE_USE, CACHE_REFRESH, CACHE_BYPASS } CacheMode;
 
 /* All zero is the default request. A text that is not given, or empty, is NULL; so is an empty list. */
@@ -43,6 +44,8 @@ typedef struct {
     char *remarks;
     bool verify_each, drop_in, trace;
     Heap heap;
+    bool split;
+    SplitStep split_step;
     Action action;
     char *function, *arguments, *check_step;
     int64_t max_steps, tries, only_try; /* 0 leaves it to the worker */

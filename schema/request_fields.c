@@ -11,6 +11,7 @@ const char *const emit_names[] = {"ir",    "bitcode", "asm",    "obj",  "ptx",
 static const char *const codegen_levels[] = {"2", "0", "1", "3", NULL};
 static const char *const gpu_maths[] = {"precise", "fast", NULL};
 static const char *const heaps[] = {"system", "scribbled", NULL};
+static const char *const split_steps[] = {"none", "cut", "join", NULL};
 static const char *const cache_modes[] = {"use", "refresh", "bypass", NULL};
 static const char *const code_models[] = {"tiny", "small", "kernel", "medium", "large", NULL};
 static const char *const reloc_models[] = {"static",    "pic", "dynamic-no-pic", "ropi", "rwpi",
@@ -74,6 +75,9 @@ const RequestField request_fields[] = {
     {FIELD(trace, FLAG), .help = "Record what every pass changed"},
     {FIELD(heap, ENUM), .suits_cc1 = true, .choices = heaps, .value_name = "KIND",
      .help = "Whether to pad and fill LLVM's blocks of memory, so that its misuse of them crashes"},
+    {FIELD(split, FLAG),
+     .help = "Compile the module in parts, each cached by itself; the bytes are not llc's"},
+    {FIELD(split_step, ENUM), .choices = split_steps, .has_no_flag = true},
     {FIELD(action, ENUM), .choices = action_names, .has_no_flag = true},
     {FIELD(function, TEXT), .only_for = FOR_RUN | FOR_CHECK, .limit = LINE, .value_name = "NAME",
      .help = "The function to call"},

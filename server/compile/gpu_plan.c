@@ -131,7 +131,7 @@ static Result *conclude(const Build *build, Problem **problem) {
 
 static Build *start(Plan *plan, Problem **problem) {
     Build *build = g_new(Build, 1);
-    *build = (Build){.plan = plan, .ledger = ledger_new()};
+    *build = (Build){.plan = plan, .ledger = ledger_new(PARTS_ARE_VARIANTS)};
     plan_set_state(plan, build, free_build);
     *problem = gpu_list_read(plan_task(plan)->request, &build->gpus);
     return build;

@@ -9,6 +9,7 @@ typedef struct {
 } Line;
 
 struct Ledger {
+    PartKind kind;
     GPtrArray *lines;
     json_t *parts; /* by name, as a reply lists them */
 };
@@ -20,9 +21,9 @@ static void free_line(void *data) {
     g_free(line);
 }
 
-Ledger *ledger_new(void) {
+Ledger *ledger_new(PartKind kind) {
     Ledger *ledger = g_new(Ledger, 1);
-    *ledger = (Ledger){g_ptr_array_new_with_free_func(free_line), json_object()};
+    *ledger = (Ledger){kind, g_ptr_array_new_with_free_func(free_line), json_object()};
     return ledger;
 }
 
@@ -116,7 +117,7 @@ static json_t *all_diagnostics(const Ledger *ledger) {
         const Line *line = ledger->lines->pdata[i];
         const json_t *own = json_object_get(line->entry->result->details, "diagnostics");
         for (size_t j = 0; j < json_array_size(own); j++)
-            hear(&said, json_array_get(own, j), line->part);
+            hear(&said, json_array_get(own, j), ledger->kind == PARTS_ARE_VARIANTS ? line->part : NULL);
     }
     json_t *diagnostics = json_array();
     for (void *member = json_object_iter(by_text); member; member = json_object_iter_next(by_text, member))

@@ -6,11 +6,15 @@
 
 typedef struct Ledger Ledger;
 
-Ledger *ledger_new(void);
+typedef enum {
+    PARTS_ARE_VARIANTS, /* each is a compile of everything, so what only some of them say names them */
+    PARTS_ARE_PIECES,   /* of one compile */
+} PartKind;
+
+Ledger *ledger_new(PartKind kind);
 void ledger_free(Ledger *ledger);
 
-/* `part` names the part whose work the job did, which may take several; it is NULL for a job of the whole.
- * Each part is a compile of everything, so what only some of them say names them. */
+/* `part` names the part whose work the job did, which may take several; it is NULL for a job of the whole. */
 void ledger_enter(Ledger *ledger, const char *part, Entry *entry, bool was_hit);
 
 bool ledger_is_ok(const Ledger *ledger);

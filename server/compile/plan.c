@@ -94,7 +94,8 @@ Problem *plan_ask(Plan *plan, const Request *request, Blob *module) {
                  .worker = worker_ref(whole->worker),
                  .owner = whole->owner,
                  .held_files = held_files_ref(whole->held_files)};
-    task.request->cache = whole->request->cache;
+    if (request->cache != CACHE_BYPASS)
+        task.request->cache = whole->request->cache;
     Problem *problem = compile_settle(plan->compiler, &task, MAY_WAIT);
     if (problem) {
         task_clear(&task);

@@ -44,7 +44,8 @@ const Compiler *plan_compiler(const Plan *plan);
 /* Whether that one of the step's entries came from the cache. No output may depend on it. */
 bool plan_was_hit(const Plan *plan, size_t job);
 
-/* Adds a job to the next round, with the plan's owner, namespace, worker and use of the cache. A round's jobs
+/* Adds a job to the next round, with the plan's owner, namespace, worker and use of the cache, unless the job
+ * bypasses that. A round's jobs
  * run in parallel. NULL, or why the request is refused. */
 Problem *plan_ask(Plan *plan, const Request *request, Blob *module) G_GNUC_WARN_UNUSED_RESULT;
 

@@ -43,6 +43,10 @@ class Service:
         reply = self.connection.getresponse()
         return reply, reply.read()
 
+    def get(self, path: str) -> Any:
+        self.connection.request("GET", path)
+        return json.load(self.connection.getresponse())
+
     def result(self, module: bytes, fields: dict[str, str]) -> Any:
         return json.loads(self.upload(module, "application/json", fields)[1])
 

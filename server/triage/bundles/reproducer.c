@@ -120,7 +120,8 @@ static void make_stock_request(Making *making) {
     g_clear_pointer(&request->kernel_attributes, g_strfreev);
     request->code_object_version = 0;
     request->gpu_math = GPU_MATH_PRECISE;
-    request->retarget = false;
+    request->retarget = request->split = false;
+    request->split_step = SPLIT_STEP_NONE;
     /* A drop-in's job does nothing that the tools do not, but it tells of some fatal errors as plain ones. */
     request->drop_in |= making->crash->kind != FAILURE_FATAL_ERROR;
 }
@@ -341,6 +342,8 @@ static void investigate(Making *making) {
     const StockTools tools = recorded_tools(making);
     if (making->crash->stage == STAGE_LINK && tools.links_libraries)
         conclude(making, VERDICT_OURS, g_strdup("the linking of device libraries"));
+    else if (making->crash->stage == STAGE_OUTPUT && making->record->request->split_step)
+        conclude(making, VERDICT_OURS, g_strdup("the cutting of a module, or the joining of its parts"));
     else if (making->crash->stage == STAGE_OUTPUT && making->record->request->emit == EMIT_HSACO)
         conclude(making, VERDICT_OURS, g_strdup("the linking of the code object"));
     else if (cuda_call_is_blamed(making->crash))

@@ -10,7 +10,10 @@
 #include "server/worker/compile/primed.h"
 #include "server/worker/gpu/device.h"
 #include "server/worker/plugins/plugins.h"
+#include "server/worker/report/events.h"
 #include "server/worker/report/tool_messages.h"
+#include "server/worker/split/cut.h"
+#include "server/worker/split/join.h"
 #include "server/worker/trace/trace.h"
 
 static ExtWriter writer_for(const Compilation *c) {
@@ -48,6 +51,10 @@ static ExtBytes run_tools(const Request *request, ExtBytes input, uint64_t outpu
     if (request->link)
         input_link_libraries(&c);
     target_settle(&c.machines, c.module, options_changed);
+    if (request->split_step == SPLIT_STEP_CUT && c.mir)
+        events_refuse(problem_in_field("invalid_value", "split_step", "MIR cannot be cut"));
+    if (request->split_step == SPLIT_STEP_CUT)
+        return cut_module(request, c.module, c.tools.passes, device_settled_target());
     if (request->trace)
         trace_start(c.module);
 
@@ -62,6 +69,8 @@ static ExtBytes run_tools(const Request *request, ExtBytes input, uint64_t outpu
 }
 
 ExtBytes compile(const Request *request, ExtBytes input, uint64_t output_limit) {
+    if (request->split_step == SPLIT_STEP_JOIN)
+        return join_parts(request, input);
     ExtBytes output = run_tools(request, input, output_limit);
     plugins_finish();
     return output;

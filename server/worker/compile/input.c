@@ -10,6 +10,7 @@
 #include "server/worker/report/events.h"
 #include "server/worker/report/failure.h"
 #include "server/worker/report/tool_messages.h"
+#include "server/worker/split/cut.h"
 #include "support/text.h"
 
 #include <llvm-c/DebugInfo.h>
@@ -45,6 +46,8 @@ static LLVMContextRef context_of_tool(const Compilation *c, Tool tool) {
                                        .uniques_debug_types =
                                            tool == TOOL_OPT && !c->flags.disable_debug_info_type_map};
     LLVMContextRef context = input_new_context(options, c->request->remarks);
+    if (c->request->split_step)
+        cut_prepare_context(context);
     const char *fault = ext_context_save_remarks(context, &c->flags.remarks);
     if (fault && tool_messages_are_on())
         events_end_in_error(NULL, "%s", fault);

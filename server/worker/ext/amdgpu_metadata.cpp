@@ -1,4 +1,5 @@
 #include "server/worker/ext/internal.hpp"
+#include "server/worker/ext/pieces.h"
 
 #include <llvm/BinaryFormat/MsgPackDocument.h>
 #include <llvm/Object/ELF.h>
@@ -7,11 +8,11 @@ using namespace llvm;
 
 namespace {
 
-bool readFromObject(StringRef bytes, msgpack::Document &document) {
+StringRef metadataIn(StringRef bytes) {
     const auto file = expectedToOptional(object::ELF64LEFile::create(bytes));
     const auto sections = expectedToOptional(file ? file->sections() : object::ELF64LE::ShdrRange());
     if (!sections)
-        return false;
+        return {};
     StringRef blob;
     for (const auto &section : *sections) {
         if (section.sh_type != ELF::SHT_NOTE)
@@ -28,6 +29,11 @@ bool readFromObject(StringRef bytes, msgpack::Document &document) {
         }
         consumeError(std::move(error));
     }
+    return blob;
+}
+
+bool readFromObject(StringRef bytes, msgpack::Document &document) {
+    const StringRef blob = metadataIn(bytes);
     return !blob.empty() && document.readFromBlob(blob, /*Multi=*/false);
 }
 
@@ -57,4 +63,25 @@ void ext_amdgpu_each_fact(ExtBytes output, bool is_object, ExtKernelFactVisitor 
                       kind == msgpack::Type::UInt ? value.getUInt() : value.getBool());
         }
     }
+}
+
+ExtBytes ext_amdgpu_merge_metadata(const ExtBytes *objects, size_t count) {
+    // Lists of kernels are joined. Of all else the last counts, where the parts with kernels come.
+    const auto merge = [](msgpack::DocNode *known, msgpack::DocNode added, msgpack::DocNode key) {
+        if (known->isArray() && added.isArray())
+            return key.isString() && key.getString() == "amdhsa.kernels"
+                       ? static_cast<int>(known->getArray().size())
+                       : 0;
+        if (!known->isMap())
+            *known = added;
+        return 0;
+    };
+    msgpack::Document document;
+    for (const ExtBytes &object : ArrayRef<ExtBytes>(objects, count))
+        if (const StringRef blob = metadataIn({object.bytes, object.size}); !blob.empty())
+            document.readFromBlob(blob, /*Multi=*/false, merge);
+    std::string merged;
+    if (document.getRoot().isMap())
+        document.writeToBlob(merged);
+    return {ext::keep(merged), merged.size()};
 }

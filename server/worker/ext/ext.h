@@ -175,8 +175,10 @@ bool ext_global_is_used(LLVMValueRef global);
 
 extern const bool ext_has_lld;
 
-/* ld.lld -shared --no-undefined, in memory. NULL, or lld's messages. It resets LLVM's options. */
-const char *ext_link_shared_object(ExtBytes object, ExtBytes *linked);
+/* ld.lld -shared --no-undefined, or ld.lld -r, in memory. NULL, or lld's messages. It resets LLVM's options.
+ */
+typedef enum { EXT_LINK_SHARED, EXT_LINK_RELOCATABLE } ExtLinkKind;
+const char *ext_link_objects(const ExtBytes *objects, size_t count, ExtLinkKind kind, ExtBytes *linked);
 
 /* ---- HSA metadata (amdgpu_metadata.cpp) ---- */
 

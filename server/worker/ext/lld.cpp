@@ -1,5 +1,6 @@
 // lld opens its input and output by path, and a job has no files. So the worker is linked with --wrap for the
-// two functions of LLVM through which it does that, and two fixed names stand for memory.
+// two functions of LLVM through which it does that, and the inputs' numbers and one fixed name stand
+// for memory.
 #include "server/worker/ext/internal.hpp"
 
 #ifdef IRMILL_HAS_LLD
@@ -35,8 +36,9 @@ OutputFile wrappedCreateOutput(StringRef path, size_t size, unsigned flags) __as
 
 namespace {
 
-constexpr const char *inputName = "module.o", *outputName = "module.so";
-ExtBytes input, *output;
+constexpr const char *outputName = "module.so";
+StringMap<ExtBytes> inputs;
+ExtBytes *output;
 
 class MemoryOutput final : public FileOutputBuffer {
   public:
@@ -64,9 +66,10 @@ class MemoryOutput final : public FileOutputBuffer {
 } // namespace
 
 InputFile wrappedGetFile(GET_FILE_PARAMETERS) {
-    if (!output || path.str() != inputName)
+    const auto input = output ? inputs.find(path.str()) : inputs.end();
+    if (input == inputs.end())
         return realGetFile(GET_FILE_ARGUMENTS);
-    return MemoryBuffer::getMemBufferCopy(StringRef(input.bytes, input.size), inputName);
+    return MemoryBuffer::getMemBufferCopy(StringRef(input->second.bytes, input->second.size), path);
 }
 
 OutputFile wrappedCreateOutput(StringRef path, size_t size, unsigned flags) {
@@ -77,14 +80,21 @@ OutputFile wrappedCreateOutput(StringRef path, size_t size, unsigned flags) {
 
 const bool ext_has_lld = true;
 
-const char *ext_link_shared_object(ExtBytes object, ExtBytes *linked) {
-    input = object;
+const char *ext_link_objects(const ExtBytes *objects, size_t count, ExtLinkKind kind, ExtBytes *linked) {
+    std::vector<const char *> arguments = {"ld.lld", "--threads=1", "-o", outputName};
+    if (kind == EXT_LINK_SHARED)
+        arguments.insert(arguments.end(), {"-shared", "--no-undefined"});
+    else
+        arguments.push_back("-r");
+    for (size_t i = 0; i < count; i++) {
+        arguments.push_back(ext::keep(count == 1 ? "module.o" : "part-" + std::to_string(i) + ".o"));
+        inputs[arguments.back()] = objects[i];
+    }
     output = linked;
     std::string messages;
     raw_string_ostream stream(messages);
-    const bool succeeded = lld::elf::link(
-        {"ld.lld", "-shared", "--no-undefined", "--threads=1", inputName, "-o", outputName}, stream, stream,
-        /*exitEarly=*/false, /*disableOutput=*/false);
+    const bool succeeded =
+        lld::elf::link(arguments, stream, stream, /*exitEarly=*/false, /*disableOutput=*/false);
     output = nullptr;
     return succeeded ? nullptr : ext::keep(stream.str());
 }
@@ -93,7 +103,7 @@ const char *ext_link_shared_object(ExtBytes object, ExtBytes *linked) {
 
 const bool ext_has_lld = false;
 
-const char *ext_link_shared_object(ExtBytes, ExtBytes *) {
+const char *ext_link_objects(const ExtBytes *, size_t, ExtLinkKind, ExtBytes *) {
     return "this worker was built without lld";
 }
 

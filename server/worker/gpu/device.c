@@ -20,7 +20,7 @@ enum { FIRST_WITH_NEW_ARGUMENTS = 500, FIRST_WITH_GENERIC_GPUS = 600 };
 
 /* What was settled on top of the request: stock tools need it to fail in the same way. */
 static GString *all_features;
-static json_t *added_options;
+static json_t *added_options, *settled_target;
 
 static void add_feature(const char *feature) {
     ext_option_set("mattr", feature);
@@ -33,7 +33,7 @@ static void add_option(const char *name, const char *value) {
 }
 
 static void describe_target_for_failures(const char *triple) {
-    g_autoptr(json_t) target = json_object();
+    json_t *target = settled_target = json_object();
     json_set_text(target, "triple", triple);
     json_set_text(target, "cpu", ext_option_cpu());
     json_set_text(target, "features", all_features->str);
@@ -203,4 +203,8 @@ bool device_settle(const Request *request, LLVMModuleRef module, bool links_libr
         complete_code_object_version(request, module, links_libraries);
     describe_target_for_failures(triple);
     return needs_cpu || request->ptx_version;
+}
+
+const json_t *device_settled_target(void) {
+    return settled_target;
 }

@@ -15,6 +15,9 @@ bool device_needs_cpu(const Request *request, const char *triple, bool links_lib
  * Returns whether target machines must be made anew. */
 bool device_settle(const Request *request, LLVMModuleRef module, bool links_libraries);
 
+/* What that settled, as fields of a request. */
+const json_t *device_settled_target(void);
+
 /* Such as 500 for version 5. */
 unsigned device_code_object_version(const Request *request, LLVMModuleRef module);
 

@@ -116,7 +116,7 @@ ExtBytes loadable_finish_ptx(const Request *request, LLVMModuleRef module, ExtBy
 
 ExtBytes loadable_link_code_object(LLVMModuleRef module, ExtBytes object) {
     ExtBytes linked = {0};
-    const char *fault = ext_link_shared_object(object, &linked);
+    const char *fault = ext_link_objects(&object, 1, EXT_LINK_SHARED, &linked);
     if (!fault)
         return linked;
     /* The module tells more than lld does: every such symbol, and who uses it. */
