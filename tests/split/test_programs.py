@@ -28,7 +28,7 @@ class Programs(SplitTest):
                        {"function_sections": "true"}, {"code_model": "large"}):
             whole, code = self.whole(module, **fields), output_of(self.split(module, **fields))
             self.assertEqual(symbols(code, "-g"), symbols(whole, "-g"), fields)
-            self.assertEqual(stock(self.link(code)), stock(self.link(whole)), fields)
+            self.assertEqual(*(stock(self.link(each, flags=("-fuse-ld=lld",))) for each in (code, whole)), fields)
             self.assertEqual(b".text.main" in code, "function_sections" in fields)
 
     def test_other_architectures_give_the_same_symbols(self):

@@ -13,7 +13,7 @@ from typing import Any
 from bench.corpus import Program
 from bench.measure import CORES, Row, Sample, Setup, Target, race
 from bench.service import Service, serve
-from bench.stock import stock_command
+from bench.stock import STOCK, opt_then_llc
 
 PROGRAMS = Path(__file__).resolve().parents[1] / "programs"
 EDIT = b'  call void asm sideeffect "", ""()\n'
@@ -24,10 +24,6 @@ def timed(work: Callable[[], object]) -> float:
     start = time.perf_counter()
     work()
     return (time.perf_counter() - start) * 1000
-
-
-def stock_ms(program: Program) -> float:
-    return timed(lambda: subprocess.run(stock_command(program), shell=True, check=True, stdout=subprocess.DEVNULL))
 
 
 def edit_ms(service: Service, module: bytes, fields: dict[str, str], places: list[int]) -> float:
@@ -59,7 +55,7 @@ def measure_module(service: Service, program: Program, samples: dict[str, list[S
     module, fields = program.path.read_bytes(), {**program.fields, "split": "true"}
     peers, wholes, colds = [], [], []
     for _ in range(ROUNDS):
-        peers.append(stock_ms(program))
+        peers.append(timed(partial(opt_then_llc, program)))
         wholes.append(job_ms(service.result(module, {**program.fields, "cache": "refresh"})))
         start = time.perf_counter()
         result = service.result(module, {**fields, "cache": "refresh"})
@@ -73,17 +69,12 @@ def measure_module(service: Service, program: Program, samples: dict[str, list[S
         samples[str(cores)].append(Sample(name, peer, estimate_ms(cold, parts, CORES, cores)))
 
 
-def measure_kernels(service: Service, setup: Setup, folder: Path) -> Sample:
-    """All of the corpus's AMDGPU programs, linked into one module."""
-    paths = [program.path for program in setup.programs if program.kind == "gpu" and program.cpu.startswith("gfx")]
-    program = Program("gpu", folder / "kernels.ll", "gfx90a", "obj")
-    subprocess.run(["llvm-link-22", "-S", "-o", program.path, paths[0],
-                    *(f"--override={path}" for path in paths[1:])], check=True)
+def measure_kernels(service: Service, program: Program) -> Sample:
     module, fields = program.path.read_bytes(), {**program.fields, "split": "true"}
     ends = [found.end() for found in re.finditer(rb"(?ms)^define [^\n]*amdgpu_kernel .*?^(?=  ret )", module)]
     if "parts" not in service.result(module, fields):
         raise SystemExit("the module of kernels was not split")
-    return Sample(f"{len(ends)} kernels", stock_ms(program), edit_ms(service, module, fields, ends))
+    return Sample(f"{len(ends)} kernels", timed(partial(opt_then_llc, program)), edit_ms(service, module, fields, ends))
 
 
 def race_programs(service: Service, folder: Path, modules: list[Path], driver: str, *arguments: str) -> Sample:
@@ -105,14 +96,13 @@ def measure(setup: Setup) -> list[Row]:
             if program.kind == "large":
                 measure_module(service, program, samples)
         folder, large = Path(scratch), setup.corpus / "large"
-        kernels = measure_kernels(service, setup, folder)
+        kernels = measure_kernels(service, Program("gpu", setup.corpus / "kernels.ll", "gfx90a", "obj"))
         runs = [race_programs(service, folder, [large / "duktape.ll"], "script.c", (PROGRAMS / "script.js").read_text()),
                 race_programs(service, folder, [large / "stb_image_debug.ll", setup.corpus / "cpu/stb_image_write.ll"],
                               "images.c")]
-    peer = "opt -O2 | llc"
-    return [Row("Split, cold", peer, samples["cold"], Target(1.5)),
-            Row("Split, after an edit", peer, samples["edit"], Target(5)),
-            Row("Split, after an edit to a kernel", peer, [kernels], Target(10)),
+    return [Row("Split, cold", STOCK, samples["cold"], Target(1.5)),
+            Row("Split, after an edit", STOCK, samples["edit"], Target(5)),
+            Row("Split, after an edit to a kernel", STOCK, [kernels], Target(10)),
             Row("Split, CPU time", "the whole module's", samples["cpu"], Target(1.35, is_ceiling=True)),
             Row("Split, the program's running time", "the whole module's", runs, Target(1.03, is_ceiling=True)),
-            *(Row(f"Split, cold, estimate for {cores} cores", peer, samples[cores]) for cores in ("16", "64"))]
+            *(Row(f"Split, cold, estimate for {cores} cores", STOCK, samples[cores]) for cores in ("16", "64"))]
