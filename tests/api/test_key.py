@@ -62,6 +62,7 @@ class Key(DaemonTest):
                 owner = f"{field}={value}"
                 needed = {"files": files} if field in ("with", "plugins", "load") else {}
                 needed |= {"action": "check"} if field in FOR_CHECKS else {}
+                needed |= {"emit": "obj"} if field == "split_step" else {}
                 needed |= {"cpu": "sm_80"} if value == "fatbin" else {}
                 self.assertEqual(owners.setdefault(self.key(**needed, **{field: value}), owner), owner)
 

@@ -84,6 +84,13 @@ class Gpus(SplitTest):
             self.assertEqual((notes.count("NT_AMDGPU_METADATA"), len(re.findall(r"\.symbol: +k\d+\.kd", notes))), (1, 6))
             self.assertEqual(missed(self.split(hip(kernels(3), "-g"), emit=emit)), ["kernel-k3"])
 
+    def test_a_kernels_first_fence_changes_no_other_part(self):
+        module = ('target triple = "amdgcn-amd-amdhsa"\ndefine amdgpu_kernel void @a() { ret void }\n'
+                  "define amdgpu_kernel void @b() { %s ret void }")
+        self.split(module % "", emit="hsaco", cpu="gfx90a")
+        self.assertEqual(missed(self.split(module % 'fence syncscope("workgroup") release', emit="hsaco", cpu="gfx90a")),
+                         ["kernel-b"])
+
     def test_a_target_id_reaches_every_part(self):
         result = self.split(hip(kernels()), emit="hsaco", cpu="gfx90a:xnack+")
         shown = stock("llvm-readelf-22", "-h", "--notes", "-", stdin=output_of(result)).decode()
@@ -103,6 +110,9 @@ class Whole(SplitTest):
             ("metadata names the global 'f'", simple + "!list = !{!0}\n!0 = !{ptr @f}\n", {}),
             ("alias of a variable", front_end('int a; extern int b __attribute__((alias("a")));\n'
                                               "int f(void) { a = 1; b = 2; return a; }"), {}),
+            ("no other part can", simple + "@a = alias void(), ptr @f\n"
+                                           "define ptr @v() { ret ptr dso_local_equivalent @a }", {}),
+            ("'memcpy' is static", simple + "define internal void @memcpy() { ret void }\n@p = global ptr @memcpy", {}),
             ("has no name", simple + "@0 = global i32 0\n", {}),
             ("the address of", hip("__attribute__((device)) void f() {}\n"
                                    "__attribute__((global)) void k(void (**p)()) { *p = f; }"), {"emit": "hsaco"}),

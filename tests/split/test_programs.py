@@ -93,3 +93,26 @@ class Programs(SplitTest):
             printed = stock(self.link(self.whole(module)))
             self.assertIn(b"checksum", printed)
             self.assertEqual(stock(self.link(output_of(self.split(module)))), printed, seed)
+
+    def test_a_function_named_like_the_c_librarys_keeps_its_own_meaning(self):
+        module = front_end("static char pool[65536]; static unsigned long used; void *volatile keep;\n"
+                           "__attribute__((noinline)) void *malloc(unsigned long n) { return pool + (used += n) - n; }\n"
+                           "int main(void) { unsigned long was = used; keep = malloc(32); return used - was - 32; }")
+        self.assertEqual(subprocess.run([self.link(output_of(self.split(module)))]).returncode, 0)
+
+    def test_dead_code_with_pairs_of_relocations_links(self):
+        source = ("%s int n; static int verbose;\n__attribute__((noinline)) static int trace(void) { return ++n; }\n"
+                  "int main(void) { return verbose ? trace() : 0; }")
+        code = output_of(self.split(front_end(source % "static __thread")))
+        self.assertEqual(stock(self.link(code, flags=("-fuse-ld=bfd",))), b"")
+        (self.folder / "a.o").write_bytes(output_of(self.split(front_end(source % "extern", "--target=riscv64"))))
+        stock("ld.lld-22", "-shared", self.folder / "a.o", "-o", self.folder / "a.so")
+
+    def test_a_string_has_one_address(self):
+        source = ('static const char *const NONE = "the sentinel that means no value at all, ok.....";\n'
+                  "__attribute__((noinline)) const char *get(void) { return NONE; }\n"
+                  "int is_none(const char *p, char *o) { __builtin_memcpy(o, NONE, 40); return p == NONE; }")
+        for target in "x86_64", "aarch64", "riscv64", "armv7", "powerpc64le":
+            (self.folder / "a.o").write_bytes(output_of(self.split(front_end(source, f"--target={target}-linux-gnu"))))
+            linked = stock("ld.lld-22", "-shared", self.folder / "a.o", "-o", "-")
+            self.assertEqual(linked.count(b"the sentinel that means no value at all, ok.....\0"), 1, target)

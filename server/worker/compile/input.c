@@ -3,6 +3,7 @@
 #include "server/worker/compile/file_faults.h"
 #include "server/worker/compile/hints.h"
 #include "server/worker/compile/verify.h"
+#include "server/worker/ext/pieces.h"
 #include "server/worker/gpu/kernel_attributes.h"
 #include "server/worker/gpu/link.h"
 #include "server/worker/gpu/retarget.h"
@@ -10,7 +11,6 @@
 #include "server/worker/report/events.h"
 #include "server/worker/report/failure.h"
 #include "server/worker/report/tool_messages.h"
-#include "server/worker/split/cut.h"
 #include "support/text.h"
 
 #include <llvm-c/DebugInfo.h>
@@ -47,7 +47,7 @@ static LLVMContextRef context_of_tool(const Compilation *c, Tool tool) {
                                            tool == TOOL_OPT && !c->flags.disable_debug_info_type_map};
     LLVMContextRef context = input_new_context(options, c->request->remarks);
     if (c->request->split_step)
-        cut_prepare_context(context);
+        ext_pieces_prepare(context);
     const char *fault = ext_context_save_remarks(context, &c->flags.remarks);
     if (fault && tool_messages_are_on())
         events_end_in_error(NULL, "%s", fault);

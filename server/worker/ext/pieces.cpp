@@ -161,6 +161,18 @@ void chooseLists(Module &module, bool withLists) {
 
 } // namespace
 
+// Bitcode lists all such names that its context knows, so the first use of one would change every part.
+void ext_pieces_prepare(LLVMContextRef context) {
+    for (const char *kind : {"srcloc", "amdgpu.no.fine.grained.memory", "amdgpu.no.remote.memory",
+                             "amdgpu.ignore.denormal.mode"})
+        unwrap(context)->getMDKindID(kind);
+    unwrap(context)->getOrInsertSyncScopeID("one-as");
+    for (const std::string scope : {"singlethread", "wavefront", "workgroup", "cluster", "agent"}) {
+        unwrap(context)->getOrInsertSyncScopeID(scope);
+        unwrap(context)->getOrInsertSyncScopeID(scope + "-one-as");
+    }
+}
+
 ExtPiece *ext_piece_take(LLVMValueRef reference) {
     auto *global = unwrap<GlobalValue>(reference);
     auto *piece =

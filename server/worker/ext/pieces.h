@@ -17,7 +17,8 @@ typedef enum {
 } ExtUse;
 
 typedef struct {
-    void (*on_use)(void *user, LLVMValueRef global, ExtUse use); /* in the order of the text */
+    /* In the order of the text. `global` is NULL for a use that a declaration could not serve. */
+    void (*on_use)(void *user, LLVMValueRef global, ExtUse use);
     void (*on_assembly)(void *user, const char *text);
     void (*on_metadata_use)(void *user, LLVMValueRef global); /* by metadata other than debug info */
     void *user;
@@ -41,6 +42,9 @@ bool ext_variable_is_only_read(LLVMValueRef variable);
 /* ---- Parts (pieces.cpp) ---- */
 
 typedef struct ExtPiece ExtPiece;
+
+/* Before a module is read into the context. */
+void ext_pieces_prepare(LLVMContextRef context);
 
 /* Takes a global out of its module. */
 ExtPiece *ext_piece_take(LLVMValueRef global);

@@ -44,6 +44,9 @@ class Survey {
             surveyor.on_use(surveyor.user, wrap(global), use);
         else if (auto *address = dyn_cast<BlockAddress>(value))
             surveyor.on_use(surveyor.user, wrap(address->getFunction()), EXT_USE_BOND);
+        else if (isa<DSOLocalEquivalent, NoCFIValue>(value) &&
+                 !isa<Function>(cast<User>(value)->getOperand(0)))
+            surveyor.on_use(surveyor.user, nullptr, use);
         else if (auto *assembly = dyn_cast<InlineAsm>(value))
             surveyor.on_assembly(surveyor.user, std::string(assembly->getAsmString()).c_str());
         else if (auto *wrapped = dyn_cast<MetadataAsValue>(value))

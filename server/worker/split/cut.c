@@ -8,6 +8,8 @@
 #include "server/worker/split/obstacles.h"
 #include "server/worker/split/placement.h"
 
+#include <fnmatch.h>
+
 typedef struct {
     const Graph *graph;
     bool optimises, is_gpu;
@@ -20,12 +22,6 @@ typedef struct {
     GPtrArray *nodes, *to_visit;
     unsigned stamp;
 } Part;
-
-/* Bitcode lists all kinds of metadata that its context knows, so a module's first inline assembly would
- * change every part. */
-void cut_prepare_context(LLVMContextRef context) {
-    LLVMGetMDKindIDInContext(context, "srcloc", strlen("srcloc"));
-}
 
 static bool is_owned_by(const Node *node, const Part *part) {
     return node->home && g_str_equal(node->home, part->name);
@@ -158,6 +154,12 @@ static ExtBytes give_up(const char *obstacle) {
     return as_output(json_pack("{so}", SPLIT_OBSTACLE, json_text(obstacle)));
 }
 
+/* Arm aligns a string for its uses, and PowerPC pools strings, so there copies would keep different
+ * addresses. */
+static bool copies_of_strings_merge(const char *triple) {
+    return fnmatch("@(arm|thumb|powerpc)*", triple, FNM_EXTMATCH) != 0;
+}
+
 ExtBytes cut_module(const Request *request, LLVMModuleRef module, const char *passes, const json_t *target) {
     events_enter_stage(STAGE_OUTPUT);
     const char *obstacle = obstacle_of_target(request, module);
@@ -170,7 +172,7 @@ ExtBytes cut_module(const Request *request, LLVMModuleRef module, const char *pa
     graph_count_uses(&graph);
     if ((obstacle = obstacle_in_graph(&graph, cut.is_gpu)))
         return give_up(obstacle);
-    names_make_steady(&graph, cut.optimises);
+    names_make_steady(&graph, cut.optimises && copies_of_strings_merge(LLVMGetTarget(module)));
     graph_count_uses(&graph);
     placement_choose(&graph, cut.optimises, cut.is_gpu);
     GHashTable *parts = sort_into_parts(&graph);

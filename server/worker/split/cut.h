@@ -6,8 +6,5 @@
 #include "schema/request.h"
 #include "server/worker/ext/ext.h"
 
-/* Before a module is read into the context. */
-void cut_prepare_context(LLVMContextRef context);
-
 /* It uses the module up. `passes` are those that each part will get; `target` is what the job has settled. */
 ExtBytes cut_module(const Request *request, LLVMModuleRef module, const char *passes, const json_t *target);

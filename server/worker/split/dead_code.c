@@ -106,9 +106,14 @@ static void follow_relocations(Marking *marking, const Section *section) {
     }
 }
 
+/* Linkers refuse half of a pair, as of those for thread-local storage, so dead code loses all its
+ * relocations. */
 static void cancel_needless_relocations(Marking *marking, const Section *section, GHashTable *needless) {
+    bool is_dead_code = !section->is_live && (section->header.sh_flags & SHF_EXECINSTR);
     for (size_t i = 0; i < object_relocation_count(&section->relocations); i++) {
         size_t index = object_relocation_symbol(section->object, &section->relocations, i);
+        if (is_dead_code)
+            object_cancel_relocation(section->object, &section->relocations, i);
         if (index < section->object->first_global)
             continue;
         const Elf64_Sym symbol = object_symbol(section->object, index);

@@ -58,6 +58,11 @@ static void add_edge(Survey *survey, Node *to, ExtUse use) {
 static void on_use(void *data, LLVMValueRef global, ExtUse use) {
     Survey *survey = data;
     Node *to = g_hash_table_lookup(survey->by_value, global);
+    if (!to) {
+        note_obstacle(survey->graph, g_strdup_printf("'%s' uses a global in a way that no other part can",
+                                                     survey->node->name));
+        return;
+    }
     add_edge(survey, to, use);
     if (use == EXT_USE_BOND)
         bind_nodes(survey->node, to);
@@ -134,7 +139,7 @@ static void take_used_lists(Survey *survey, LLVMModuleRef module) {
     }
     for (LLVMValueRef value = LLVMGetFirstGlobal(module), next; value; value = next) {
         next = LLVMGetNextGlobal(value);
-        if (!g_hash_table_contains(survey->by_value, value))
+        if (!g_hash_table_contains(survey->by_value, value) && !LLVMGetFirstUse(value))
             LLVMDeleteGlobal(value);
     }
 }

@@ -27,6 +27,7 @@ struct Node {
     const char *name;
     LLVMLinkage linkage; /* in the input */
     bool is_function, is_variable, is_defined;
+    bool is_copied_string;
     GArray *edges;         /* of Edge, in the order of first use */
     unsigned size;         /* of a function's own body */
     const char *used_list; /* llvm.used or llvm.compiler.used, if one holds it */

@@ -2,7 +2,8 @@
 
 #include "passes/ir.h"
 
-bool node_is_string(const Node *node) {
+/* A constant C string whose address means nothing, so that linkers merge it with its equals. */
+static bool is_string(const Node *node) {
     LLVMValueRef value = node->value;
     if (!node->is_variable || node->linkage != LLVMPrivateLinkage || node->is_in_order || node->is_bound ||
         node->used_list || !LLVMIsGlobalConstant(value) ||
@@ -45,17 +46,27 @@ static void name_after(Node *node, const char *user, unsigned place) {
     rename_node(node, steady);
 }
 
+/* A part that only declares it would take it for the C library's function, and assume what that does. */
+static void tell_from_library(Node *node) {
+    if (node_is_local(node) && !node->used_list) {
+        name_after(node, "", 0);
+    } else if (node->is_function && node->linkage != LLVMAvailableExternallyLinkage) {
+        unsigned kind = LLVMGetEnumAttributeKindForName("nobuiltin", strlen("nobuiltin"));
+        LLVMAddAttributeAtIndex(node->value, LLVMAttributeFunctionIndex,
+                                LLVMCreateEnumAttribute(ir_context(node->value), kind, 0));
+    }
+}
+
 void names_make_steady(Graph *graph, bool copies_strings) {
     unsigned waiting = graph_new_stamp();
     g_autoptr(GPtrArray) named = g_ptr_array_new();
     FOR_EACH_NODE (node, graph->live) {
-        if (copies_strings && node_is_string(node)) {
+        if ((node->is_copied_string = copies_strings && is_string(node))) {
             rename_node(node, "");
             continue;
         }
-        /* Once it is no longer local, LLVM would take it for the C library's function. */
-        if (node_is_local(node) && !node->used_list && ext_builtin_exists(node->name))
-            name_after(node, "", 0);
+        if (node->is_defined && ext_builtin_exists(node->name))
+            tell_from_library(node);
         /* Assembly may name one that is listed as used. */
         if (is_made_up(node) && (!node->used_list || !*node->name))
             node->stamp = waiting;

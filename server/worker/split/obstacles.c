@@ -69,6 +69,9 @@ const char *obstacle_in_graph(const Graph *graph, bool is_gpu) {
             obstacle = "the name of a global is not UTF-8";
         else if (g_str_equal(node->name, "llvm.init.trampoline"))
             obstacle = "a trampoline needs an executable stack";
+        else if (node_is_local(node) &&
+                 fnmatch("@(mem@(cpy|move|set|cmp)|bcmp)", node->name, FNM_EXTMATCH) == 0)
+            obstacle = g_strdup_printf("'%s' is static, and generated code may call it by name", node->name);
         else if (is_second_name_of_memory(node))
             obstacle = g_strdup_printf("'%s' is used, and is an alias of a variable", node->name);
         else if (is_gpu)

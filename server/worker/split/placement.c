@@ -1,7 +1,6 @@
 #include "server/worker/split/placement.h"
 
 #include "passes/kernels.h"
-#include "server/worker/split/names.h"
 
 #include <llvm-c/Target.h>
 
@@ -24,7 +23,7 @@ static Role role_of_variable(const Placement *placement, const Node *node) {
     LLVMValueRef value = node->value;
     if (placement->is_gpu && LLVMGetPointerAddressSpace(LLVMTypeOf(value)) == GPU_SHARED_SPACE)
         return ROLE_COPIED; /* each kernel has its own */
-    if (placement->optimises && node_is_string(node))
+    if (node->is_copied_string)
         return ROLE_COPIED;
     bool is_fixed = placement->optimises && !LLVMIsExternallyInitialized(value) &&
                     !ext_global_is_interposable(value) && !node->is_bound && !node->is_in_order;
