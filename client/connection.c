@@ -24,6 +24,9 @@ struct Connection {
     bool can_fall_back, is_private;
 };
 
+/* A run of the client has one server, whatever its threads. */
+static const char *answering_server;
+
 static Problem *read_number(const char *variable, int64_t most, int64_t *number) {
     const char *text = g_getenv(variable);
     if (!text || !*text || g_ascii_string_to_signed(text, 10, 0, most, number, NULL))
@@ -160,7 +163,17 @@ static Problem *fetch(Connection *connection, const Call *call, Answer *answer) 
     /* A busy server names a time to come back; a proxy that has no node left does not. */
     if (connection->can_fall_back && (problem || (asks_for_retry(answer) && !answer->retry_after_s)))
         outage_note(server);
+    if (!problem)
+        g_atomic_pointer_set(&answering_server, g_intern_string(transport_server(connection->transport)));
     return problem;
+}
+
+char *connection_page_of_crash(const char *id) {
+    const char *server = g_atomic_pointer_get(&answering_server);
+    if (!server || g_str_has_prefix(server, "unix:"))
+        return NULL;
+    g_autofree char *escaped = g_uri_escape_string(id, NULL, false);
+    return g_strconcat(server, g_str_has_suffix(server, "/") ? "" : "/", "?crash=", escaped, NULL);
 }
 
 static json_t *parse_reply(const Blob *body) {

@@ -35,5 +35,8 @@ Problem *connection_get(Connection *connection, const char *path, json_t **reply
 /* A GET of a file, which the server may have to run jobs for. */
 Problem *connection_download(Connection *connection, const char *path, Blob **file) G_GNUC_WARN_UNUSED_RESULT;
 
+/* Where a browser shows that record of the server that has answered, for g_free. NULL for a unix socket. */
+char *connection_page_of_crash(const char *id);
+
 /* The server is unreachable, late or too busy, rather than the request wrong. */
 bool problem_is_no_answer(const Problem *problem);

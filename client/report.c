@@ -109,6 +109,10 @@ void report_crash_facts(FILE *stream, const json_t *crash) {
         if (value)
             terminal_print(stream, "  %-10s %s\n", facts[i], value);
     }
+    g_autofree char *page =
+        json_get_text(crash, "url") ? connection_page_of_crash(json_text_or_empty(crash, "id")) : NULL;
+    if (page)
+        terminal_print(stream, "  %-10s %s\n", "page", page);
     for (size_t i = 0; json_is_string(json_array_get(stack, i)); i++)
         terminal_print(stream, "  %-10s #%-2zu %s\n", i ? "" : "stack", i,
                        json_string_value(json_array_get(stack, i)));

@@ -49,6 +49,15 @@ static unsigned first_function_number(LLVMModuleRef module) {
     return count;
 }
 
+char *call_graph_name_of(LLVMValueRef function) {
+    if (*ir_name(function))
+        return g_strdup(ir_name(function));
+    unsigned number = first_function_number(LLVMGetGlobalParent(function));
+    while ((function = LLVMGetPreviousFunction(function)))
+        number += !*ir_name(function);
+    return g_strdup_printf("@%u", number);
+}
+
 static void add_nodes(CallGraph *graph, LLVMModuleRef module) {
     unsigned number = first_function_number(module);
     FOR_EACH_FUNCTION (function, module) {

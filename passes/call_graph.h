@@ -31,3 +31,6 @@ bool call_is_indirect(const CallGraph *graph, LLVMValueRef call);
 /* Adds `root` to the set `seen`, with every constant that can be had from it by way of functions' bodies,
  * initialisers and aliases. What is in the set already is not entered again. */
 void call_graph_add_mentioned(GHashTable *seen, LLVMValueRef root);
+
+/* For g_free. One without a name goes by its number, such as @0. */
+char *call_graph_name_of(LLVMValueRef function);

@@ -1,3 +1,4 @@
+#include "passes/call_graph.h"
 #include "passes/cfg.h"
 #include "passes/cfg_edit.h"
 #include "passes/registry.h"
@@ -127,7 +128,8 @@ static json_t *describe_function(LLVMValueRef function) {
 
     const Report report = {cfg, labels};
     json_t *entry = json_object();
-    json_object_set_new(entry, "function", json_text(ir_name(function)));
+    g_autofree char *name = call_graph_name_of(function);
+    json_object_set_new(entry, "function", json_text(name));
     json_object_set_new(entry, "blocks", describe_blocks(&report));
     json_object_set_new(entry, "reverse_post_order", label_list(&report, cfg->reverse_post_order));
     json_object_set_new(entry, "back_edges", describe_back_edges(&report));

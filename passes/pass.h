@@ -43,6 +43,9 @@ typedef struct {
      */
     char *(*print_function)(LLVMValueRef function);
 
+    /* For g_free. NULL if it is no C++ name. */
+    char *(*demangle)(const char *symbol);
+
     json_t *reports; /* the result's "reports" */
 } PassHost;
 

@@ -94,6 +94,9 @@ static void print_verdict(const Examination *examination, const char *diff) {
                               crash.id)
             : NULL;
     report_note(place, bundle);
+    g_autofree char *page = crash.url ? connection_page_of_crash(crash.id) : NULL;
+    g_autofree char *look = page ? g_strconcat("in a browser: ", page, NULL) : NULL;
+    report_note(place, look);
 }
 
 static Outcome check_item(Batch *batch, Connection *connection, size_t index, void *data) {

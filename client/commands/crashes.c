@@ -100,6 +100,8 @@ static void print_group(const json_t *group) {
     print_time("first", json_text_or_empty(group, "first_seen"));
     print_time("last", json_text_or_empty(group, "last_seen"));
     print_fact("latest id", json_text_or_empty(group, "latest_id"));
+    g_autofree char *page = connection_page_of_crash(json_text_or_empty(group, "latest_id"));
+    print_fact("page", page && json_get_text(group, "latest_id") ? page : "");
     print_fact("reduced id", json_text_or_empty(group, "reduced_id"));
 }
 

@@ -90,6 +90,8 @@ Problem *access_refusal(const Caller *caller, const char *what) {
     if (caller->has_token)
         return problem_new(403, "forbidden", "only an admin may %s, and the token '%s' is none", what,
                            caller->owner.name);
+    if (!caller->owner.limits->tokens)
+        return problem_new(401, "token_needed", "this public server has no tokens, and lets nobody %s", what);
     return with_token_hint(problem_new(401, "token_needed", "this server needs a token to %s", what));
 }
 

@@ -15,6 +15,7 @@ static json_t *limits_to_json(const Owner *owner) {
         {"workers", settings->workers},
         {"jobs_at_once", MIN(owner->jobs, settings->workers)},
         {"max_reductions", MIN(owner->jobs, settings->max_reductions)},
+        {"requests_per_minute", owner->is_public ? settings->public_requests_per_minute : 0},
         {"queue_size", settings->queue_size},
         {"max_body_bytes", settings->max_body_size},
         {"max_json_bytes", settings->max_json_size},
@@ -70,8 +71,9 @@ static void append_toolchains(Rope *info, Toolchains *toolchains) {
 static void send_info(Exchange *exchange) {
     const Caller *caller = exchange_caller(exchange);
     const Service *service = exchange_service(exchange);
-    g_autoptr(json_t) before = json_pack("{ss so}", "node", service->settings->node, "default_llvm",
-                                         json_text(toolchains_names(service->toolchains)[0]));
+    g_autoptr(json_t) before =
+        json_pack("{ss sb so}", "node", service->settings->node, "tokens", service->settings->tokens != NULL,
+                  "default_llvm", json_text(toolchains_names(service->toolchains)[0]));
     g_autoptr(json_t) after =
         json_pack("{so so}", "limits", limits_to_json(&caller->owner), "caller", caller_to_json(caller));
     Rope *info = rope_new(NULL);

@@ -2,6 +2,7 @@
 
 #include "passes/ir.h"
 #include "passes/registry.h"
+#include "server/worker/process/symbols.h"
 #include "server/worker/report/events.h"
 #include "server/worker/report/failure.h"
 #include "server/worker/trace/tracing.h"
@@ -40,7 +41,8 @@ static PassHost host = {.diagnose = diagnose,
                         .run_llvm_passes = run_llvm_passes,
                         .copy_debug_records = ext_debug_records_copy,
                         .map_debug_values = ext_debug_values_map,
-                        .print_function = print_function};
+                        .print_function = print_function,
+                        .demangle = symbols_demangle};
 
 static const void *instantiate(const void *pass, const char *parameters) {
     PassRun *run = g_new(PassRun, 1);

@@ -71,10 +71,6 @@ static void check_llvm_version(const char *file, ExtBytes content) {
             g_strdup_printf("was built for LLVM %d, not for LLVM %d", (int)other, LLVM_VERSION_MAJOR)));
 }
 
-static void append_piece(const char *piece, size_t size, void *text) {
-    g_string_append_len(text, piece, (gssize)size);
-}
-
 static bool is_of_llvm(const char *symbol) {
     return g_regex_match_simple("^(_Z[A-Z]*4llvm|LLVM)", symbol, G_REGEX_RAW, 0);
 }
@@ -86,9 +82,7 @@ static bool is_missing_from_llvm(const char *symbol) {
 
 static Problem *explain_symbol(const char *file, const char *mangled) {
     g_autofree char *symbol = g_strndup(mangled, strcspn(mangled, ","));
-    GString *name = g_string_new(NULL);
-    if (!ext_demangle(symbol, append_piece, name))
-        g_string_assign(name, symbol);
+    g_autofree char *demangled = symbols_demangle(symbol);
     const char *hint = strstr(symbol, "ABIBreakingChecks")
                            ? "it was built for an LLVM whose assertions differ; " REBUILD
                        : g_str_has_prefix(symbol, "_ZTIN4llvm")
@@ -96,11 +90,11 @@ static Problem *explain_symbol(const char *file, const char *mangled) {
                        : is_missing_from_llvm(symbol) ? "it is probably for another LLVM; " REBUILD
                        : is_of_llvm(symbol) ? "only a build with assertions has dump(); use print(errs())"
                                             : MISSING_SYMBOL_HINT;
-    return bad_plugin(
-        file, hint,
-        is_of_llvm(symbol)
-            ? g_strdup_printf("needs the symbol %s, which LLVM %d lacks", name->str, LLVM_VERSION_MAJOR)
-            : g_strdup_printf("needs the symbol %s, which nothing defines", name->str));
+    return bad_plugin(file, hint,
+                      is_of_llvm(symbol) ? g_strdup_printf("needs the symbol %s, which LLVM %d lacks",
+                                                           demangled ? demangled : symbol, LLVM_VERSION_MAJOR)
+                                         : g_strdup_printf("needs the symbol %s, which nothing defines",
+                                                           demangled ? demangled : symbol));
 }
 
 static Problem *explain_load_error(const char *file, const char *path, const char *error) {

@@ -222,3 +222,12 @@ void symbols_name_frames(const uintptr_t *addresses, size_t count, void (*visit)
         visit(name.text);
     }
 }
+
+static void append_to_string(const char *piece, size_t size, void *text) {
+    g_string_append_len(text, piece, (gssize)size);
+}
+
+char *symbols_demangle(const char *symbol) {
+    GString *name = g_string_new(NULL);
+    return g_string_free(name, !ext_demangle(symbol, append_to_string, name));
+}

@@ -28,3 +28,6 @@ char *symbols_build_id(void);
  * library reads "[libc.so.6] abort", and one in a plugin "[plugin libMine.so] run". Avoids the heap, for use
  * in a signal handler. */
 void symbols_name_frames(const uintptr_t *addresses, size_t count, void (*visit)(const char *name));
+
+/* For g_free, and so not for a signal handler. NULL if it is no C++ name. */
+char *symbols_demangle(const char *symbol);

@@ -12,7 +12,8 @@ from bench.service import serve
 ROOT = Path(__file__).resolve().parents[3]
 FOLDERS = ("client", "passes", "schema", "server", "support")
 CLANG = "/usr/bin/clang-22"  # by path, since PATH may hold ccache's links
-FLAGS = ["-std=c17", "-D_GNU_SOURCE", "-I.", "-isystem", "/usr/lib/llvm-22/include", "-O2", "-g"]
+FLAGS = ["-std=c17", "-D_GNU_SOURCE", '-DLIBCURL_SONAME="libcurl.so.4"', "-I.",
+         "-isystem", "/usr/lib/llvm-22/include", "-O2", "-g"]
 
 
 def time_builds(source: Path, flags: list[str], irmill: Path, environment: dict[str, str]) -> dict[str, float]:

@@ -23,8 +23,7 @@ def compile_client(folder: Path) -> list[str]:
 
     def compile_one(number: int) -> str:
         output = str(folder / f"{number}.o")
-        subprocess.run([CLANG, *FLAGS, *glib, '-DLIBCURL_SONAME="libcurl.so.4"', "-flto=thin", "-c", sources[number],
-                        "-o", output], cwd=ROOT, check=True)
+        subprocess.run([CLANG, *FLAGS, *glib, "-flto=thin", "-c", sources[number], "-o", output], cwd=ROOT, check=True)
         return output
 
     with ThreadPoolExecutor(CORES) as pool:
