@@ -34,14 +34,18 @@ try {
   await measure("Pipeline", () => tab("pipeline"));
   await measure("Walk through the steps", async () => {
     for (const key of ["ArrowDown", "PageDown", "PageDown", "End"]) {
-      await page.press(".listbox", key);
+      await page.press(".pipeline .listbox", key);
       await ui.settled();
     }
   });
   await measure("CFG", () => tab("cfg"));
   const sizes = [...readFileSync(file, "utf8").matchAll(/^define [^@]*@([\w.]+)[\s\S]*?^}/gm)];
   const [, largest] = sizes.sort((a, b) => b[0].length - a[0].length)[0];
-  await measure("CFG of the largest function", () => page.selectOption("[aria-label=Function]", largest));
+  await measure("CFG of the largest function", async () => {
+    await page.locator("[aria-label=Function]:visible").click();
+    await page.keyboard.insertText(`@${largest}`);
+    await page.locator(".picker:popover-open [role=option]").first().click();
+  });
   await measure("Compare", () => tab("compare"));
 } finally {
   await Promise.all([browser.close(), daemon.close()]);

@@ -1,8 +1,6 @@
 // Share links, and a server that restarts, is busy or wants a token.
 import assert from "node:assert/strict";
-import { createHash } from "node:crypto";
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { execFileSync } from "node:child_process";
 import { Playground, suite } from "./harness.mjs";
 
 const it = await suite();
@@ -74,8 +72,13 @@ it(
     await daemon.stop();
     await ui.write(ui.editor, constant(13));
     await ui.sees("#banner", "The server does not answer");
+    await page.waitForRequest("**/v1/compile");
+    await page.waitForRequest("**/v1/compile");
+    const backAt = Date.now();
     await daemon.start();
     await ui.sees(ui.view, "ret i32 13");
+    const [, amount, unit] = /Compiled in ([\d.]+) (m?s)/.exec(await page.locator("#status").textContent());
+    assert.ok(amount * (unit === "s" ? 1000 : 1) <= Date.now() - backAt + 50, "the outage is not counted");
     await page.locator("#banner").waitFor({ state: "hidden" });
   },
   /ERR_CONNECTION/,
@@ -97,20 +100,36 @@ it(
 );
 
 it(
+  "says when the server hangs, and sends a lost job again",
+  async ({ ui, page, daemon }) => {
+    daemon.process.kill("SIGSTOP");
+    try {
+      await ui.write(ui.editor, constant(15));
+      await ui.sees("#banner", "The server does not answer");
+    } finally {
+      daemon.process.kill("SIGCONT");
+    }
+    await ui.sees(ui.view, "ret i32 15");
+    assert.equal(await page.locator("#status b").textContent(), "Compiled");
+    await page.route("**/v1/compile", (route) => route.fulfill(refusal(503, "job_lost")), { times: 2 });
+    await ui.enter(constant(16));
+    await ui.sees(ui.view, "ret i32 16");
+    await page.locator("#banner").waitFor({ state: "hidden" });
+  },
+  /status of 503/,
+);
+
+it(
   "asks for a token, keeps it, and leaves it out of commands",
   async ({ ui, page, daemon }) => {
-    const tokens = join(daemon.folder, "tokens");
-    writeFileSync(tokens, `web compile 4 sha256:${createHash("sha256").update("sesame").digest("hex")}\n`);
-    await daemon.stop();
-    await daemon.start("--tokens", tokens);
+    await daemon.restart(...daemon.tokenFlags("sesame"));
     await page.reload();
     for (const [prompt, token] of [
       ["A token is needed", "barley"],
       ["did not accept", "sesame"],
     ]) {
       await ui.sees("dialog", prompt);
-      await page.getByLabel("Token", { exact: true }).fill(token);
-      await page.keyboard.press("Enter");
+      await ui.giveToken(token);
     }
     await ui.settled();
     await page.reload();
@@ -121,4 +140,57 @@ it(
     assert.doesNotMatch(command, /sesame/);
   },
   /status of 401/,
+);
+
+it(
+  "lets a visitor get over a wrong token, sign in and sign out",
+  async ({ ui, page, daemon }) => {
+    const limit = () => page.getByLabel("Time limit (ms)").getAttribute("placeholder");
+    await daemon.restart("--public", "--public-timeout-ms=9000", ...daemon.tokenFlags("sesame"));
+    await ui.visit(daemon.url);
+    await ui.pick("Examples", "A crash");
+    await ui.button("Sign in").click();
+    await ui.giveToken("barley");
+    await ui.sees("dialog", "did not accept");
+    await ui.button("Cancel").click();
+    await page.reload();
+    await ui.sees(".crash", "The compiler crashed");
+    assert.equal(await limit(), "9000");
+
+    await ui.button("Sign in").click();
+    await ui.giveToken("sesame");
+    await ui.button("Sign out web").waitFor();
+    await ui.settled();
+    assert.equal(await limit(), "60000");
+    assert.match(execFileSync("tar", ["-tzf", await ui.download("Download bundle")]).toString(), /reproduce\.sh/);
+    await ui.button("Sign out web").click();
+    await ui.button("Sign in").waitFor();
+  },
+  /status of 401/,
+);
+
+it(
+  "names each limit of a public server, and what can be done",
+  async ({ ui, page, daemon }) => {
+    const flags = ["--public", "--public-body-size=4096", "--public-reductions=0"];
+    await daemon.restart(...flags, "--public-timeout-ms=1");
+    await ui.visit(daemon.url);
+    await ui.choose("Output", "Assembly");
+    await ui.sees(".crash", /the limit of 1.0 ms for visitors. For more, run irmill on a machine of your own/);
+    await ui.button("Reduce").click();
+    await ui.sees(".card", "has no tokens, and lets nobody reduce");
+    assert.equal(await page.locator("dialog, #caller button").count(), 0);
+    await ui.enter(`${"; padding\n".repeat(500)}; end`);
+    await ui.sees(".view-problem", /larger than the limit of 4.0 KiB for visitors. For more, run irmill on a/);
+    await ui.upload("#inputs", "big.ll", ";".repeat(5000));
+    await ui.sees("dialog", /big.ll is larger than the limit of 3.0 KiB for visitors. For more/);
+    await ui.button("Close").click();
+
+    await ui.enter(constant(17));
+    await daemon.restart(...flags, "--public-requests-per-minute=2", ...daemon.tokenFlags("sesame"));
+    await ui.visit(daemon.url);
+    await ui.write(ui.editor, constant(18));
+    await ui.sees("#banner", /the limit of 2 requests a minute for visitors.*Sign in/);
+  },
+  /status of (401|413|429)/,
 );

@@ -1,56 +1,32 @@
-// All of the page's HTTP: routing, tokens, and waiting for a server that is away or busy.
+// The server's routes, and what it says of itself.
 import { fromBase64 } from "./files";
-import type { CompileRequest, Info, Link, Module, Problem, Reduction, Result, TraceStep } from "./schema";
+import { Http, type Listener } from "./http";
+import { explain } from "./messages";
+import type {
+  CompileRequest,
+  CrashGroup,
+  CrashRecord,
+  Info,
+  Link,
+  Module,
+  Reduction,
+  Result,
+  TraceStep,
+} from "./schema";
 
-const TOKEN_KEY = "irmill.token";
-const FIRST_WAIT_MS = 500;
-const LONGEST_WAIT_MS = 8000;
-const BUSY_CODES = ["queue_full", "overloaded"];
+export type Action = "compile" | "run" | "check";
 
-/** A request that gave no result. */
-export class Refusal extends Error {
-  constructor(
-    readonly problem: Problem,
-    readonly status = 0,
-    readonly retryAfterMs = 0,
-  ) {
-    super(problem.hint ? `${problem.message} (${problem.hint})` : problem.message);
-  }
-}
-
-export type Trouble = "away" | "busy";
-
-export interface Listener {
-  /** Called when a request starts to wait, and with nothing when none waits any more. */
-  onTrouble(trouble?: Trouble): void;
-  /** Resolves to nothing if the user declines. */
-  askForToken(reason: string): Promise<string | undefined>;
-}
-
-interface Call {
-  method?: string;
-  body?: object;
-  route?: string;
-  signal?: AbortSignal;
-  keepalive?: boolean;
-}
-
-export function pause(ms: number, signal: AbortSignal): Promise<void> {
-  return new Promise((resolve, reject) => {
-    signal.throwIfAborted();
-    const abort = (): void => reject(signal.reason);
-    signal.addEventListener("abort", abort, { once: true });
-    setTimeout(() => {
-      signal.removeEventListener("abort", abort);
-      resolve();
-    }, ms);
-  });
+function nodePath(node: string): string {
+  return node && `/nodes/${encodeURIComponent(node)}`;
 }
 
 /** An id starts with the name of the node that holds it, which a proxy finds in the path. */
+function nodePathOf(id: string): string {
+  return nodePath(id.slice(0, Math.max(id.lastIndexOf("."), 0)));
+}
+
 function pathOf(collection: string, id: string): string {
-  const node = id.slice(0, Math.max(id.lastIndexOf("."), 0));
-  return `${node && `/nodes/${encodeURIComponent(node)}`}/v1/${collection}/${encodeURIComponent(id)}`;
+  return `${nodePathOf(id)}/v1/${collection}/${encodeURIComponent(id)}`;
 }
 
 /** Browsers offer SHA-256 only to HTTPS and loopback. Without it a proxy picks any node. */
@@ -61,122 +37,77 @@ async function routeOf(module: Module): Promise<string | undefined> {
   return Array.from(digest, (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
 
-async function refusalOf(response: Response): Promise<Refusal> {
-  const body: { error?: Problem } | null = await response.json().catch(() => null);
-  const code = response.status >= 502 && response.status <= 504 ? "no_answer" : "unexpected_reply";
-  const problem = body?.error ?? { code, message: `the server answered with status ${response.status}` };
-  return new Refusal(problem, response.status, 1000 * (Number(response.headers.get("Retry-After")) || 0));
-}
-
-function troubleOf(error: unknown): Trouble | undefined {
-  if (!(error instanceof Refusal)) return undefined;
-  if (error.status === 429 || BUSY_CODES.includes(error.problem.code)) return "busy";
-  return ["no_answer", "shutting_down"].includes(error.problem.code) ? "away" : undefined;
-}
-
 export class Api {
-  private waiting = 0;
-  private tokenPrompt?: Promise<string | undefined>;
+  readonly http: Http;
+  private known?: Info;
 
-  constructor(private readonly listener: Listener) {}
-
-  get token(): string | null {
-    return sessionStorage.getItem(TOKEN_KEY);
+  constructor(listener: Omit<Listener, "explain">) {
+    this.http = new Http({ ...listener, explain: (problem): string => explain(problem, this.known) });
   }
 
-  info(signal: AbortSignal): Promise<Info> {
-    return this.patiently("/v1/info", { signal });
+  /** Its limits are the caller's, so it is fetched again when the token changes. */
+  get info(): Info {
+    if (!this.known) throw new Error("the server has not described itself");
+    return this.known;
   }
 
-  async compile(request: CompileRequest, signal: AbortSignal): Promise<Result> {
-    return this.patiently("/v1/compile", { method: "POST", body: request, route: await routeOf(request), signal });
+  get knownInfo(): Info | undefined {
+    return this.known;
+  }
+
+  async fetchInfo(signal: AbortSignal): Promise<void> {
+    this.known = await this.http.patiently("/v1/info", { signal });
+  }
+
+  async compile(request: CompileRequest, signal: AbortSignal, action: Action = "compile"): Promise<Result> {
+    const clock: { sentAt?: number } = {};
+    const call = { method: "POST", body: request, route: await routeOf(request), signal, clock };
+    const result = await this.http.patiently<Result>(`/v1/${action}`, call);
+    return { ...result, elapsed_ms: clock.sentAt && performance.now() - clock.sentAt };
   }
 
   traceStep(result: Result, step: number, signal: AbortSignal): Promise<TraceStep> {
-    return this.patiently(`${result.url}/trace/${step}`, { signal });
+    return this.http.patiently(`${result.url}/trace/${step}`, { signal });
   }
 
   createLink(link: Link): Promise<{ id: string }> {
-    return this.json("/v1/links", { method: "POST", body: link });
+    return this.http.json("/v1/links", { method: "POST", body: link });
   }
 
   link(id: string, signal: AbortSignal): Promise<Link> {
-    return this.patiently(pathOf("links", id), { signal });
+    return this.http.patiently(pathOf("links", id), { signal });
   }
 
-  async bundle(crashId: string): Promise<Blob> {
-    return (await this.send(`${pathOf("crashes", crashId)}/bundle`, {})).blob();
+  nodes(): Promise<{ nodes: { name: string; state: string }[] }> {
+    return this.http.json("/v1/nodes", {});
   }
 
-  async startReduction(request: CompileRequest): Promise<Reduction> {
-    return this.json("/v1/reductions", { method: "POST", body: request, route: await routeOf(request) });
+  crashGroups(node: string, after: string): Promise<{ groups: CrashGroup[]; next?: string }> {
+    const query = new URLSearchParams({ limit: "1000", include: "miscompiles", after });
+    return this.http.json(`${nodePath(node)}/v1/crashes?${query}`, {});
   }
 
-  reduction(url: string, signal: AbortSignal): Promise<Reduction> {
-    return this.patiently(url, { signal });
+  crash(id: string, signal: AbortSignal): Promise<CrashRecord> {
+    return this.http.patiently(pathOf("crashes", id), { signal });
   }
 
-  /** It is sent even while the page closes. */
-  cancelReduction(url: string): Promise<Reduction> {
-    return this.json(url, { method: "DELETE", keepalive: true });
+  /** `part` is `input`, `bundle` or `files/SHA256`. */
+  async crashFile(id: string, part: string): Promise<Blob> {
+    return (await this.http.send(`${pathOf("crashes", id)}/${part}`, {})).blob();
   }
 
-  /** Sends the call again, ever less often, until the server takes it or the call is dropped. */
-  private async patiently<T>(path: string, call: Call & { signal: AbortSignal }): Promise<T> {
-    let waited = false;
-    try {
-      for (let wait = FIRST_WAIT_MS; ; wait = Math.min(2 * wait, LONGEST_WAIT_MS)) {
-        try {
-          return await this.json<T>(path, call);
-        } catch (error) {
-          const trouble = troubleOf(error);
-          if (!trouble) throw error;
-          if (!waited) this.waiting++;
-          waited = true;
-          this.listener.onTrouble(trouble);
-          await pause(Math.max(wait, (error as Refusal).retryAfterMs), call.signal);
-        }
-      }
-    } finally {
-      if (waited && --this.waiting === 0) this.listener.onTrouble();
-    }
+  async startReduction(source: CompileRequest | { crash: string }): Promise<Reduction> {
+    const call = { method: "POST", body: source };
+    if ("crash" in source) return this.http.json(`${nodePathOf(source.crash)}/v1/reductions`, call);
+    return this.http.json("/v1/reductions", { ...call, route: await routeOf(source) });
   }
 
-  private async json<T>(path: string, call: Call): Promise<T> {
-    const response = await this.send(path, call);
-    return response.json().catch(() => this.lost(call));
+  reduction(url: string, signal: AbortSignal, method: "GET" | "DELETE"): Promise<Reduction> {
+    return this.http.patiently(url, { method, signal });
   }
 
-  private async send(path: string, call: Call): Promise<Response> {
-    const { body, route, ...options } = call;
-    for (;;) {
-      const token = this.token;
-      const headers = new Headers();
-      if (body) headers.set("Content-Type", "application/json");
-      if (route) headers.set("Irmill-Route", route);
-      if (token) headers.set("Authorization", `Bearer ${token}`);
-      const response = await fetch(path, { ...options, headers, body: JSON.stringify(body) }).catch(() =>
-        this.lost(call),
-      );
-      // 422 is a result too, of a job that failed.
-      if (response.ok || (response.status === 422 && path === "/v1/compile")) return response;
-      const refusal = await refusalOf(response);
-      if (response.status !== 401 || !(await this.replaceToken(token, refusal.problem.message))) throw refusal;
-    }
-  }
-
-  private lost(call: Call): never {
-    call.signal?.throwIfAborted();
-    throw new Refusal({ code: "no_answer", message: "the server does not answer" });
-  }
-
-  /** Requests that are refused together share one question. */
-  private async replaceToken(rejected: string | null, reason: string): Promise<boolean> {
-    if (this.token !== rejected) return true;
-    this.tokenPrompt ??= this.listener.askForToken(rejected ? "the server did not accept that token" : reason);
-    const token = await this.tokenPrompt;
-    this.tokenPrompt = undefined;
-    if (token) sessionStorage.setItem(TOKEN_KEY, token);
-    return Boolean(token);
+  /** It is sent even while the page closes. If it is lost, the reduction's budget ends that. */
+  abandonReduction(url: string): void {
+    this.http.send(url, { method: "DELETE", keepalive: true }).catch(() => undefined);
   }
 }

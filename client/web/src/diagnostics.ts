@@ -1,9 +1,10 @@
 // The list under the editor. It grows as it is scrolled, since a module can have thousands of remarks.
-import { byId, el, fill } from "./dom";
+import { byId, type Child, el, fill } from "./dom";
 import { isInModule } from "./editor";
 import { count, formatNumber } from "./format";
+import { inPageTerms } from "./messages";
 import type { Diagnostic } from "./schema";
-import { type Choice, select, setChoices } from "./widgets/controls";
+import { arrowKeys, type Choice, select, setChoices } from "./widgets/controls";
 
 const BATCH = 50;
 const SEVERITIES = ["error", "warning", "note", "remark"];
@@ -11,7 +12,9 @@ const SEVERITIES = ["error", "warning", "note", "remark"];
 function placeOf(diagnostic: Diagnostic): string {
   const { file, line, column, pass } = diagnostic;
   const position = line && [isInModule(diagnostic) ? "" : file, line, column].filter(Boolean).join(":");
-  return [position, diagnostic.function && `@${diagnostic.function}`, pass].filter(Boolean).join(" · ");
+  return [position, diagnostic.function && `@${diagnostic.function.replace(/^@/, "")}`, pass]
+    .filter(Boolean)
+    .join(" · ");
 }
 
 function tally(names: string[]): Map<string, number> {
@@ -22,6 +25,7 @@ function tally(names: string[]): Map<string, number> {
 
 export class DiagnosticList {
   private readonly summary = el("span", "grow muted");
+  private readonly remedies = el("div", "actions");
   private readonly filter: HTMLSelectElement;
   private readonly list = el("ul", "diagnostic-list");
   private rest: Diagnostic[] = [];
@@ -39,7 +43,20 @@ export class DiagnosticList {
     this.list.onscroll = (): void => {
       if (this.list.scrollTop + 3 * this.list.clientHeight > this.list.scrollHeight) this.extend();
     };
-    fill(byId("diagnostics"), el("div", "bar", el("b", {}, "Diagnostics"), this.summary, this.filter), this.list);
+    // The list is one stop for Tab, and the arrows move within it.
+    arrowKeys(this.list, ["ArrowUp", "ArrowDown"], false);
+    this.list.addEventListener("focusin", ({ target }) => this.setTabStop(target));
+    const bar = el("div", "bar", el("b", {}, "Diagnostics"), this.summary, this.remedies, this.filter);
+    fill(byId("diagnostics"), bar, this.list);
+  }
+
+  /** Buttons that would mend the errors. */
+  offer(...remedies: Child[]): void {
+    fill(this.remedies, ...remedies);
+  }
+
+  private setTabStop(stop: EventTarget | null): void {
+    for (const each of this.list.querySelectorAll("button")) each.tabIndex = each === stop ? 0 : -1;
   }
 
   show(diagnostics: Diagnostic[], remarkPass: string): void {
@@ -58,6 +75,7 @@ export class DiagnosticList {
     this.rest = [...diagnostics.filter(({ severity }) => severity !== "remark"), ...remarks];
     fill(this.list);
     this.extend();
+    this.setTabStop(this.list.querySelector("button"));
   }
 
   private extend(): void {
@@ -70,12 +88,16 @@ export class DiagnosticList {
       "span",
       "message",
       message,
-      hint && el("small", {}, hint),
+      hint && el("small", {}, inPageTerms(hint)),
       el("small", "place", placeOf(diagnostic)),
     );
     const label = el("span", `severity ${severity} ${remark_kind ?? ""}`, remark_kind ?? severity);
     const onclick = (): void => this.onPick(diagnostic);
     const leads = isInModule(diagnostic) || diagnostic.function;
-    return el("li", {}, leads ? el("button", { type: "button", onclick }, label, text) : el("div", {}, label, text));
+    return el(
+      "li",
+      {},
+      leads ? el("button", { type: "button", tabIndex: -1, onclick }, label, text) : el("div", {}, label, text),
+    );
   }
 }

@@ -1,11 +1,19 @@
 // The editor, which holds the module's text and underlines what is wrong with it.
-import { defaultKeymap, history, historyKeymap, isolateHistory } from "@codemirror/commands";
+import { defaultKeymap, history, redo, undo } from "@codemirror/commands";
 import { bracketMatching } from "@codemirror/language";
 import { setDiagnostics, type Diagnostic as Underline } from "@codemirror/lint";
 import { highlightSelectionMatches } from "@codemirror/search";
-import { type Text, Transaction } from "@codemirror/state";
-import { EditorView, highlightActiveLine, highlightActiveLineGutter, keymap, placeholder } from "@codemirror/view";
-import { llvmIr } from "./languages";
+import { EditorState, type Extension, type Text } from "@codemirror/state";
+import {
+  type Command,
+  EditorView,
+  highlightActiveLine,
+  highlightActiveLineGutter,
+  keymap,
+  placeholder,
+  type ViewUpdate,
+} from "@codemirror/view";
+import { definitionIn, llvmIr } from "./languages";
 import type { Diagnostic } from "./schema";
 import { codeExtensions } from "./widgets/code";
 
@@ -15,8 +23,8 @@ interface Range {
 }
 
 /** Later stages give positions in the source that the debug info names, or in inline assembly. */
-export function isInModule({ stage, line, elsewhere }: Diagnostic): boolean {
-  return Boolean(line) && !elsewhere && (stage === "parse" || stage === "verify");
+export function isInModule({ stage, line, elsewhere, located }: Diagnostic): boolean {
+  return Boolean(line) && !elsewhere && (located || stage === "parse" || stage === "verify");
 }
 
 function rangeOf(doc: Text, { line: number = 1, column }: Diagnostic): Range {
@@ -29,51 +37,77 @@ function rangeOf(doc: Text, { line: number = 1, column }: Diagnostic): Range {
 }
 
 function definitionOf(doc: Text, name: string): Range | undefined {
-  let from = 0;
-  for (const line of doc.iterLines()) {
-    const defines = /^\s*define\b/.test(line) && (line.includes(`@${name}(`) || line.includes(`@"${name}"(`));
-    if (defines) return { from, to: from + line.length };
-    from += line.length + 1;
-  }
-  return undefined;
+  const from = definitionIn(doc.toString(), name);
+  return from < 0 ? undefined : doc.lineAt(from);
+}
+
+/** Less than this is a slip of the keys, and no module. */
+const SHORTEST_MODULE = 20;
+
+export interface EditorListener {
+  /** `replaced` is the former text, if the edit has left nothing of it. */
+  onEdit(replaced?: string): void;
+  /** Undo has nothing left to take back, or redo nothing to repeat. */
+  onEndOfHistory(direction: "back" | "forth"): void;
+}
+
+function replacedText({ changes, startState, transactions }: ViewUpdate): string | undefined {
+  const { length } = startState.doc;
+  let kept = 0;
+  changes.iterGaps((_, __, size) => {
+    kept += size;
+  });
+  const isHistory = transactions.some((each) => each.isUserEvent("undo") || each.isUserEvent("redo"));
+  return kept === 0 && length >= SHORTEST_MODULE && !isHistory ? startState.doc.toString() : undefined;
 }
 
 export class Editor {
   private readonly view: EditorView;
+  private readonly extensions: Extension;
 
-  constructor(parent: HTMLElement, onEdit: () => void) {
-    const extensions = [
+  constructor(parent: HTMLElement, listener: EditorListener) {
+    const step =
+      (command: Command, direction: "back" | "forth") =>
+      (view: EditorView): boolean => {
+        if (!command(view)) listener.onEndOfHistory(direction);
+        return true;
+      };
+    this.extensions = [
       codeExtensions("LLVM IR", llvmIr),
       history(),
       bracketMatching(),
       highlightActiveLine(),
       highlightActiveLineGutter(),
       highlightSelectionMatches(),
-      placeholder("Type LLVM IR, or drop a .ll or .bc file here"),
+      placeholder("Type LLVM IR, or drop a .ll, .bc or .mir file here"),
       // Tab is left alone, so that it moves the focus.
-      keymap.of([...defaultKeymap, ...historyKeymap]),
+      keymap.of([
+        { key: "Mod-z", run: step(undo, "back"), shift: step(redo, "forth") },
+        { key: "Mod-y", run: step(redo, "forth") },
+        ...defaultKeymap,
+      ]),
       // A dropped file replaces the module, which is for the page to do.
       EditorView.domEventHandlers({ drop: (event) => Boolean(event.dataTransfer?.files.length) }),
-      EditorView.updateListener.of(({ docChanged, transactions }) => {
-        if (docChanged && !transactions[0]?.annotation(Transaction.remote)) onEdit();
+      EditorView.updateListener.of((update) => {
+        if (update.docChanged) listener.onEdit(replacedText(update));
       }),
     ];
-    this.view = new EditorView({ parent, extensions });
+    this.view = new EditorView({ parent, extensions: this.extensions });
   }
 
   get text(): string {
     return this.view.state.doc.toString();
   }
 
-  /** Undo brings back what was there, if anything. */
-  replace(text: string): void {
-    const { length } = this.view.state.doc;
-    this.view.dispatch({
-      changes: { from: 0, to: length, insert: text },
-      selection: { anchor: 0 },
-      scrollIntoView: true,
-      annotations: [Transaction.remote.of(true), Transaction.addToHistory.of(length > 0), isolateHistory.of("full")],
-    });
+  /** The text with its own history of edits. */
+  get state(): EditorState {
+    return this.view.state;
+  }
+
+  show(content: string | EditorState): void {
+    const isText = typeof content === "string";
+    this.view.setState(isText ? EditorState.create({ doc: content, extensions: this.extensions }) : content);
+    this.view.dispatch({ scrollIntoView: true });
   }
 
   underline(diagnostics: Diagnostic[]): void {

@@ -1,6 +1,7 @@
 // The examples menu. Each is what a share link would hold.
 
 import saxpy from "../../../examples/saxpy.nvptx.ll";
+import wrongCode from "../../../examples/wrong-code.ll";
 import allocas from "../examples/allocas.ll";
 import blockSum from "../examples/block-sum.ll";
 import cloning from "../examples/cloning.ll";
@@ -9,6 +10,7 @@ import crash from "../examples/crash.ll";
 import hooks from "../examples/hooks.ll";
 import kernels from "../examples/kernels.ll";
 import loops from "../examples/loops.ll";
+import overflow from "../examples/overflow.ll";
 import sum from "../examples/sum.ll";
 import tangle from "../examples/tangle.ll";
 import vectorize from "../examples/vectorize.ll";
@@ -46,6 +48,20 @@ export const EXAMPLES: Example[] = [
       "Why one loop is vectorised and another not",
       { ir: vectorize, name: "vectorize.ll", passes: O2, cpu: "x86-64-v3", remarks: "loop-vectorize|loop-unroll" },
     ],
+    [
+      "Machine IR",
+      "The loop after instruction selection",
+      { ...FIRST_EXAMPLE, emit: "asm", llvm_args: ["-stop-after=finalize-isel"] },
+    ],
+  ]),
+  ...group("Going wrong", [
+    [
+      "A miscompile",
+      "A real bug of LLVM 22's vectoriser",
+      { ir: wrongCode, name: "wrong-code.ll", passes: O2 },
+      { tab: "check" },
+    ],
+    ["Undefined behaviour", "A loop that runs one too far", { ir: overflow, name: "overflow.ll" }, { tab: "run" }],
     [
       "A crash",
       "To reduce, and to take home as a bundle",

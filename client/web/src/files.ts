@@ -1,10 +1,11 @@
 // Modules as files: reading those that the user opens, and saving outputs.
 import { el } from "./dom";
-import { formatBytes } from "./format";
-import type { Emit, Module } from "./schema";
+import { tooLarge } from "./messages";
+import type { Emit, Info, Module } from "./schema";
 
 const BITCODE_MAGICS = ["66,67,192,222", "222,192,23,11"];
-const EXTENSIONS: Record<Emit, string> = {
+const EXTENSIONS: Record<Emit | "mir", string> = {
+  mir: "out.mir",
   ir: "out.ll",
   bitcode: "out.bc",
   asm: "s",
@@ -22,7 +23,7 @@ export function fromBase64(text: string): Uint8Array<ArrayBuffer> {
   return bytes;
 }
 
-function toBase64(blob: Blob): Promise<string> {
+export function toBase64(blob: Blob): Promise<string> {
   return new Promise((resolve, reject) => {
     const reader = new FileReader();
     reader.onload = (): void => resolve(String(reader.result).replace(/^.*,/, ""));
@@ -31,24 +32,47 @@ function toBase64(blob: Blob): Promise<string> {
   });
 }
 
-/** Goes by the content, since a file's name may be anything. */
-export async function readModule(file: File, maxJsonBytes: number): Promise<Module> {
-  const limit = (maxJsonBytes / 4) * 3; // what fits as base64
-  if (file.size > limit) {
-    throw new Error(`${file.name} has more than ${formatBytes(limit)}; compile it with the irmill command`);
-  }
-  const bytes = new Uint8Array(await file.arrayBuffer());
-  if (BITCODE_MAGICS.includes(bytes.subarray(0, 4).join())) return { bitcode: await toBase64(file) };
-  const encoding = { "255,254": "utf-16le", "254,255": "utf-16be" }[bytes.subarray(0, 2).join()] ?? "utf-8";
+export function isBitcode(start: Uint8Array): boolean {
+  return BITCODE_MAGICS.includes(start.subarray(0, 4).join());
+}
+
+function decode(bytes: Uint8Array, encoding = "utf-8"): string | undefined {
   try {
-    return { ir: new TextDecoder(encoding, { fatal: true }).decode(bytes) };
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
   } catch {
-    throw new Error(`${file.name} is neither bitcode nor text in UTF-8`);
+    return undefined;
   }
 }
 
-export function outputName(moduleName: string | undefined, kind: Emit): string {
-  const stem = moduleName?.replace(/^.*\//, "").replace(/\.(ll|bc)$/, "");
+/** To LLVM a module is bytes. Those in quotes become escapes, which mean the same, and a comment's do not matter. */
+function decodeBytewise(binary: string): string | undefined {
+  let isText = !binary.includes("\0");
+  const text = binary.replace(/^\xef\xbb\xbf/, "").replace(/"[^"]*"|;.*|[\x80-\xff]/g, (token) => {
+    if (token.startsWith(";")) return decode(Uint8Array.from(token, (byte) => byte.charCodeAt(0))) ?? token;
+    isText &&= token.startsWith('"');
+    return token.replace(/[\x80-\xff]/g, (byte) => `\\${byte.charCodeAt(0).toString(16).toUpperCase()}`);
+  });
+  return isText ? text : undefined;
+}
+
+export function requireRoomFor(file: File, info: Info): void {
+  const limit = (info.limits.max_json_bytes / 4) * 3; // what fits as base64
+  if (file.size > limit) throw new Error(tooLarge(file.name, limit, info));
+}
+
+/** Goes by the content, since a file's name may be anything. */
+export async function readModule(file: File, info: Info): Promise<Module> {
+  requireRoomFor(file, info);
+  const bytes = new Uint8Array(await file.arrayBuffer());
+  if (isBitcode(bytes)) return { bitcode: await toBase64(file) };
+  const encoding = { "255,254": "utf-16le", "254,255": "utf-16be" }[bytes.subarray(0, 2).join()];
+  const ir = decode(bytes, encoding) ?? decodeBytewise(atob(await toBase64(file)));
+  if (ir === undefined) throw new Error(`${file.name} is neither bitcode nor text.`);
+  return { ir };
+}
+
+export function outputName(moduleName: string | undefined, kind: Emit | "mir"): string {
+  const stem = moduleName?.replace(/^.*\//, "").replace(/\.(ll|bc|mir)$/, "");
   return `${stem || "module"}.${EXTENSIONS[kind]}`;
 }
 

@@ -20,6 +20,22 @@ export function formatTime(ms: number): string {
   return ms >= 1 ? `${ms.toFixed(ms >= 10 ? 0 : 1)} ms` : `${Math.round(ms * 1000)} µs`;
 }
 
+/** A message may start with a name, such as llvm-reduce, whose case matters. So only known words get a capital. */
+export function sentence(text: string): string {
+  const plain =
+    /^(?:an?|add|as|choose|compile|each|every|for|give|if|in|its?|leave|line|name|no|nothing|one|only|put|set|that|the|there|this|too?|try|unknown|use|with|without|you) /;
+  const start = plain.test(text) ? text.charAt(0).toUpperCase() + text.slice(1) : text;
+  return /[.?!]$/.test(start) ? start : `${start}.`;
+}
+
+export function formatDate(time: string | number): string {
+  return new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
+}
+
+export function escapeRegExp(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 }

@@ -3,6 +3,7 @@
 import { type Language, StreamLanguage, type StringStream } from "@codemirror/language";
 import { classHighlighter, highlightCode } from "@lezer/highlight";
 import { el } from "./dom";
+import { escapeRegExp } from "./format";
 
 type Rule = [pattern: RegExp, token: string | null];
 
@@ -68,7 +69,7 @@ export const llvmIr = define("llvm", IR_RULES, ";");
 export const assembly = define("assembly", ASSEMBLY_RULES, "//");
 
 export function languageOf(kind: string): Language {
-  return kind === "ir" ? llvmIr : assembly;
+  return kind === "ir" || kind === "mir" ? llvmIr : assembly;
 }
 
 /** For IR that is shown outside an editor. */
@@ -82,4 +83,16 @@ export function highlightIr(text: string): DocumentFragment {
     () => nodes.append("\n"),
   );
   return nodes;
+}
+
+/** MIR starts as a YAML document. */
+export function isMir(text: string): boolean {
+  return /^\s*(?:#.*\n\s*)*---/.test(text.slice(0, 4096));
+}
+
+/** The offset of the line that begins a function in IR, MIR, PTX or assembly, or -1. An unnamed one is `@0`. */
+export function definitionIn(text: string, name: string): number {
+  const word = escapeRegExp(name.replace(/^@/, ""));
+  const starts = [`[ \\t]*define [^@\\n]*@"?${word}"?\\(`, `"?_?${word}"?:`, `.*\\.(?:entry|func) .*\\b${word}\\(`];
+  return name ? text.search(new RegExp(`^(?:${starts.join("|")})`, "m")) : -1;
 }

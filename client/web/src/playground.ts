@@ -1,119 +1,117 @@
 // Ties the page together: every edit leads to one compile, whose result goes to the list, the status and the open view.
-import { type Api, pause, Refusal } from "./api";
+import type { Api } from "./api";
+import { Attachments } from "./attachments";
+import { Desk } from "./desk";
 import { DiagnosticList } from "./diagnostics";
-import { byId, el, fill, Latest } from "./dom";
-import { Editor } from "./editor";
-import { formatTime, messageOf } from "./format";
-import { Options, toolchainOf } from "./options";
-import { FAILURES, Run, tripleOf } from "./run";
-import type { CompileRequest, Diagnostic, Fields, Info, Link, Result } from "./schema";
+import { byId, type Child, fill, Latest } from "./dom";
+import {
+  cleanFields,
+  isOpaquePointers,
+  LLVM_WITH_TYPED_POINTERS,
+  OPAQUE_POINTERS,
+  usesOpaquePointers,
+  withOpaquePointers,
+} from "./fields";
+import { messageOf } from "./format";
+import { pause } from "./http";
+import { Options } from "./options";
+import { Run, type Subject, tripleOf } from "./run";
+import type { Diagnostic, Fields, Link, Result } from "./schema";
+import { showResultStatus, showStatus } from "./status";
 import { Tabs } from "./views/tabs";
 import type { Host } from "./views/view";
-import { cleanFields, linkOf, saveDraft, type ViewState, type Workspace, workspaceOf } from "./workspace";
+import { button } from "./widgets/controls";
+import type { ViewState } from "./workspace";
 
 const TYPING_PAUSE_MS = 200;
-const SAVING_PAUSE_MS = 1000;
-
-function showStatus(kind: string, text: string, ...details: string[]): void {
-  const element = byId("status");
-  element.className = kind;
-  fill(element, el("b", {}, text), ...details.map((detail) => el("span", {}, detail)));
-}
-
-function showResultStatus({ status, cached, llvm_version, timings_ms }: Result, elapsedMs: number): void {
-  const text = `${FAILURES[status] ?? "Compiled"} ${status === "ok" ? "in" : "·"} ${formatTime(elapsedMs)}`;
-  showStatus(status === "ok" ? "ok" : "bad", text, cached ? "cache hit" : "cache miss", `LLVM ${llvm_version}`);
-  byId("status").title = Object.entries(timings_ms)
-    .map(([stage, ms]) => `${stage}: ${formatTime(ms)}`)
-    .join("\n");
-}
 
 export class Playground implements Host {
-  private current = workspaceOf({});
-  private readonly editor = new Editor(byId("editor"), () => this.onEdit());
+  readonly desk = new Desk({
+    onEdit: (): void => void this.compile(TYPING_PAUSE_MS),
+    onOpen: (): void => this.onOpen(),
+  });
   private readonly diagnostics: DiagnosticList;
   private readonly options: Options;
+  private readonly attachments: Attachments;
   private readonly tabs: Tabs;
   private readonly latest = new Latest();
   private run?: Run | Error;
-  private unsaved = false;
-  private savingTimer = 0;
+  private ofCompile: Diagnostic[] = [];
+  private hasFindings = false;
 
-  constructor(
-    readonly api: Api,
-    readonly info: Info,
-  ) {
+  constructor(readonly api: Api) {
     this.diagnostics = new DiagnosticList(
-      (diagnostic) => this.editor.reveal(diagnostic),
+      (diagnostic) => this.reveal(diagnostic),
       (pass) => this.change({ remark_pass: pass }),
     );
-    this.options = new Options(info, (changes) => this.onOptions(changes));
+    this.options = new Options(api, (changes) => this.onOptions(changes));
+    this.attachments = new Attachments(this);
     this.tabs = new Tabs(this);
-    addEventListener("pagehide", () => this.save());
-    addEventListener("beforeunload", (event) => {
-      if (!this.save()) event.preventDefault();
-    });
-  }
-
-  /** Bitcode is sent as it came until its text is edited. */
-  get workspace(): Workspace {
-    return { ...this.current, module: this.current.module.bitcode ? this.current.module : { ir: this.editor.text } };
+    const again = button("Compile again", () => this.compileAgain(), "quiet");
+    again.title = "Run the job again, even if its result is cached";
+    fill(byId("again"), again);
   }
 
   state(): ViewState {
-    return this.current.view;
+    return this.desk.current.view;
   }
 
   change(changes: Partial<ViewState>): void {
-    Object.assign(this.current.view, changes);
-    // Looking around in a shared link does not replace the visitor's own draft.
-    if (!location.search) this.touch();
-    void this.tabs.show(this.run);
+    Object.assign(this.state(), changes);
+    this.desk.noteLook();
+    void this.showView();
   }
 
   open(link: Link): void {
-    this.restore(link);
-    this.touch();
+    void this.desk.open(link);
   }
 
-  /** As `open`, for what is already stored somewhere. */
-  restore(link: Link): void {
-    this.current = workspaceOf(link);
-    this.editor.replace(this.current.module.ir ?? "");
-    this.options.load(this.current.fields);
+  setFields(changes: Fields): void {
+    this.onOptions(changes);
+    this.options.load(this.desk.current.fields);
+  }
+
+  reveal(diagnostic: Diagnostic): void {
+    if (this.state().editor_hidden) this.change({ editor_hidden: false });
+    this.desk.editor.reveal(diagnostic);
+  }
+
+  /** Another caller has other limits, and cannot reach the results and records of the last. */
+  onCaller(): void {
+    this.desk.current.record = undefined;
+    this.showFields();
+    void this.compile(0);
+  }
+
+  private onOpen(): void {
+    this.showFields();
     this.tabs.forget();
     this.showDiagnostics([]);
     void this.compile(0);
   }
 
-  private onEdit(): void {
-    this.current.module = {};
-    this.touch();
-    void this.compile(TYPING_PAUSE_MS);
+  private showFields(): void {
+    this.options.load(this.desk.current.fields);
+    this.attachments.show(this.desk.current.fields);
   }
 
   private onOptions(changes: Fields): void {
-    this.current.fields = cleanFields({ ...this.current.fields, ...changes });
-    this.options.update(this.current.fields, tripleOf(this.current.fields, this.editor.text));
-    this.touch();
+    const { current, editor } = this.desk;
+    const leavesTypedPointers = "llvm" in changes && changes.llvm !== LLVM_WITH_TYPED_POINTERS;
+    const dropped = leavesTypedPointers && withOpaquePointers(current.fields, false);
+    current.fields = cleanFields({ ...current.fields, ...dropped, ...changes });
+    this.options.update(current.fields, tripleOf(current.fields, editor.text));
+    this.attachments.show(current.fields);
+    this.desk.noteEdit();
     void this.compile(TYPING_PAUSE_MS);
   }
 
-  /** The address no longer stands for what is on the page, so a reload must find the draft. */
-  private touch(): void {
-    if (location.search) history.replaceState(null, "", location.pathname);
-    this.unsaved = true;
-    clearTimeout(this.savingTimer);
-    this.savingTimer = setTimeout(() => this.save(), SAVING_PAUSE_MS);
+  private compileAgain(): void {
+    this.desk.current.record = undefined;
+    void this.compile(0, true);
   }
 
-  private save(): boolean {
-    if (this.unsaved) this.unsaved = !saveDraft(linkOf(this.workspace));
-    fill(byId("draft-note"), this.unsaved && "Too large to keep over a reload");
-    return !this.unsaved;
-  }
-
-  private async compile(delayMs: number): Promise<void> {
+  private async compile(delayMs: number, afresh = false): Promise<void> {
     const signal = this.latest.next();
     this.run = undefined;
     void this.tabs.show(undefined);
@@ -121,47 +119,72 @@ export class Playground implements Host {
     try {
       await pause(delayMs, signal);
       showStatus("working", "Compiling…");
-      this.run = await this.send(signal);
+      this.run = await this.send(await this.subject(afresh, signal), signal);
     } catch (error) {
       if (signal.aborted) return;
-      const problem = error instanceof Refusal ? error.problem : { message: messageOf(error) };
-      const empty = !this.current.module.bitcode && !this.editor.text;
-      this.showDiagnostics(empty ? [] : [{ ...problem, severity: "error" }]);
+      const empty = !this.desk.current.module.bitcode && !this.desk.editor.text;
+      this.showDiagnostics(empty ? [] : [{ message: messageOf(error), severity: "error" }]);
       showStatus(empty ? "" : "bad", empty ? "Nothing to compile" : "The request was refused");
       this.run = new Error(empty ? "Type some LLVM IR, open a file or pick an example" : messageOf(error));
     }
-    await this.tabs.show(this.run);
+    await this.showView();
   }
 
-  private async send(signal: AbortSignal): Promise<Run> {
-    const { module, fields, view } = this.workspace;
+  private async subject(afresh: boolean, signal: AbortSignal): Promise<Subject> {
+    const { editor, current } = this.desk;
+    const { module, fields } = this.desk.workspace;
     fill(byId("file-name"), fields.name ?? "Module");
     fill(byId("file-note"), module.bitcode && "bitcode, shown as text");
-    if (module.bitcode && !this.editor.text)
-      await this.disassemble({ ...module, llvm: fields.llvm, name: fields.name }, signal);
-    const triple = tripleOf(fields, module.ir ?? this.editor.text);
-    this.options.update(fields, triple);
-    if (!module.bitcode && !module.ir) throw new Error("there is no module");
-    const request = { ...module, ...fields };
-    const start = performance.now();
-    const trace = (view.tab === "pipeline" && request.emit !== "cubin") || undefined;
-    const result = await this.api.compile({ ...request, trace }, signal);
-    signal.throwIfAborted();
-    showResultStatus(result, performance.now() - start);
-    const isOther = (file?: string): boolean => Boolean(fields.files && file && file !== (fields.name ?? "<stdin>"));
-    this.showDiagnostics(result.diagnostics.map((each) => ({ ...each, elsewhere: isOther(each.file) })));
-    return new Run(this.api, request, result, triple, toolchainOf(this.info, fields), signal);
+    if (module.bitcode && !editor.text) {
+      // If this fails, so does the compile that follows, which says why.
+      const llvm_args = fields.llvm_args?.filter(isOpaquePointers);
+      const { output } = await this.api.compile({ ...module, llvm: fields.llvm, name: fields.name, llvm_args }, signal);
+      signal.throwIfAborted();
+      editor.show(output?.text ?? "");
+    }
+    const text = module.ir ?? editor.text;
+    this.options.update(fields, tripleOf(fields, text));
+    if (!module.bitcode && !text) throw new Error("there is no module");
+    // Limits are no part of a result's key, so a hit would say nothing of them.
+    const cache = afresh || fields.timeout_ms || fields.memory_mb ? "refresh" : undefined;
+    return { id: current.draft.id, request: { ...module, ...fields }, text, record: current.record, cache };
   }
 
-  /** If this fails, so does the compile that follows, which says why. */
-  private async disassemble(request: CompileRequest, signal: AbortSignal): Promise<void> {
-    const { output } = await this.api.compile(request, signal);
+  private async send(subject: Subject, signal: AbortSignal): Promise<Run> {
+    const { request, record, cache } = subject;
+    const trace = (this.state().tab === "pipeline" && request.emit !== "cubin" && !request.split) || undefined;
+    // A miscompile's record holds the result of a check, which is for the Check view.
+    const recorded = record?.result.status === "ok" ? undefined : record?.result;
+    const result = recorded ?? (await this.api.compile({ ...request, trace, cache }, signal));
     signal.throwIfAborted();
-    this.editor.replace(output?.text ?? "");
+    showResultStatus(result, record);
+    const isOther = (file?: string): boolean => Boolean(request.files && file && file !== (request.name ?? "<stdin>"));
+    const diagnostics = result.diagnostics.map((each) => ({ ...each, elsewhere: isOther(each.file) }));
+    this.showDiagnostics(diagnostics, this.remedyFor(subject, result));
+    return new Run(this.api, subject, result, signal);
   }
 
-  private showDiagnostics(diagnostics: Diagnostic[]): void {
-    this.diagnostics.show(diagnostics, this.current.view.remark_pass);
-    this.editor.underline(diagnostics);
+  private remedyFor({ request, text }: Subject, { llvm, status }: Result): Child {
+    const lacksSwitch = llvm === LLVM_WITH_TYPED_POINTERS && !request.llvm_args?.some(isOpaquePointers);
+    if (status !== "error" || !lacksSwitch || !usesOpaquePointers(text)) return undefined;
+    return button(`Apply ${OPAQUE_POINTERS}`, () => this.setFields(withOpaquePointers(request, true)), "primary");
+  }
+
+  private async showView(): Promise<void> {
+    const findings = await this.tabs.show(this.run);
+    if (!findings || (findings.length === 0 && !this.hasFindings)) return;
+    this.list([...findings, ...this.ofCompile]);
+    this.hasFindings = findings.length > 0;
+  }
+
+  private showDiagnostics(diagnostics: Diagnostic[], remedy?: Child): void {
+    this.ofCompile = diagnostics;
+    this.diagnostics.offer(remedy);
+    this.list(diagnostics);
+  }
+
+  private list(diagnostics: Diagnostic[]): void {
+    this.diagnostics.show(diagnostics, this.state().remark_pass);
+    this.desk.editor.underline(diagnostics);
   }
 }

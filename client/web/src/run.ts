@@ -1,18 +1,24 @@
 // One compile of what the user has set up, and the variants of it that the views ask for.
-import type { Api } from "./api";
-import type { CompileRequest, Emit, Fields, Pass, Result, Toolchain } from "./schema";
+import type { Action, Api } from "./api";
+import { isOpaquePointers } from "./fields";
+import { definitionIn, isMir } from "./languages";
+import type {
+  CompileRequest,
+  CrashRecord,
+  Diagnostic,
+  Emit,
+  Errand,
+  Fault,
+  Fields,
+  FunctionName,
+  Result,
+} from "./schema";
 
 const TRIPLE_OF_KIND: Partial<Record<Emit, string>> = {
   ptx: "nvptx64-nvidia-cuda",
   cubin: "nvptx64-nvidia-cuda",
   hsaco: "amdgcn-amd-amdhsa",
 };
-
-/** What to change in a request to trace it. A cubin's passes are those of its PTX. */
-export function tracing({ emit }: Fields): Fields {
-  return { trace: true, emit: emit === "cubin" ? "ptx" : emit };
-}
-const ADAPTOR_LEVELS: Record<string, string> = { loop: "function", "loop-mssa": "function", devirt: "cgscc" };
 
 export const FAILURES: Record<string, string> = {
   error: "The input has errors",
@@ -21,19 +27,14 @@ export const FAILURES: Record<string, string> = {
   memory: "The compiler ran out of memory",
 };
 
-/** The triple that the server will settle on, if not its own. */
-export function tripleOf(fields: Fields, text: string): string | undefined {
-  return fields.triple ?? /^target triple\s*=\s*"([^"]+)"/m.exec(text)?.[1] ?? TRIPLE_OF_KIND[fields.emit ?? "ir"];
+/** What to change in a request to trace it. A cubin's passes are those of its PTX. */
+export function tracing({ emit }: Fields): Fields & Errand {
+  return { trace: true, emit: emit === "cubin" ? "ptx" : emit };
 }
 
-/** The first pass of a list sets its level. Naming that level lets passes of any level follow. */
-function atModuleLevel(pipeline: string, passes: Pass[]): string {
-  const first = /^[^,(<]*/.exec(pipeline)?.[0] ?? "";
-  const whole = /^[^,(]*/.exec(pipeline)?.[0];
-  const known = passes.find((pass) => pass.name === whole) ?? passes.find((pass) => pass.name === first);
-  const level = ADAPTOR_LEVELS[first] ?? known?.level ?? "module";
-  if (level === "loop") return `function(${/^ln?icm$/.test(first) ? "loop-mssa" : "loop"}(${pipeline}))`;
-  return `${level}(${pipeline})`;
+/** The triple that the server will settle on, if not its own. */
+export function tripleOf(fields: Fields, text: string): string | undefined {
+  return fields.triple ?? /^\s*target triple\s*=\s*"([^"]+)"/m.exec(text)?.[1] ?? TRIPLE_OF_KIND[fields.emit ?? "ir"];
 }
 
 export function describeFailure(result: Result): string {
@@ -47,55 +48,97 @@ export function succeeded(result: Result): Result {
   return result;
 }
 
+/** What is compiled. */
+export interface Subject {
+  /** It stays over edits and reloads, and changes when another module is opened. */
+  id: string;
+  request: CompileRequest;
+  /** As the editor shows it. */
+  text: string;
+  /** The record that was opened, until something is changed. */
+  record?: CrashRecord;
+  cache?: Errand["cache"];
+}
+
 export class Run {
-  private readonly variants = new Map<string, Promise<Result>>();
+  private readonly asked = new Map<string, Promise<Result>>();
+  readonly request: CompileRequest;
+  readonly triple?: string;
 
   constructor(
     private readonly api: Api,
-    readonly request: CompileRequest,
+    readonly subject: Subject,
     readonly result: Result,
-    readonly triple: string | undefined,
-    private readonly toolchain: Toolchain | undefined,
     private readonly signal: AbortSignal,
-  ) {}
+  ) {
+    this.request = subject.request;
+    this.triple = tripleOf(subject.request, subject.text);
+  }
 
   /** The same request with some fields replaced. Each is sent once, and dropped with the run. */
-  variant(changes: Fields): Promise<Result> {
-    const key = JSON.stringify(changes, (_, value) => value ?? null);
-    let result = this.variants.get(key);
-    if (!result) {
-      // Another output kind must not lose the triple that this one implies.
-      const triple = TRIPLE_OF_KIND[this.request.emit ?? "ir"] ? this.triple : this.request.triple;
-      result = this.api.compile({ ...this.request, triple, remarks: undefined, ...changes }, this.signal);
-      result.catch(() => this.variants.delete(key));
-      this.variants.set(key, result);
-    }
-    return result;
+  variant(changes: Fields & Errand, action: Action = "compile"): Promise<Result> {
+    // Another output kind must not lose the triple that this one implies.
+    const triple = TRIPLE_OF_KIND[this.request.emit ?? "ir"] ? this.triple : this.request.triple;
+    const request = { ...this.request, triple, remarks: undefined, split: undefined, cache: this.subject.cache };
+    return this.once([action, changes], () => this.api.compile({ ...request, ...changes }, this.signal, action));
   }
 
-  /** Runs `passes` on the module as it was given. */
-  async before(emit: Emit, passes?: string): Promise<Result> {
-    return succeeded(await this.variant({ emit, passes, link: undefined }));
+  /** Without the passes. A failure is a result too. */
+  before(emit: Emit, passes?: string): Promise<Result> {
+    this.requireIr();
+    return this.variant({ emit, passes, link: undefined });
   }
 
-  /** Runs `passes`, which are of module level, on what the user's pipeline leaves. */
-  async after(emit: Emit, passes?: string): Promise<Result> {
-    const own = this.request.passes;
-    if (!passes) return succeeded(emit === (this.request.emit ?? "ir") ? this.result : await this.variant({ emit }));
-    const whole = own ? `${atModuleLevel(own, this.toolchain?.passes ?? [])},${passes}` : passes;
-    return succeeded(await this.variant({ emit, passes: whole }));
+  async after(emit: Emit): Promise<Result> {
+    return emit === (this.request.emit ?? "ir") ? this.result : this.variant({ emit });
   }
 
-  /** Both of the above, unless the module itself is at fault, which needs no second asking. */
-  beforeAndAfter(emit: Emit, passes?: string): Promise<[Result, Result]> {
+  /** The reports of `passes`. After the user's pipeline they get its output, so that nothing is added to its text. */
+  async analyse(stage: "before" | "after", passes: string): Promise<Result["reports"]> {
+    if (stage === "before") return succeeded(await this.before("none", passes)).reports;
     this.requireValidInput();
-    return Promise.all([this.before(emit, passes), this.after(emit, passes)]);
+    const ir = succeeded(await this.after("ir")).output?.text;
+    const { llvm, llvm_args } = this.request;
+    const request = { ir, llvm, passes, emit: "none" as const, llvm_args: llvm_args?.filter(isOpaquePointers) };
+    return succeeded(await this.once([passes], () => this.api.compile(request, this.signal))).reports;
+  }
+
+  async functions(): Promise<FunctionName[]> {
+    return (await this.analyse("before", "list-functions")).functions ?? [];
   }
 
   /** A failure in code generation leaves the IR worth looking at. */
   requireValidInput(): void {
+    this.requireIr();
     const { crash, diagnostics } = this.result;
     const stage = crash?.stage ?? diagnostics.find((diagnostic) => diagnostic.severity === "error")?.stage;
     if (stage !== "codegen" && stage !== "output") succeeded(this.result);
+  }
+
+  /** With debug info the server gives the source's line, and then the instruction is looked for in the text. */
+  locate({ message = "", function: name, instruction, file, line }: Fault): Diagnostic {
+    const diagnostic: Diagnostic = { severity: "error", message, function: name, file, line };
+    if (line && !file && !this.request.bitcode) return { ...diagnostic, located: true };
+    const { text } = this.subject;
+    const start = definitionIn(text, name ?? "");
+    const body = start < 0 ? "" : text.slice(start, text.indexOf("\n}", start));
+    const [ahead = "", ...behind] = body.split(instruction?.replace(/, !.*/, "") ?? "\0");
+    if (behind.length !== 1) return diagnostic;
+    return { ...diagnostic, located: true, line: (text.slice(0, start) + ahead).split("\n").length };
+  }
+
+  private requireIr(): void {
+    if (isMir(this.subject.text)) throw new Error("This view is for LLVM IR, and the module is MIR.");
+  }
+
+  private once(purpose: unknown[], send: () => Promise<Result>): Promise<Result> {
+    const key = JSON.stringify(purpose, (_, value) => value ?? null);
+    let result = this.asked.get(key);
+    if (!result) {
+      result = send();
+      result.catch(() => this.asked.delete(key));
+      this.asked.set(key, result);
+    }
+    return result;
   }
 }

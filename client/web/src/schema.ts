@@ -26,12 +26,26 @@ export interface Fields {
   files?: Record<string, { text?: string; base64?: string; sha256?: string }>;
   with?: string[];
   link?: string[];
+  plugins?: string[];
+  load?: string[];
+  kernel_attributes?: string[];
   llvm_args?: string[];
+  cc1?: string[];
+  split?: boolean;
+  drop_in?: boolean;
   remarks?: string;
   verify_each?: boolean;
   timeout_ms?: number;
   memory_mb?: number;
+}
+
+/** Fields that the page sets for one request, and that are no options of the user's. */
+export interface Errand {
   trace?: boolean;
+  cache?: "refresh";
+  function?: string;
+  arguments?: string;
+  miscompile?: boolean;
 }
 
 /** Exactly one of the two is set. */
@@ -40,7 +54,7 @@ export interface Module {
   bitcode?: string;
 }
 
-export type CompileRequest = Module & Fields;
+export type CompileRequest = Module & Fields & Errand;
 export type Link = CompileRequest & { view?: unknown };
 
 export interface Problem {
@@ -61,6 +75,8 @@ export interface Diagnostic {
   pass?: string;
   remark_kind?: string;
   hint?: string;
+  /** Set by the page: `line` is in the editor's text. */
+  located?: boolean;
   /** Set by the page: `file` is one of the request's files, and not the module. */
   elsewhere?: boolean;
 }
@@ -99,6 +115,45 @@ export interface Cfg {
   unreachable: string[];
 }
 
+export interface FunctionName {
+  name: string;
+  demangled?: string;
+}
+
+/** Where a program went wrong. `line` is in the module's text unless there is a `file`. */
+export interface Fault {
+  message?: string;
+  function?: string;
+  instruction?: string;
+  file?: string;
+  line?: number;
+}
+
+export interface RunReport extends Fault {
+  outcome: "finished" | "undefined_behaviour" | "deadlock" | "step_limit" | "unsupported";
+  stdout?: string;
+  stderr?: string;
+  steps?: number;
+  value?: unknown;
+  exit_status?: number;
+  memory?: unknown;
+  depends_on?: string | string[];
+}
+
+export interface CheckReport extends Fault {
+  verdict: "same" | "miscompile" | "undefined_behaviour" | "inconclusive";
+  coverage?: { summary: string; not_compared?: { function: string; reason: string }[] };
+  arguments?: string;
+  expected?: string;
+  got?: string;
+  stage?: string;
+  pass?: string;
+  pass_function?: string;
+  why_no_pass?: string;
+  before?: string;
+  after?: string;
+}
+
 export interface Kernel {
   name: string;
   marked_by?: string;
@@ -127,11 +182,40 @@ export interface Result {
   output?: Output;
   diagnostics: Diagnostic[];
   trace?: TraceStep[];
-  reports: { cfg?: Cfg[]; kernels?: Kernel[]; unreached_functions?: string[] };
+  artifacts?: { name: string; size: number; base64: string }[];
+  reports: {
+    cfg?: Cfg[];
+    functions?: FunctionName[];
+    kernels?: Kernel[];
+    unreached_functions?: string[];
+    run?: RunReport;
+    check?: CheckReport;
+  };
   timings_ms: Record<string, number>;
   stderr?: string;
   stdout?: string;
   crash?: Crash;
+  /** Set by the page: how long the reply took, unless the server was silent meanwhile. */
+  elapsed_ms?: number;
+}
+
+export interface CrashRecord {
+  id: string;
+  time: string;
+  request: Fields & Errand;
+  result: Result;
+  files?: { name: string; sha256: string }[];
+}
+
+export interface CrashGroup {
+  signature: string;
+  kind: string;
+  pass?: string;
+  message?: string;
+  count: number;
+  last_seen: string;
+  latest_id?: string;
+  reduced_id?: string;
 }
 
 export interface Pass {
@@ -153,6 +237,7 @@ export interface Toolchain {
   default_triple?: string;
   emit?: Emit[];
   libraries?: string[];
+  plugins?: boolean;
   targets?: Target[];
   passes?: Pass[];
 }
@@ -161,7 +246,18 @@ export interface Info {
   version: string;
   default_llvm: string;
   toolchains: Toolchain[];
-  limits: { max_json_bytes: number; default_timeout_ms: number; default_memory_mb: number };
+  tokens: boolean;
+  caller: { name?: string; role: string; machine_code: boolean };
+  limits: {
+    max_body_bytes: number;
+    max_json_bytes: number;
+    max_link_bytes: number;
+    requests_per_minute: number;
+    default_timeout_ms: number;
+    max_timeout_ms: number;
+    default_memory_mb: number;
+    max_memory_mb: number;
+  };
 }
 
 export interface ModuleSize {
@@ -170,7 +266,7 @@ export interface ModuleSize {
 }
 
 export interface ReducedCase extends Module {
-  request: Fields;
+  request: Fields & Errand;
   crash: Crash;
   versions: { llvm_version: string; status: Status; same_signature: boolean; message?: string }[];
 }

@@ -2,21 +2,33 @@
 import { el, fill } from "../dom";
 import { fromBase64, outputName, save } from "../files";
 import { formatBytes } from "../format";
-import { languageOf } from "../languages";
+import { isMir, languageOf } from "../languages";
 import { describeFailure, type Run } from "../run";
 import type { Output, Result } from "../schema";
 import { Viewer } from "../widgets/code";
-import { button, type Choice, notice, Switcher } from "../widgets/controls";
+import { button, type Choice, mount, notice, Switcher } from "../widgets/controls";
 import { copy } from "../widgets/dialogs";
+import { FunctionPicker } from "../widgets/function-picker";
 import { CrashPanel } from "./crash";
 import type { Host, View } from "./view";
 
-function extrasOf({ stderr, stdout, reports }: Result): [part: string, label: string, text: () => string][] {
-  const all: ReturnType<typeof extrasOf> = [];
-  if (stdout) all.push(["stdout", "stdout", (): string => stdout]);
-  if (stderr) all.push(["stderr", "stderr", (): string => stderr]);
-  if (Object.keys(reports).length > 0) all.push(["reports", "Reports", (): string => JSON.stringify(reports, null, 2)]);
-  return all;
+function extrasOf({ stderr, stdout, reports, artifacts }: Result): Choice[] {
+  const all: [unknown, Choice][] = [
+    [stdout, ["stdout", "stdout"]],
+    [stderr, ["stderr", "stderr"]],
+    [Object.keys(reports).length, ["reports", "Reports"]],
+    [artifacts?.length, ["artifacts", "Files"]],
+  ];
+  return all.flatMap(([isThere, choice]) => (isThere ? [choice] : []));
+}
+
+function listArtifacts({ artifacts = [] }: Result): HTMLElement {
+  const rows = artifacts.map(({ name, size, base64 }) => {
+    const download = button("Download", () => save(name.replace(/^.*\//, ""), fromBase64(base64)));
+    download.ariaLabel = `Download ${name}`;
+    return el("li", {}, el("span", "grow", name), el("span", "muted", formatBytes(size)), download);
+  });
+  return el("ul", { className: "rows page", ariaLabel: "Files that the job wrote" }, ...rows);
 }
 
 export class OutputView implements View {
@@ -25,16 +37,18 @@ export class OutputView implements View {
   private readonly actions = el("div", "actions");
   private readonly body = el("div", "column");
   private readonly viewer = new Viewer("Output");
+  private readonly functions: FunctionPicker;
   private readonly crash: CrashPanel;
   readonly element: HTMLElement;
 
   constructor(private readonly host: Host) {
+    this.functions = new FunctionPicker(host);
     this.crash = new CrashPanel(host);
     this.parts = new Switcher("Part", (part) => host.change({ output_part: part }));
     this.element = el(
       "div",
       "column content",
-      el("div", "bar", this.parts.element, this.summary, this.actions),
+      el("div", "bar", this.parts.element, this.functions.element, this.summary, this.actions),
       this.body,
     );
   }
@@ -43,44 +57,62 @@ export class OutputView implements View {
     const { output, crash } = run.result;
     const extras = extrasOf(run.result);
     if (!output && !crash && extras.length === 0) throw new Error(describeFailure(run.result));
-    const extra = extras.find(([part]) => part === this.host.state().output_part);
-    const choices = extras.map(([part, label]): Choice => [part, label]);
-    this.parts.show([["output", crash ? "Crash" : "Output"], ...choices], extra?.[0] ?? "output");
+    const part = extras.find(([name]) => name === this.host.state().output_part)?.[0] ?? "output";
+    this.parts.show([["output", crash ? "Crash" : "Output"], ...extras], part);
     this.parts.element.hidden = extras.length === 0;
+    this.functions.element.hidden = part !== "output" || !output?.text || isMir(run.subject.text);
     fill(this.summary);
     fill(this.actions);
-    if (extra) {
-      this.mount(this.viewer.element);
-      this.viewer.show(extra[2]());
+    if (part === "artifacts") {
+      mount(this.body, listArtifacts(run.result));
+    } else if (part === "reports") {
+      this.showText(run, "reports.json", JSON.stringify(run.result.reports, null, 2));
+    } else if (part === "stdout" || part === "stderr") {
+      this.showText(run, `${part}.txt`, run.result[part] ?? "");
     } else if (crash) {
-      this.mount(this.crash.element);
+      mount(this.body, this.crash.element);
       fill(this.summary, crash.signature);
       this.crash.show(run, crash);
     } else if (output) {
-      this.showOutput(output, outputName(run.request.name, output.kind));
+      await this.showOutput(run, output);
     } else {
-      this.mount(notice(describeFailure(run.result)));
+      mount(this.body, notice(describeFailure(run.result)));
     }
   }
 
-  private mount(element: HTMLElement): void {
-    if (element.parentElement !== this.body) fill(this.body, element);
+  private showText(run: Run, name: string, text: string, kind?: string): void {
+    fill(
+      this.actions,
+      button("Copy", () => void copy("Output", text)),
+      button("Download", () => save(name, text)),
+    );
+    mount(this.body, this.viewer.element);
+    const place = { topic: `${run.subject.id},${name}`, function: kind && this.host.state().function };
+    this.viewer.show(text, place, kind ? languageOf(kind) : undefined);
   }
 
-  private showOutput({ kind, size, sha256, text, base64 }: Output, name: string): void {
-    if (kind === "none") {
-      this.mount(notice("The passes ran", el("p", {}, "No output was asked for.")));
-      return;
-    }
-    const download = button("Download", () => save(name, text ?? fromBase64(base64 ?? "")));
+  private async showOutput(run: Run, { kind: asked, size, sha256, text, base64 = "" }: Output): Promise<void> {
+    if (asked === "none") return mount(this.body, notice("The passes ran", el("p", {}, "No output was asked for.")));
+    const kind = isMir(text ?? "") ? "mir" : asked;
+    const name = outputName(run.request.name, kind);
     fill(this.summary, `${name} · ${formatBytes(size)}`);
-    fill(this.actions, text !== undefined && button("Copy", () => void copy("Output", text)), download);
     if (text === undefined) {
+      fill(
+        this.actions,
+        button("Download", () => save(name, fromBase64(base64))),
+      );
       const digest = el("p", {}, "SHA-256 ", el("code", {}, sha256));
-      this.mount(notice(`A binary file of ${formatBytes(size)}`, digest));
-    } else {
-      this.mount(this.viewer.element);
-      this.viewer.show(text, languageOf(kind));
+      return mount(this.body, notice(`A binary file of ${formatBytes(size)}`, digest));
     }
+    this.showText(run, name, text, kind);
+    if (kind === "mir") this.actions.prepend(button("Continue from here", () => this.openMir(run, name, text)));
+    await this.functions.show(run, this.host.state().function);
+  }
+
+  /** Code generation goes on where it was told to stop. */
+  private openMir({ request }: Run, name: string, ir: string): void {
+    const others = request.llvm_args?.filter((word) => !/^--?(start-|run-pass)/.test(word));
+    const llvm_args = others?.map((word) => word.replace(/^--?stop-/, "-start-"));
+    this.host.open({ ...request, name, ir, bitcode: undefined, passes: undefined, emit: "asm", llvm_args });
   }
 }

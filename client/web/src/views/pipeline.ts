@@ -1,13 +1,15 @@
 // The passes that ran, and the diff of the one that is picked.
-import { Refusal } from "../api";
+
 import { type Child, el, fill } from "../dom";
 import { count, formatNumber, formatTime } from "../format";
+import { Refusal } from "../http";
 import { llvmIr } from "../languages";
 import { describeFailure, FAILURES, type Run, tracing } from "../run";
 import type { Result, TraceStep } from "../schema";
 import { Viewer } from "../widgets/code";
-import { checkbox, notice } from "../widgets/controls";
+import { checkbox, mount, notice } from "../widgets/controls";
 import { DiffPane } from "../widgets/diff-pane";
+import { FunctionPicker } from "../widgets/function-picker";
 import { Listbox } from "../widgets/listbox";
 import type { Host, View } from "./view";
 
@@ -25,6 +27,19 @@ function renderStep(step: TraceStep): Child[] {
   ];
 }
 
+function matches({ pass, function: name, stage }: TraceStep, words: string[]): boolean {
+  const text = `${pass} ${name ? `@${name}` : ""} ${stage === "codegen" ? stage : ""}`.toLowerCase();
+  return words.every((word) => text.includes(word));
+}
+
+/** A job that meets a limit, or that crashes by chance, need not end in the same place twice. */
+function describeSecondJob(first: Result, traced: Result): string | undefined {
+  const agree = first.status === "crash" && first.crash?.signature === traced.crash?.signature;
+  if (first === traced || !first.crash || agree) return undefined;
+  const ending = traced.status === "ok" ? "It finished" : describeFailure(traced);
+  return `These steps are from a second job, with tracing. The first job: ${describeFailure(first)}. The second: ${ending}.`;
+}
+
 export class PipelineView implements View {
   private readonly filter = el("input", {
     type: "search",
@@ -32,6 +47,8 @@ export class PipelineView implements View {
     placeholder: "Filter by pass or function",
   });
   private readonly unchanged: HTMLLabelElement;
+  private readonly functions: FunctionPicker;
+  private readonly secondJob = el("p", "caveat");
   private readonly summary = el("span", "muted");
   private readonly list: Listbox<TraceStep>;
   private readonly heading = el("div", "step-heading");
@@ -42,13 +59,19 @@ export class PipelineView implements View {
 
   constructor(private readonly host: Host) {
     this.filter.ariaLabel = this.filter.placeholder;
-    this.filter.oninput = (): void => host.change({ trace_filter: this.filter.value });
+    this.filter.oninput = (): void => {
+      const { trace_filter, trace_step } = host.state();
+      // The step that a filter led to stays when the filter goes.
+      const stays = trace_filter.startsWith(this.filter.value) ? this.list.picked?.step : undefined;
+      host.change({ trace_filter: this.filter.value, trace_step: stays ?? trace_step });
+    };
+    this.functions = new FunctionPicker(host);
     this.unchanged = checkbox("Unchanged too", false, (checked) => host.change({ trace_unchanged: checked }));
     this.list = new Listbox("Steps", renderStep, ({ step }) => host.change({ trace_step: step }));
     this.pane = new DiffPane(host);
-    const bar = el("div", "bar", this.filter, this.unchanged, this.summary);
+    const bar = el("div", "bar", this.functions.element, this.filter, this.unchanged, this.summary);
     const body = el("div", "pipeline", this.list.element, el("div", "column", this.heading, this.detail));
-    this.element = el("div", "column content", bar, body);
+    this.element = el("div", "column content", bar, this.secondJob, body);
   }
 
   async show(run: Run, signal: AbortSignal): Promise<void> {
@@ -56,46 +79,52 @@ export class PipelineView implements View {
     signal.throwIfAborted();
     const trace = traced.trace ?? [];
     if (trace.length === 0 && traced.status !== "ok") throw new Error(describeFailure(traced));
-    const step = this.showList(trace);
+    void this.functions.show(run, this.host.state().function);
+    fill(this.secondJob, describeSecondJob(run.result, traced));
+    const [step, hidden] = this.showList(trace);
     fill(
       this.heading,
       ...(step ? [el("b", {}, step.pass), ` on ${subjectOf(step)} · step ${formatNumber(step.step)}`] : []),
     );
-    if (!step) return this.mount(this.explainEmpty(trace));
-    if (!step.changed && !step.unfinished) return this.mount(notice("This pass changed nothing"));
+    if (!step) return mount(this.detail, this.explainEmpty(trace, hidden));
+    if (!step.changed && !step.unfinished) return mount(this.detail, notice("This pass changed nothing"));
     const { before = "", after = "" } = await this.fetchStep(run, traced, step.step, signal);
+    const place = { topic: `${run.subject.id},${step.step}` };
     if (step.unfinished) {
       this.heading.append(el("div", "failed", `${FAILURES[traced.status]} here. This is what the pass was given.`));
-      this.mount(this.viewer.element);
-      this.viewer.show(before, llvmIr);
+      mount(this.detail, this.viewer.element);
+      this.viewer.show(before, place, llvmIr);
     } else {
-      this.mount(this.pane.element);
-      await this.pane.show({ title: "Before", text: before }, { title: "After", text: after }, llvmIr, signal);
+      mount(this.detail, this.pane.element);
+      await this.pane.show({ title: "Before", text: before }, { title: "After", text: after }, llvmIr, place, signal);
     }
   }
 
-  /** Returns the step that is picked. */
-  private showList(trace: TraceStep[]): TraceStep | undefined {
-    const { trace_filter, trace_unchanged, trace_step } = this.host.state();
-    this.filter.value = trace_filter;
+  /** Returns the step that is picked, and how many match but are hidden as unchanged. */
+  private showList(trace: TraceStep[]): [TraceStep | undefined, number] {
+    const { trace_filter, trace_unchanged, trace_step, function: only } = this.host.state();
+    if (this.filter.value !== trace_filter) this.filter.value = trace_filter;
     (this.unchanged.control as HTMLInputElement).checked = trace_unchanged;
     const words = trace_filter.toLowerCase().split(" ").filter(Boolean);
-    const steps = trace.filter(
-      (step) =>
-        (trace_unchanged || step.changed || step.unfinished) &&
-        words.every((word) => `${step.pass} ${step.function ?? ""}`.toLowerCase().includes(word)),
-    );
+    const matching = trace.filter((step) => (!only || step.function === only) && matches(step, words));
+    const steps = matching.filter((step) => trace_unchanged || step.changed || step.unfinished);
+    const hidden = matching.length - steps.length;
     const picked = steps.findIndex(({ step, unfinished }) => (trace_step < 0 ? unfinished : step >= trace_step));
     const index = Math.max(picked, 0);
     const changes = trace.filter((step) => step.changed).length;
-    fill(this.summary, `${count(changes, "change")} in ${count(trace.length, "step")}`);
+    fill(
+      this.summary,
+      `${count(changes, "change")} in ${count(trace.length, "step")}`,
+      hidden > 0 && `, ${formatNumber(hidden)} unchanged hidden`,
+    );
     this.list.show(steps, index);
-    return steps[index];
+    return [steps[index], hidden];
   }
 
-  private explainEmpty(trace: TraceStep[]): HTMLElement {
+  private explainEmpty(trace: TraceStep[], hidden: number): HTMLElement {
     if (trace.length === 0) return notice("No pass ran", el("p", {}, "Name some passes, or ask for assembly."));
-    return notice(this.host.state().trace_filter ? "No step matches the filter" : "No pass changed anything");
+    if (hidden === 0) return notice("No step matches the filter and the function");
+    return notice("No such step changed anything", el("p", {}, `“Unchanged too” shows ${count(hidden, "step")}.`));
   }
 
   /** The cache may have dropped the trace since, and then compiling again brings it back. */
@@ -108,9 +137,5 @@ export class PipelineView implements View {
       Object.assign(traced, { url: (await api.compile({ ...run.request, ...tracing(run.request) }, signal)).url });
       return api.traceStep(traced, step, signal);
     }
-  }
-
-  private mount(element: HTMLElement): void {
-    if (element.parentElement !== this.detail) fill(this.detail, element);
   }
 }

@@ -2,13 +2,16 @@
 import { byId, el, fill, Latest } from "../dom";
 import { messageOf } from "../format";
 import type { Run } from "../run";
+import type { Diagnostic } from "../schema";
 import { button, Switcher } from "../widgets/controls";
 import { CfgView } from "./cfg";
+import { CheckView } from "./check";
 import { CompareView } from "./compare";
 import { DiffView } from "./diff";
 import { KernelsView } from "./kernels";
 import { OutputView } from "./output";
 import { PipelineView } from "./pipeline";
+import { RunView } from "./run";
 import type { Host, View } from "./view";
 
 const TABS: [id: string, label: string, view: new (host: Host) => View][] = [
@@ -18,6 +21,8 @@ const TABS: [id: string, label: string, view: new (host: Host) => View][] = [
   ["cfg", "CFG", CfgView],
   ["kernels", "Kernels", KernelsView],
   ["compare", "Compare", CompareView],
+  ["run", "Run", RunView],
+  ["check", "Check", CheckView],
 ];
 
 export class Tabs {
@@ -44,23 +49,28 @@ export class Tabs {
     this.filled.clear();
   }
 
-  /** Shows a run, the reason why there is none, or with nothing that one is on its way. */
-  async show(run: Run | Error | undefined): Promise<void> {
+  /**
+   * Shows a run, the reason why there is none, or with nothing that one is on its way.
+   * Gives what the view has found, unless another call has taken over.
+   */
+  async show(run: Run | Error | undefined): Promise<Diagnostic[] | undefined> {
     const signal = this.latest.next();
     const view = this.select();
     this.element.ariaBusy = "true";
     this.panel.classList.toggle("blank", !this.filled.has(view));
     if (!this.filled.has(view)) fill(this.problem);
-    if (!run) return;
+    if (!run) return undefined;
+    const findings: Diagnostic[] = [];
     try {
       if (run instanceof Error) throw run;
       await view.show(run, signal);
       signal.throwIfAborted();
       this.filled.add(view);
+      if (view.finding) findings.push(view.finding);
       this.panel.classList.remove("blank");
       fill(this.problem);
     } catch (error) {
-      if (signal.aborted) return;
+      if (signal.aborted) return undefined;
       fill(
         this.problem,
         el("span", "sentence", messageOf(error)),
@@ -68,6 +78,7 @@ export class Tabs {
       );
     }
     this.element.ariaBusy = "false";
+    return findings;
   }
 
   private select(): View {
@@ -80,6 +91,8 @@ export class Tabs {
     this.panel.ariaLabel = TABS.find(([id]) => id === open)?.[1] ?? "";
     fill(this.widen, editor_hidden ? "Show editor" : "Hide editor");
     byId("panes").classList.toggle("editor-hidden", editor_hidden);
+    const home = editor_hidden ? this.element : byId("source");
+    if (byId("diagnostics").parentElement !== home) home.append(byId("diagnostics"));
     for (const [id, view] of this.views) view.element.hidden = id !== open;
     return this.views.get(open) as View;
   }

@@ -6,6 +6,7 @@ import { EditorState, type Extension } from "@codemirror/state";
 import { drawSelection, EditorView, highlightSpecialChars, keymap, lineNumbers } from "@codemirror/view";
 import { classHighlighter } from "@lezer/highlight";
 import { el } from "../dom";
+import { definitionIn } from "../languages";
 
 /** Chromium would carry the old text's colour over in a style attribute, which the page's policy forbids. */
 function typeOverSelection({ inputType, data }: InputEvent, view: EditorView): boolean {
@@ -23,26 +24,45 @@ export function basics(label: string): Extension {
   ];
 }
 
-export function codeExtensions(label: string, language?: Language): Extension {
+export function lookExtensions(label: string, language?: Language): Extension {
   return [
     basics(label),
     language ?? [],
     syntaxHighlighting(classHighlighter),
-    lineNumbers(),
     drawSelection(),
     highlightSpecialChars(),
-    search({ top: true }),
-    keymap.of(searchKeymap),
   ];
 }
 
-export function viewerExtensions(label: string, language?: Language): Extension {
-  return [
-    codeExtensions(label, language),
-    EditorState.readOnly.of(true),
-    EditorState.tabSize.of(8),
-    keymap.of(standardKeymap),
-  ];
+export function codeExtensions(label: string, language?: Language): Extension {
+  return [lookExtensions(label, language), lineNumbers(), search({ top: true }), keymap.of(searchKeymap)];
+}
+
+export const READ_ONLY: Extension = [
+  EditorState.readOnly.of(true),
+  EditorState.tabSize.of(8),
+  keymap.of(standardKeymap),
+];
+
+/** While `topic` stays, so does the scroll position, and an edit's effect shows in place. Another opens at `function`. */
+export interface Place {
+  topic: string;
+  function?: string;
+}
+
+export function isSamePlace(a: Place | undefined, b: Place): boolean {
+  return a?.topic === b.topic && a.function === b.function;
+}
+
+/** Replaces the text, and shows the line that was at the top. */
+export function replaceInPlace(view: EditorView, state: EditorState): void {
+  const { scrollTop, scrollLeft } = view.scrollDOM;
+  const top = view.lineBlockAtHeight(scrollTop);
+  const { number } = view.state.doc.lineAt(top.from);
+  view.setState(state);
+  const { from } = state.doc.line(Math.min(number, state.doc.lines));
+  const yMargin = top.top + view.documentPadding.top - scrollTop;
+  view.dispatch({ effects: EditorView.scrollIntoView(from, { y: "start", yMargin, xMargin: -scrollLeft }) });
 }
 
 /** Shows text of any length, since only the lines in sight are drawn. */
@@ -50,15 +70,22 @@ export class Viewer {
   readonly element = el("div", "code");
   private readonly view = new EditorView({ parent: this.element });
   private text?: string;
+  private place?: Place;
 
   constructor(private readonly label: string) {}
 
-  /** Keeps the scroll position, so that the reader sees an edit's effect in place. */
-  show(text: string, language?: Language): void {
-    if (text === this.text) return;
+  show(text: string, place: Place, language?: Language): void {
+    const { view } = this;
+    if (text !== this.text)
+      replaceInPlace(
+        view,
+        EditorState.create({ doc: text, extensions: [codeExtensions(this.label, language), READ_ONLY] }),
+      );
+    if (!isSamePlace(this.place, place)) {
+      const anchor = Math.max(definitionIn(view.state.doc.toString(), place.function ?? ""), 0);
+      view.dispatch({ selection: { anchor }, effects: EditorView.scrollIntoView(anchor, { y: "start" }) });
+    }
     this.text = text;
-    const { scrollTop, scrollLeft } = this.view.scrollDOM;
-    this.view.setState(EditorState.create({ doc: text, extensions: viewerExtensions(this.label, language) }));
-    this.view.scrollDOM.scrollTo(scrollLeft, scrollTop);
+    this.place = place;
   }
 }

@@ -7,6 +7,26 @@ export function button(label: string, onclick: () => void, className = ""): HTML
   return el("button", { type: "button", className, onclick }, label);
 }
 
+/** A button, and the hidden input that it opens. */
+export function fileButton(
+  label: string,
+  kind: { accept?: string; multiple?: boolean },
+  onPick: (files: File[]) => void,
+  className = "",
+): HTMLElement[] {
+  const picker = el("input", { type: "file", hidden: true, ...kind });
+  picker.onchange = (): void => {
+    onPick([...(picker.files ?? [])]);
+    picker.value = "";
+  };
+  return [button(label, () => picker.click(), className), picker];
+}
+
+/** Leaves an element in place if it is there, since moving it would cost its focus and its scroll position. */
+export function mount(parent: HTMLElement, element: HTMLElement): void {
+  if (element.parentElement !== parent) fill(parent, element);
+}
+
 export function checkbox(label: string, checked: boolean, onChange: (checked: boolean) => void): HTMLLabelElement {
   const input = el("input", { type: "checkbox", checked, onchange: () => onChange(input.checked) });
   return el("label", "check", input, label);
@@ -90,7 +110,14 @@ export function menu(label: string, items: MenuItem[]): HTMLElement {
       el("button", { type: "button", role: "menuitem", autofocus: index === 0, onclick }, item.label, detail),
     );
   });
-  const opener = el("button", { className: "opens", ariaHasPopup: "menu", popoverTargetElement: list }, label);
+  arrowKeys(list, ["ArrowUp", "ArrowDown"], false);
+  return dropDown(el("button", { ariaHasPopup: "menu" }, label), list);
+}
+
+/** `list` is a popover, which opens under `opener`. */
+export function dropDown(opener: HTMLButtonElement, list: HTMLElement): HTMLElement {
+  opener.classList.add("opens");
+  opener.popoverTargetElement = list;
   list.addEventListener("beforetoggle", () => {
     const { left, right, bottom } = opener.getBoundingClientRect();
     const fromLeft = left < innerWidth / 2;
@@ -98,8 +125,7 @@ export function menu(label: string, items: MenuItem[]): HTMLElement {
     list.style.setProperty("--side", `${fromLeft ? left : innerWidth - right}px`);
     list.classList.toggle("from-right", !fromLeft);
   });
-  arrowKeys(list, ["ArrowUp", "ArrowDown"], false);
-  return el("div", {}, opener, list);
+  return el("div", "drop-down", opener, list);
 }
 
 export function notice(title: string, ...details: Child[]): HTMLElement {

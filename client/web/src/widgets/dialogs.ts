@@ -1,6 +1,6 @@
 // What interrupts: toasts and modal dialogs.
 import { byId, type Child, el, fill } from "../dom";
-import { messageOf } from "../format";
+import { messageOf, sentence } from "../format";
 import { button } from "./controls";
 
 const TOAST_MS = 3000;
@@ -35,18 +35,27 @@ function dialog(title: string, action: string | undefined, ...content: Child[]):
 }
 
 /** Runs what a click asked for, and says so if it fails. */
-export async function attempt(failure: string, work: () => Promise<void>): Promise<void> {
+export async function attempt<T>(failure: string, work: () => Promise<T>): Promise<T | undefined> {
   try {
-    await work();
+    return await work();
   } catch (error) {
     void dialog(failure, undefined, el("p", "sentence", messageOf(error)));
+    return undefined;
   }
+}
+
+export function confirm(question: string, action: string, consequence: string): Promise<boolean> {
+  return dialog(question, action, el("p", "sentence", consequence));
+}
+
+export function showWide(title: string, ...content: Child[]): void {
+  void dialog(title, undefined, el("div", "wide-content", ...content));
 }
 
 export async function askForToken(reason: string): Promise<string | undefined> {
   const input = el("input", { type: "password", ariaLabel: "Token", required: true, pattern: "\\s*[!-~]+\\s*" });
-  const note = el("p", "muted", "The token is kept until you close this tab.");
-  const given = await dialog("A token is needed", "Use token", el("p", "sentence", reason), input, note);
+  const note = el("p", "muted", "The token is kept until you sign out or close this tab.");
+  const given = await dialog("A token is needed", "Use token", el("p", "sentence", sentence(reason)), input, note);
   return given ? input.value.trim() : undefined;
 }
 

@@ -29,6 +29,15 @@ export interface Graph {
   edges: { from: string; to: string; back: boolean }[];
 }
 
+/** A node may be in several lists. It gets the words of all, and the class of the last. */
+export function marksOf(...lists: [names: string[], kind: string, words: string][]): Map<string, GraphNode["mark"]> {
+  const marks = new Map<string, GraphNode["mark"]>();
+  for (const [names, kind, words] of lists)
+    for (const name of new Set(names))
+      marks.set(name, [kind, [marks.get(name)?.[1], words].filter(Boolean).join(", ")]);
+  return marks;
+}
+
 function characterWidth(): number {
   const context = el("canvas").getContext("2d");
   if (!context) return FONT_SIZE;
@@ -64,6 +73,7 @@ export class GraphPane {
   private size: Point = [1, 1];
   private zoom = 1;
   private shown = "";
+  private topic?: string;
 
   constructor(label: string) {
     this.scroller = el(
@@ -79,15 +89,21 @@ export class GraphPane {
     more.ariaLabel = "Zoom in";
     const fit = button("Fit", () => this.zoomTo(Math.min(this.fitting(0), this.fitting(1))));
     this.element = el("div", "graph", this.scroller, el("div", "graph-zoom", less, more, fit));
+    // A drag that starts on a box's instructions selects them.
+    let dragging = false;
+    this.scroller.onpointerdown = ({ pointerType, target }): void => {
+      dragging = pointerType === "mouse" && !(target as Element).closest("pre");
+    };
     this.scroller.onpointermove = (event): void => {
-      const dragging = event.pointerType === "mouse" && event.buttons === 1 && getSelection()?.isCollapsed;
+      dragging &&= event.buttons === 1;
       if (dragging) this.scroller.scrollBy(-event.movementX, -event.movementY);
     };
     this.scroller.addEventListener("wheel", (event) => this.onWheel(event), { passive: false });
   }
 
-  async show(graph: Graph, signal: AbortSignal): Promise<void> {
-    const wanted = JSON.stringify(graph);
+  /** While `topic` stays, so do the zoom and the scroll position. */
+  async show(graph: Graph, topic: string, signal: AbortSignal): Promise<void> {
+    const wanted = JSON.stringify([topic, graph]);
     if (wanted === this.shown) return;
     const character = characterWidth();
     const indexes = new Map(graph.nodes.map(({ name }, index) => [name, index]));
@@ -102,6 +118,8 @@ export class GraphPane {
     const layout = await placer.run(shapes, signal);
     this.shown = wanted;
     this.draw(graph, shapes, layout);
+    if (topic === this.topic) return this.zoomTo(this.zoom);
+    this.topic = topic;
     // A graph that would be too small to read at the pane's width opens on its entry instead.
     this.zoomTo(this.fitting(0) >= LEAST_FITTING_ZOOM ? this.fitting(0) : READING_ZOOM);
     const entry = (layout.centres[0]?.[0] ?? 0) + MARGIN;

@@ -3,6 +3,7 @@ import { type Child, el, fill } from "../dom";
 
 const ROW_HEIGHT = 42;
 const SPARE_ROWS = 6;
+let made = 0;
 
 export class Listbox<Item> {
   readonly element: HTMLElement;
@@ -13,9 +14,9 @@ export class Listbox<Item> {
   constructor(
     label: string,
     private readonly render: (item: Item) => Child[],
-    private readonly onPick: (item: Item) => void,
+    private readonly onPick: (item: Item, byClick: boolean) => void,
   ) {
-    const id = label.toLowerCase().replaceAll(" ", "-");
+    const id = `listbox-${made++}`;
     this.element = el("div", { id, className: "listbox", role: "listbox", ariaLabel: label, tabIndex: 0 }, this.rows);
     this.element.onscroll = (): void => this.draw();
     this.element.onkeydown = (event): void => this.onKey(event);
@@ -33,14 +34,18 @@ export class Listbox<Item> {
     this.draw();
   }
 
-  private pick(index: number): void {
+  get picked(): Item | undefined {
+    return this.items[this.selected];
+  }
+
+  private pick(index: number, byClick = false): void {
     const item = this.items[index];
     if (item === undefined) return;
     this.show(this.items, index);
-    this.onPick(item);
+    this.onPick(item, byClick);
   }
 
-  private onKey(event: KeyboardEvent): void {
+  onKey(event: KeyboardEvent): void {
     const page = Math.floor(this.element.clientHeight / ROW_HEIGHT);
     const all = this.items.length;
     const move = { ArrowUp: -1, ArrowDown: 1, PageUp: -page, PageDown: page, Home: -all, End: all }[event.key];
@@ -60,7 +65,7 @@ export class Listbox<Item> {
     row.ariaSelected = String(index === this.selected);
     row.ariaPosInSet = String(index + 1);
     row.ariaSetSize = String(this.items.length);
-    row.onclick = (): void => this.pick(index);
+    row.onclick = (): void => this.pick(index, true);
     Object.assign(row.style, { top: `${index * ROW_HEIGHT}px`, height: `${ROW_HEIGHT}px` });
     return row;
   }

@@ -10,6 +10,7 @@ import { history, historyKeymap, standardKeymap } from "@codemirror/commands";
 import { EditorState, Transaction } from "@codemirror/state";
 import { EditorView, keymap, placeholder } from "@codemirror/view";
 import { el } from "../dom";
+import { unquoted } from "../fields";
 import type { Pass } from "../schema";
 import { basics } from "./code";
 
@@ -22,7 +23,19 @@ function nameCompletions(passes: Pass[]): Completion[] {
     const labels = needsLevel ? parameters.map((parameter) => `${name}<${parameter}>`) : [name];
     return labels.map((label) => ({ label, detail: level, info: summary }));
   });
-  return [...names, ...ADAPTORS.map((name) => ({ label: `${name}(`, detail: "adaptor" }))];
+  return [...names, ...ADAPTORS.map((name) => ({ label: `${name}(`, detail: "adaptor", boost: 99 }))];
+}
+
+/** Takes the place of the whole word, also where the cursor is in its middle. */
+function replacingWord(completion: Completion): Completion {
+  const text = typeof completion.apply === "string" ? completion.apply : completion.label;
+  const apply = (view: EditorView, _: Completion, from: number, to: number): void => {
+    const rest = text.endsWith("(") ? /^[\w-]*\(?/ : text.endsWith(">") ? /^[\w-]*(?:<[^<>]*>)?/ : /^[\w-]*/;
+    const end = to + (rest.exec(view.state.sliceDoc(to))?.[0].length ?? 0);
+    const selection = { anchor: from + text.length };
+    view.dispatch({ changes: { from, to: end, insert: text }, selection, userEvent: "input.complete" });
+  };
+  return { ...completion, apply };
 }
 
 function complete(context: CompletionContext, passes: Pass[]): CompletionResult | null {
@@ -35,7 +48,7 @@ function complete(context: CompletionContext, passes: Pass[]): CompletionResult 
   const options = owner
     ? parameters.map((label) => ({ label, apply: label.replace(/=.*/, "=") }))
     : nameCompletions(passes);
-  return { from: word.from, options, validFor: /^[\w-]*$/ };
+  return { from: word.from, options: options.map(replacingWord), validFor: /^[\w-]*$/ };
 }
 
 export class PassesInput {
@@ -62,7 +75,7 @@ export class PassesInput {
       EditorView.clipboardInputFilter.of((text) => text.replace(/\s*\n\s*/g, "")),
       EditorState.transactionFilter.of((change) => (change.newDoc.lines > 1 ? [] : change)),
       EditorView.updateListener.of(({ docChanged, state, transactions }) => {
-        if (docChanged && !transactions[0]?.annotation(Transaction.remote)) onChange(state.doc.toString().trim());
+        if (docChanged && !transactions[0]?.annotation(Transaction.remote)) onChange(unquoted(state.doc.toString()));
       }),
     ];
     this.view = new EditorView({ parent: this.element, extensions });
@@ -70,7 +83,7 @@ export class PassesInput {
 
   show(value: string): void {
     const { doc } = this.view.state;
-    if (doc.toString().trim() === value) return;
+    if (unquoted(doc.toString()) === value) return;
     const changes = { from: 0, to: doc.length, insert: value.replace(/[\r\n]/g, " ") };
     this.view.dispatch({ changes, annotations: Transaction.remote.of(true) });
   }

@@ -1,7 +1,6 @@
 // The web worker that compares two texts: function by function, then by lines, then within the changed lines.
 import { diff, presentableDiff } from "@codemirror/merge";
-
-export type Span = [fromA: number, toA: number, fromB: number, toB: number];
+import { layOut, type Span, type Texts } from "./sheets";
 
 /** Past it, what is left is compared coarsely. The diff stays right, but marks more than changed. */
 const BUDGET_MS = 3000;
@@ -57,7 +56,7 @@ function changedLines(a: string, b: string, [fromA, toA, fromB, toB]: Span, time
 function refine(a: string, b: string, span: Span): Span[] {
   const [fromA, toA, fromB, toB] = span;
   const [was, is] = [a.slice(fromA, toA), b.slice(fromB, toB)];
-  if (was.length + is.length > REFINED_CHARACTERS || was.split("\n").length !== is.split("\n").length) return [span];
+  if (was.length + is.length > REFINED_CHARACTERS || was.split("\n").length !== is.split("\n").length) return [];
   return presentableDiff(was, is).map((part) => [
     fromA + part.fromA,
     fromA + part.toA,
@@ -66,8 +65,10 @@ function refine(a: string, b: string, span: Span): Span[] {
   ]);
 }
 
-self.onmessage = ({ data: [a, b] }: MessageEvent<[string, string]>): void => {
+self.onmessage = ({ data }: MessageEvent<Texts>): void => {
+  const { a, b } = data;
   const deadline = performance.now() + BUDGET_MS;
   const lines = sections(a, b).flatMap((span) => changedLines(a, b, span, Math.max(deadline - performance.now(), 5)));
-  postMessage(lines.flatMap((span) => (performance.now() < deadline ? refine(a, b, span) : [span])));
+  const changes = lines.map((span) => ({ span, words: performance.now() < deadline ? refine(a, b, span) : [] }));
+  postMessage(layOut(data, changes));
 };

@@ -1,0 +1,37 @@
+// What kernels take of a GPU, before or after the passes, or why that cannot be told.
+import { messageOf } from "../format";
+import { Refusal } from "../http";
+import { describeFailure, type Run } from "../run";
+import type { Result } from "../schema";
+
+export interface Resources {
+  byKernel: Map<string, Record<string, number> | undefined>;
+  /** The GPU that they were counted for, or why there are none. */
+  note: string;
+  failed?: boolean;
+}
+
+/** A function's own attribute beats the request's CPU, unless that replaces it. */
+function gpuOf({ request, subject }: Run, { output }: Result): string {
+  const stated = new Set(Array.from(subject.text.matchAll(/"target-cpu"="([^"]+)"/g), (match) => match[1]));
+  if (stated.size > 0 && !request.retarget) return [...stated].join(" and ");
+  const settled = /\.amdgcn_target "[^"]*--([^"]+)"/.exec(output?.text ?? "")?.[1] ?? "a generic GPU";
+  return request.cpu ?? `${settled}, LLVM's default, since no CPU is chosen`;
+}
+
+/** AMDGPU's code generator counts them, and for NVIDIA ptxas does. */
+export async function countResources(run: Run, stage: "before" | "after"): Promise<Resources> {
+  const byKernel: Resources["byKernel"] = new Map();
+  const emit = run.triple?.startsWith("amdgcn") ? "asm" : run.triple?.startsWith("nvptx") ? "cubin" : undefined;
+  if (!emit) return { byKernel, note: "Resources are counted only for the targets AMDGPU and NVPTX." };
+  try {
+    const result = await (stage === "after" ? run.after(emit) : run.variant({ emit, passes: undefined }));
+    if (result.status !== "ok")
+      return { byKernel, note: `Resources could not be counted. ${describeFailure(result)}.`, failed: true };
+    for (const { name, resources } of result.reports.kernels ?? []) byKernel.set(name, resources);
+    return { byKernel, note: `Resources are counted for ${gpuOf(run, result)}.` };
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return { byKernel, note: `Resources could not be counted. ${messageOf(error)}` };
+  }
+}
