@@ -121,3 +121,17 @@ it("opens the links and the draft that the first release saved", async ({ ui, pa
   const other = await ui.newTab(daemon.url);
   await other.sees(".node", "in.b");
 });
+
+it("keeps a module that is nearly all replaced, and the edits that undo takes back", async ({ ui, page }) => {
+  await ui.enter(`${constant(9)}\n`);
+  for (const key of ["Control+End", "ArrowLeft", "Control+Shift+Home"]) await page.keyboard.press(key);
+  await page.keyboard.insertText(constant(10));
+  await ui.pick("Examples", "A PTX kernel");
+  await ui.editor.press("Control+Home");
+  await page.keyboard.insertText(`${constant(11)}\n`);
+  for (const _ of [1, 2]) await page.keyboard.press("Control+z");
+  await ui.sees(ui.editor, "@f10");
+  await page.reload();
+  await ui.button("Drafts").click();
+  for (const name of ["@f9", "@f10", "@f11"]) await ui.sees("dialog", name);
+});

@@ -5,7 +5,7 @@ import { readFileSync } from "node:fs";
 import { ROOT, suite } from "./harness.mjs";
 
 const it = await suite();
-const CRASH = readFileSync(`${ROOT}/client/web/examples/crash.ll`, "utf8");
+const CRASH = readFileSync(`${ROOT}/examples/crash.ll`, "utf8");
 const SLOW = readFileSync(`${ROOT}/tests/inputs/x86-aggregate-slow.ll`, "utf8");
 const reduced = (ui) => ui.button("Open in the editor").waitFor({ timeout: 120_000 });
 
@@ -15,6 +15,9 @@ it("shows a crash, traces it, bundles it and reduces it", async ({ ui, page }) =
   await ui.sees(".stack li", "llvm::SelectionDAGISel");
   assert.match(execFileSync("tar", ["-tzf", await ui.download("Download bundle")]).toString(), /reproduce\.sh/);
 
+  await ui.tab("CFG");
+  await ui.pickFunction("clear", "@clear");
+  await ui.tab("Output");
   await ui.button("See the passes before it").click();
   await ui.sees("[role=option][aria-selected=true]", "unfinished");
   await ui.sees(ui.view, "@llvm.sin.f64");
@@ -73,6 +76,9 @@ it("does not call it reduced if nothing shrank", async ({ ui, page }) => {
   await page.route("**/v1/reductions", (route) => route.fulfill({ json }));
   await ui.button("Reduce").click();
   await ui.sees(".card h3", "Could not make the module smaller");
+  await ui.write(ui.editor, CRASH.replaceAll("@wave", "@pasted"));
+  await ui.sees(".crash .facts", "pasted");
+  assert.ok(await page.locator(".card").isHidden());
 });
 
 it("applies a limit to what is cached, names it, and says when steps are from a second job", async ({ ui, page }) => {

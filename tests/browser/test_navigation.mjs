@@ -1,7 +1,6 @@
 // Finding one's way in a large module.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
-import { ROOT, suite } from "./harness.mjs";
+import { suite } from "./harness.mjs";
 
 const it = await suite();
 const CHANGED = [100, 1500, 1600, 2900];
@@ -85,7 +84,9 @@ it("keeps a graph's zoom over an edit, and drags it while text is selected", asy
   const zoom = () => graph.locator(".graph-canvas").evaluate((canvas) => canvas.style.transform);
   for (let i = 0; i < 3; i++) await ui.button("Zoom in").first().click();
   const zoomed = await zoom();
-  await ui.write(ui.editor, readFileSync(`${ROOT}/client/web/examples/sum.ll`, "utf8").replaceAll("done", "over"));
+  await page.locator("#editor .cm-line", { hasText: "entry:" }).first().click();
+  await page.keyboard.press("End");
+  await page.keyboard.insertText(" %over = alloca i8");
   await ui.sees(graph, "over");
   await ui.settled();
   assert.equal(await zoom(), zoomed);

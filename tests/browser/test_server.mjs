@@ -163,10 +163,20 @@ it(
     await ui.settled();
     assert.equal(await limit(), "60000");
     assert.match(execFileSync("tar", ["-tzf", await ui.download("Download bundle")]).toString(), /reproduce\.sh/);
+    await ui.button("Crashes").click();
+    const address = await page.getByRole("link", { name: "Latest" }).getAttribute("href");
+    await ui.button("Close").click();
     await ui.button("Sign out web").click();
     await ui.button("Sign in").waitFor();
+
+    await ui.visit(`${daemon.url}${address}`);
+    await ui.sees("dialog", "A record shows only to tokens of its namespace");
+    await ui.button("Close").click();
+    await ui.button("Sign in").click();
+    await ui.giveToken("sesame");
+    await ui.sees("#status", "recorded");
   },
-  /status of 401/,
+  /status of (401|404)/,
 );
 
 it(
@@ -191,6 +201,8 @@ it(
     await ui.visit(daemon.url);
     await ui.write(ui.editor, constant(18));
     await ui.sees("#banner", /the limit of 2 requests a minute for visitors.*Sign in/);
+    await ui.button("Share").click();
+    await ui.sees("dialog", "the limit of 2 requests a minute");
   },
   /status of (401|413|429)/,
 );

@@ -76,6 +76,9 @@ it("counts a kernel's resources before and after the passes, and names the GPU",
   await ui.enter(`${AMD}${kernel("k")}; end`);
   await ui.tab("Kernels");
   await ui.sees(ui.view, /counted for gfx\d+, LLVM's default/);
+  await ui.enter(`${AMD}${kernel("k")}define void @helper() "target-cpu"="gfx900" { ret void }`);
+  await ui.choose("CPU", "gfx1100");
+  await ui.sees(ui.view, "counted for gfx1100.");
   await ui.pick("Examples", "An AMDGPU kernel");
   await ui.tab("Kernels");
   await ui.sees(ui.view, "counted for gfx90a");
@@ -145,6 +148,11 @@ it("marks a block that is a loop's header and irreducible, and tells unnamed fun
   await ui.sees(".node-title", "loop, irreducible");
   await ui.pickFunction("@1", "@1");
   await ui.sees(".node-title", "alone");
+  await ui.enter("define void @0() { %a = alloca i8 ret void }", "sroa");
+  await ui.tab("Pipeline");
+  await ui.sees(".step-heading", "sroa on the module or an unnamed function");
+  await ui.openFile("other.ll", "define void @named() { %a = alloca i8 ret void }");
+  await ui.sees(".step-heading", "sroa on named");
 });
 
 it("dims a diff and a graph that are on their way out", async ({ ui, page }) => {

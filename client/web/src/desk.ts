@@ -80,6 +80,7 @@ export class Desk {
   private onEdit(replaced?: string): void {
     // Pasting another module over this one must not cost this one.
     if (replaced !== undefined) {
+      this.unsaved ||= this.current.draft.isEdited;
       this.save({ ...linkOf(this.workspace), ...(this.current.module.bitcode ? {} : { ir: replaced }) });
       this.current.draft.fork();
     }

@@ -85,7 +85,7 @@ export class Draft {
 
   /** What has been saved stays, and what follows is another draft. */
   fork(): void {
-    this.claim.key = undefined;
+    Object.assign(this.claim, { id: newId(), key: undefined });
   }
 
   save(link: Link): void {

@@ -1,5 +1,5 @@
 // The editor, which holds the module's text and underlines what is wrong with it.
-import { defaultKeymap, history, redo, undo } from "@codemirror/commands";
+import { defaultKeymap, history, redo, undo, undoDepth } from "@codemirror/commands";
 import { bracketMatching } from "@codemirror/language";
 import { setDiagnostics, type Diagnostic as Underline } from "@codemirror/lint";
 import { highlightSelectionMatches } from "@codemirror/search";
@@ -45,25 +45,25 @@ function definitionOf(doc: Text, name: string): Range | undefined {
 const SHORTEST_MODULE = 20;
 
 export interface EditorListener {
-  /** `replaced` is the former text, if the edit has left nothing of it. */
+  /** `replaced` is the former text, if the edit has left little of it, or undo has taken back all edits. */
   onEdit(replaced?: string): void;
   /** Undo has nothing left to take back, or redo nothing to repeat. */
   onEndOfHistory(direction: "back" | "forth"): void;
 }
 
-function replacedText({ changes, startState, transactions }: ViewUpdate): string | undefined {
-  const { length } = startState.doc;
+/** Whether the edit has left less than a quarter of the text. */
+function replacesMost({ changes, startState: { doc } }: ViewUpdate): boolean {
   let kept = 0;
   changes.iterGaps((_, __, size) => {
     kept += size;
   });
-  const isHistory = transactions.some((each) => each.isUserEvent("undo") || each.isUserEvent("redo"));
-  return kept === 0 && length >= SHORTEST_MODULE && !isHistory ? startState.doc.toString() : undefined;
+  return doc.length >= SHORTEST_MODULE && 4 * kept < doc.length;
 }
 
 export class Editor {
   private readonly view: EditorView;
   private readonly extensions: Extension;
+  private beforeUndoing?: Text;
 
   constructor(parent: HTMLElement, listener: EditorListener) {
     const step =
@@ -89,7 +89,7 @@ export class Editor {
       // A dropped file replaces the module, which is for the page to do.
       EditorView.domEventHandlers({ drop: (event) => Boolean(event.dataTransfer?.files.length) }),
       EditorView.updateListener.of((update) => {
-        if (update.docChanged) listener.onEdit(replacedText(update));
+        if (update.docChanged) listener.onEdit(this.replacedText(update));
       }),
     ];
     this.view = new EditorView({ parent, extensions: this.extensions });
@@ -105,9 +105,18 @@ export class Editor {
   }
 
   show(content: string | EditorState): void {
+    this.beforeUndoing = undefined;
     const isText = typeof content === "string";
     this.view.setState(isText ? EditorState.create({ doc: content, extensions: this.extensions }) : content);
     this.view.dispatch({ scrollIntoView: true });
+  }
+
+  private replacedText(update: ViewUpdate): string | undefined {
+    const { startState, state, transactions } = update;
+    const isUndo = transactions.some((each) => each.isUserEvent("undo"));
+    this.beforeUndoing = isUndo ? (this.beforeUndoing ?? startState.doc) : undefined;
+    if (isUndo) return undoDepth(state) === 0 ? this.beforeUndoing?.toString() : undefined;
+    return replacesMost(update) ? startState.doc.toString() : undefined;
   }
 
   underline(diagnostics: Diagnostic[]): void {

@@ -1,12 +1,12 @@
 // The examples menu. Each is what a share link would hold.
 
+import crash from "../../../examples/crash.ll";
 import saxpy from "../../../examples/saxpy.nvptx.ll";
 import wrongCode from "../../../examples/wrong-code.ll";
 import allocas from "../examples/allocas.ll";
 import blockSum from "../examples/block-sum.ll";
 import cloning from "../examples/cloning.ll";
 import constants from "../examples/constants.ll";
-import crash from "../examples/crash.ll";
 import hooks from "../examples/hooks.ll";
 import kernels from "../examples/kernels.ll";
 import loops from "../examples/loops.ll";

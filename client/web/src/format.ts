@@ -39,3 +39,9 @@ export function messageOf(error: unknown): string {
 export function escapeRegExp(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 }
+
+/** The test of whether a text has all the words of a query, in any case. */
+export function searchFor(query: string): (text: string) => boolean {
+  const words = query.toLowerCase().split(" ");
+  return (text): boolean => words.every((word) => text.toLowerCase().includes(word));
+}

@@ -113,13 +113,13 @@ export class Http {
   }
 
   async send(path: string, call: Call): Promise<Response> {
-    for (;;) {
+    for (let mayAsk = true; ; mayAsk = Boolean(this.token)) {
       const token = this.token;
       const response = await this.sendOnce(path, call, token);
       // 422 is a result too, of a job that failed.
       if (response.ok || response.status === 422) return response;
       const problem = await problemOf(response);
-      if (response.status === 401 && (await this.replaceToken(token, problem))) continue;
+      if (response.status === 401 && mayAsk && (await this.replaceToken(token, problem))) continue;
       const retryAfterMs = 1000 * (Number(response.headers.get("Retry-After")) || 0);
       throw new Refusal(this.listener.explain(problem), problem.code, response.status, retryAfterMs);
     }

@@ -26,10 +26,13 @@ async function start(): Promise<void> {
   mountTheme();
   mountDivider();
   let playground: Playground | undefined;
+  let named: Awaited<ReturnType<typeof fetchNamed>>;
   const greet = async (): Promise<void> => {
     await api.fetchInfo(signal);
     showCaller(api);
-    playground?.onCaller();
+    // What the address names may be open to this caller alone.
+    if (playground && location.search && !named) location.reload();
+    else playground?.onCaller();
   };
   const api: Api = new Api({
     askForToken,
@@ -39,7 +42,7 @@ async function start(): Promise<void> {
     },
   });
   await greet();
-  const named = await fetchNamed(api);
+  named = await fetchNamed(api);
   playground = new Playground(api);
   mountToolbar(playground);
   fill(byId("version"), `irmill ${api.info.version}`);

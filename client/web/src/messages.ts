@@ -35,10 +35,18 @@ export function tooLarge(what: string, limit: number, info: Info): string {
   return `${what} is larger than ${limitOf(formatBytes(limit), info)}. ${advice}`;
 }
 
+function describeRateLimit(sequel: string, info?: Info): string {
+  const rate = info?.limits.requests_per_minute;
+  const limit = rate ? limitOf(`${count(rate, "request")} a minute`, info) : "the server's limit on requests";
+  return `You have reached ${limit}. ${sequel} ${info ? wayPastLimit(info) : ""}`;
+}
+
 export function explain({ code, message, hint, field }: Problem, info?: Info): string {
   const said = sentence(inPageTerms(message, field));
   const bytes = Number(/(\d+) bytes/.exec(message)?.[1]);
   if (code === "body_too_large" && info && bytes) return tooLarge("The request", bytes, info);
+  if (code === "rate_limited" && message.includes("without a token"))
+    return describeRateLimit("Try again in a moment.", info);
   if (code === "token_needed" || code === "invalid_token") return said;
   if (code === "unknown_crash" && info?.tokens)
     return `${said} A record shows only to tokens of its namespace, and a visitor's only to visitors.`;
@@ -51,9 +59,7 @@ export function describeTrouble(trouble: Trouble, info?: Info): string {
   if (trouble === "away") return "The server does not answer. Your work is kept, and the page keeps trying.";
   if (trouble === "lost") return "The server lost the job. The page sends it again.";
   if (trouble === "busy") return "The server is busy. The page tries again in a moment.";
-  const rate = info?.limits.requests_per_minute;
-  const limit = rate ? limitOf(`${count(rate, "request")} a minute`, info) : "the server's limit on requests";
-  return `You have reached ${limit}. The page tries again in a moment. ${info ? wayPastLimit(info) : ""}`;
+  return describeRateLimit("The page tries again in a moment.", info);
 }
 
 /** Which limit a job has met, and what can be done. Nothing for any other failure. */

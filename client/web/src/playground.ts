@@ -19,11 +19,9 @@ import { Run, type Subject, tripleOf } from "./run";
 import type { Diagnostic, Fields, Link, Result } from "./schema";
 import { showResultStatus, showStatus } from "./status";
 import { Tabs } from "./views/tabs";
-import type { Host } from "./views/view";
+import { type Host, TYPING_PAUSE_MS } from "./views/view";
 import { button } from "./widgets/controls";
 import type { ViewState } from "./workspace";
-
-const TYPING_PAUSE_MS = 200;
 
 export class Playground implements Host {
   readonly desk = new Desk({

@@ -21,7 +21,9 @@ function openFile(playground: Playground, file: File | undefined): void {
     const { fields, view } = playground.desk.workspace;
     // The passes of opt mean nothing to MIR.
     const passes = isMir(module.ir ?? "") === isMir(playground.desk.editor.text) ? fields.passes : undefined;
-    playground.open(linkOf({ module, fields: { ...fields, name: file.name, passes }, view }));
+    playground.open(
+      linkOf({ module, fields: { ...fields, name: file.name, passes }, view: { ...view, function: "" } }),
+    );
   });
 }
 

@@ -20,7 +20,9 @@ export class CrashPanel {
     if (crash === this.shown) return;
     this.shown = crash;
     this.reduction.offer(run, crash, run.request);
-    const traced = button("See the passes before it", () => this.host.change({ tab: "pipeline", trace_step: -1 }));
+    const traced = button("See the passes before it", () =>
+      this.host.change({ tab: "pipeline", trace_step: -1, trace_filter: "", function: "" }),
+    );
     const stack = crash.stack?.map((frame) => el("li", {}, frame)) ?? [];
     const limit = describeJobLimit(run.result.status, run.request, this.host.api.info);
     fill(

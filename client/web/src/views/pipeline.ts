@@ -1,7 +1,7 @@
 // The passes that ran, and the diff of the one that is picked.
 
 import { type Child, el, fill } from "../dom";
-import { count, formatNumber, formatTime } from "../format";
+import { count, formatNumber, formatTime, searchFor } from "../format";
 import { Refusal } from "../http";
 import { llvmIr } from "../languages";
 import { describeFailure, FAILURES, type Run, tracing } from "../run";
@@ -13,23 +13,23 @@ import { FunctionPicker } from "../widgets/function-picker";
 import { Listbox } from "../widgets/listbox";
 import type { Host, View } from "./view";
 
-function subjectOf(step: TraceStep): string {
-  return step.function ?? "the module";
+/** A trace gives no name for a function that has none. */
+function subjectOf(step: TraceStep, hasUnnamed: boolean): string {
+  return step.function || (hasUnnamed ? "the module or an unnamed function" : "the module");
 }
 
-function renderStep(step: TraceStep): Child[] {
+function renderStep(step: TraceStep, hasUnnamed: boolean): Child[] {
   const kind = step.unfinished ? "failed" : step.changed ? "" : "muted";
   return [
     el("span", { className: `step-pass ${kind}`, title: step.pass }, step.pass),
     el("span", "step-note", step.unfinished ? "unfinished" : formatTime(step.time_ms)),
-    el("span", "step-function", subjectOf(step)),
+    el("span", "step-function", subjectOf(step, hasUnnamed)),
     el("span", "step-note", step.stage === "codegen" && "codegen"),
   ];
 }
 
-function matches({ pass, function: name, stage }: TraceStep, words: string[]): boolean {
-  const text = `${pass} ${name ? `@${name}` : ""} ${stage === "codegen" ? stage : ""}`.toLowerCase();
-  return words.every((word) => text.includes(word));
+function searchedText({ pass, function: name, stage }: TraceStep): string {
+  return `${pass} ${name ? `@${name}` : ""} ${stage === "codegen" ? stage : ""}`;
 }
 
 /** A job that meets a limit, or that crashes by chance, need not end in the same place twice. */
@@ -56,6 +56,7 @@ export class PipelineView implements View {
   private readonly pane: DiffPane;
   private readonly viewer = new Viewer("What the pass was given");
   readonly element: HTMLElement;
+  private hasUnnamed = false;
 
   constructor(private readonly host: Host) {
     this.filter.ariaLabel = this.filter.placeholder;
@@ -67,7 +68,11 @@ export class PipelineView implements View {
     };
     this.functions = new FunctionPicker(host);
     this.unchanged = checkbox("Unchanged too", false, (checked) => host.change({ trace_unchanged: checked }));
-    this.list = new Listbox("Steps", renderStep, ({ step }) => host.change({ trace_step: step }));
+    this.list = new Listbox(
+      "Steps",
+      (step) => renderStep(step, this.hasUnnamed),
+      ({ step }) => host.change({ trace_step: step }),
+    );
     this.pane = new DiffPane(host);
     const bar = el("div", "bar", this.functions.element, this.filter, this.unchanged, this.summary);
     const body = el("div", "pipeline", this.list.element, el("div", "column", this.heading, this.detail));
@@ -79,12 +84,15 @@ export class PipelineView implements View {
     signal.throwIfAborted();
     const trace = traced.trace ?? [];
     if (trace.length === 0 && traced.status !== "ok") throw new Error(describeFailure(traced));
+    this.hasUnnamed = /^\s*define [^@\n]*@\d+\(/m.test(run.subject.text);
     void this.functions.show(run, this.host.state().function);
     fill(this.secondJob, describeSecondJob(run.result, traced));
     const [step, hidden] = this.showList(trace);
     fill(
       this.heading,
-      ...(step ? [el("b", {}, step.pass), ` on ${subjectOf(step)} · step ${formatNumber(step.step)}`] : []),
+      ...(step
+        ? [el("b", {}, step.pass), ` on ${subjectOf(step, this.hasUnnamed)} · step ${formatNumber(step.step)}`]
+        : []),
     );
     if (!step) return mount(this.detail, this.explainEmpty(trace, hidden));
     if (!step.changed && !step.unfinished) return mount(this.detail, notice("This pass changed nothing"));
@@ -105,8 +113,10 @@ export class PipelineView implements View {
     const { trace_filter, trace_unchanged, trace_step, function: only } = this.host.state();
     if (this.filter.value !== trace_filter) this.filter.value = trace_filter;
     (this.unchanged.control as HTMLInputElement).checked = trace_unchanged;
-    const words = trace_filter.toLowerCase().split(" ").filter(Boolean);
-    const matching = trace.filter((step) => (!only || step.function === only) && matches(step, words));
+    const matches = searchFor(trace_filter);
+    const isChosen = ({ function: name = "" }: TraceStep): boolean =>
+      !only || name === (only.startsWith("@") ? "" : only);
+    const matching = trace.filter((step) => isChosen(step) && matches(searchedText(step)));
     const steps = matching.filter((step) => trace_unchanged || step.changed || step.unfinished);
     const hidden = matching.length - steps.length;
     const picked = steps.findIndex(({ step, unfinished }) => (trace_step < 0 ? unfinished : step >= trace_step));

@@ -11,12 +11,17 @@ export interface Resources {
   failed?: boolean;
 }
 
-/** A function's own attribute beats the request's CPU, unless that replaces it. */
-function gpuOf({ request, subject }: Run, { output }: Result): string {
-  const stated = new Set(Array.from(subject.text.matchAll(/"target-cpu"="([^"]+)"/g), (match) => match[1]));
-  if (stated.size > 0 && !request.retarget) return [...stated].join(" and ");
-  const settled = /\.amdgcn_target "[^"]*--([^"]+)"/.exec(output?.text ?? "")?.[1] ?? "a generic GPU";
-  return request.cpu ?? `${settled}, LLVM's default, since no CPU is chosen`;
+/** A kernel's own attribute beats the request's CPU, unless that replaces it. */
+function gpuOf({ request, subject: { text } }: Run, { output }: Result): string {
+  const cpuIn = (line = ""): string | undefined => /"target-cpu"="([^"]+)"/.exec(line)?.[1];
+  const groups = new Map(Array.from(text.matchAll(/^attributes (#\d+) = .*/gm), ([line, name]) => [name, line]));
+  const settled = /\.amdgcn_target "[^"]*--([^"]+)"/.exec(output?.text ?? "")?.[1];
+  const fallback = request.cpu ?? (settled ? `${settled}, LLVM's default` : (cpuIn(text) ?? "LLVM's default GPU"));
+  const stated = Array.from(
+    request.retarget ? [] : text.matchAll(/^\s*define [^@\n]*_kernel .*/gm),
+    ([line]) => cpuIn(line) ?? cpuIn(groups.get(/#\d+/.exec(line)?.[0])) ?? fallback,
+  );
+  return [...new Set(stated)].join(" and ") || fallback;
 }
 
 /** AMDGPU's code generator counts them, and for NVIDIA ptxas does. */

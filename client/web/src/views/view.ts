@@ -26,7 +26,7 @@ export interface View {
   show(run: Run, signal: AbortSignal): Promise<void>;
 }
 
-const TYPING_PAUSE_MS = 300;
+export const TYPING_PAUSE_MS = 200;
 
 /** For a control that is typed in: the state changes at once, and the view follows after a pause. */
 export function whenTyped(host: Host): (changes: Partial<ViewState>) => void {

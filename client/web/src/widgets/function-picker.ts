@@ -1,6 +1,6 @@
 // The choice of function, which all views share. It searches the demangled names and the mangled ones.
 import { type Child, el, fill } from "../dom";
-import { count, messageOf } from "../format";
+import { count, messageOf, searchFor } from "../format";
 import type { Run } from "../run";
 import type { FunctionName } from "../schema";
 import type { Host } from "../views/view";
@@ -82,12 +82,10 @@ export class FunctionPicker {
   }
 
   private filter(): void {
-    const words = this.search.value.toLowerCase().split(" ").filter(Boolean);
-    const found = this.items.filter((item) => {
-      const text = `${labelOf(item)} @${item.name}`.toLowerCase();
-      return words.every((word) => item.name && text.includes(word));
-    });
-    const chosen = words.length > 0 ? 0 : found.findIndex(({ name }) => name === this.chosen);
+    const query = this.search.value.trim();
+    const matches = searchFor(query);
+    const found = this.items.filter((item) => (item.name ? matches(`${labelOf(item)} @${item.name}`) : !query));
+    const chosen = query ? 0 : found.findIndex(({ name }) => name === this.chosen);
     this.list.show(found, Math.max(chosen, 0));
     fill(this.note, count(found.filter(({ name }) => name).length, "function"));
   }

@@ -1,5 +1,5 @@
 ; One instruction here is more than the NVPTX back end
-; can take. Press Reduce to find out which.
+; can take. A reduction finds out which.
 target triple = "nvptx64-nvidia-cuda"
 
 define ptx_kernel void @clear(ptr %out) {
