@@ -25,4 +25,4 @@ typedef struct {
 
 extern const Command compile_command, cc_command, dtlto_command, opt_command, llc_command, run_command,
     check_command, reduce_command, crashes_command, replay_command, diff_command, sweep_command, info_command,
-    stats_command;
+    stats_command, jobs_command;

@@ -21,7 +21,7 @@ struct Connection {
     char *named;         /* the server that the user chose; NULL if none */
     int64_t deadline_ms; /* 0 leaves it to each call */
     int64_t retries;
-    bool can_fall_back, is_private;
+    bool can_fall_back;
 };
 
 /* A run of the client has one server, whatever its threads. */
@@ -109,9 +109,8 @@ static int64_t pause_ms(int64_t tries, int64_t retry_after_s) {
 static Problem *turn_to_private_daemon(Connection *connection) {
     g_autofree char *address = NULL;
     Problem *problem = private_daemon_ensure(&address);
-    if (problem || connection->is_private)
+    if (problem)
         return problem;
-    connection->is_private = true;
     g_clear_pointer(&connection->transport, transport_free);
     static const Credentials none;
     return transport_open(address, &none, &connection->transport);

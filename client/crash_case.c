@@ -96,19 +96,34 @@ static Problem *load_bundle(const char *path, CrashCase *crash_case) {
     return problem ? problem : read_files(&bundle, &crash_case->request->files);
 }
 
+static Problem *download_checked(Connection *connection, const char *path, const char *name,
+                                 const char *sha256, Blob **bytes) {
+    Problem *problem = connection_download(connection, path, bytes);
+    if (problem || g_str_equal(blob_digest(*bytes)->hex, sha256))
+        return problem;
+    return problem_new(0, "no_answer", "'%s' was damaged on its way: it does not match its digest", name);
+}
+
 static Problem *download_file(Connection *connection, const char *id, NamedFile *file) {
     g_autofree char *suffix = g_strconcat("/files/", file->digest.hex, NULL), *path = crash_path(id, suffix);
-    Problem *problem = connection_download(connection, path, &file->bytes);
-    if (problem || g_str_equal(blob_digest(file->bytes)->hex, file->digest.hex))
-        return problem;
-    return problem_new(0, "no_answer", "'%s' was damaged on its way: it does not match its digest",
-                       file->name);
+    return download_checked(connection, path, file->name, file->digest.hex, &file->bytes);
+}
+
+Problem *crash_download_input(Connection *connection, const char *id, CrashCase *crash_case) {
+    g_autofree char *record = crash_path(id, ""), *input = crash_path(id, "/input");
+    Problem *problem = connection_get(connection, record, &crash_case->record);
+    const char *sha256 = json_text_or_empty(json_object_get(crash_case->record, "input"), "sha256");
+    return problem ? problem : download_checked(connection, input, "the module", sha256, &crash_case->module);
+}
+
+Problem *crash_download_bundle(Connection *connection, const char *id, Blob **bundle) {
+    g_autofree char *path = crash_path(id, "/bundle");
+    Problem *problem = connection_download(connection, path, bundle);
+    return problem ? problem : bundle_check_download(*bundle);
 }
 
 static Problem *load_record(Connection *connection, const char *id, CrashCase *crash_case) {
-    g_autofree char *record = crash_path(id, ""), *input = crash_path(id, "/input");
-    Problem *problem = connection_get(connection, record, &crash_case->record);
-    problem = problem ? problem : connection_download(connection, input, &crash_case->module);
+    Problem *problem = crash_download_input(connection, id, crash_case);
     problem = problem ? problem : read_request(crash_case);
     FOR_EACH_FILE (file, &crash_case->request->files)
         problem = problem ? problem : download_file(connection, id, file);

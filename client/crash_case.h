@@ -25,3 +25,10 @@ Problem *crash_case_find(const char *operand, GPtrArray *sources) G_GNUC_WARN_UN
 /* A source that is neither a file nor written like one is an id. */
 Problem *crash_case_load(Connection *connection, const char *source,
                          CrashCase *crash_case) G_GNUC_WARN_UNUSED_RESULT;
+
+/* These fail on a reply that is anything else, such as a proxy's login page. The first fills in the record
+ * and the module. */
+Problem *crash_download_input(Connection *connection, const char *id,
+                              CrashCase *crash_case) G_GNUC_WARN_UNUSED_RESULT;
+Problem *crash_download_bundle(Connection *connection, const char *id,
+                               Blob **bundle) G_GNUC_WARN_UNUSED_RESULT;

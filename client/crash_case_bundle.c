@@ -68,6 +68,19 @@ Problem *bundle_open(const char *path, Bundle *bundle) {
     return problem || bundle->root ? problem : bundle_damaged(bundle, BUNDLE_RECORD);
 }
 
+Problem *bundle_check_download(const Blob *archive) {
+    int fd = blob_open(archive);
+    g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", getpid(), fd);
+    g_autoptr(Blob) listing = NULL;
+    Problem *problem = run_tar(path, NULL, &listing);
+    io_close(&fd);
+    if (problem ||
+        (listing && memmem(blob_bytes(listing), blob_size(listing), BUNDLE_RECORD, strlen(BUNDLE_RECORD))))
+        return problem;
+    return problem_new(0, "no_answer",
+                       "the reply is not a whole bundle; something on its way has replaced or cut it");
+}
+
 bool bundle_holds(const Bundle *bundle, const char *name) {
     g_autofree char *member = g_strconcat(bundle->root, name, NULL);
     return bundle->members ? g_strv_contains((const char *const *)bundle->members, member)

@@ -13,6 +13,9 @@ Problem *bundle_open(const char *path, Bundle *bundle) G_GNUC_WARN_UNUSED_RESULT
 void bundle_clear(Bundle *bundle);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Bundle, bundle_clear)
 
+/* Whether the bytes are an archive with a record, and nothing of it is cut off or damaged. */
+Problem *bundle_check_download(const Blob *archive) G_GNUC_WARN_UNUSED_RESULT;
+
 bool bundle_holds(const Bundle *bundle, const char *name);
 Problem *bundle_read(const Bundle *bundle, const char *name, Blob **contents) G_GNUC_WARN_UNUSED_RESULT;
 

@@ -11,7 +11,7 @@
 static const Command *const commands[] = {&compile_command, &cc_command,     &dtlto_command, &opt_command,
                                           &llc_command,     &run_command,    &check_command, &reduce_command,
                                           &crashes_command, &replay_command, &diff_command,  &sweep_command,
-                                          &info_command,    &stats_command};
+                                          &info_command,    &stats_command,  &jobs_command};
 
 static void print_usage(FILE *stream) {
     fputs("Usage: irmill COMMAND [OPTION]...\n\n"

@@ -12,7 +12,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-enum { EXIT_USAGE = 2, DESCRIPTORS_PER_CONNECTION = 3, LARGEST_KEPT_BLOCK = 2 << 20 };
+enum { EXIT_USAGE = 2, EXIT_LOSS = 3, DESCRIPTORS_PER_CONNECTION = 3, LARGEST_KEPT_BLOCK = 2 << 20 };
 
 /* Before any thread starts, so that all of them inherit the blocked signals. */
 static void prepare_process(sigset_t *stop_signals) {
@@ -102,7 +102,8 @@ static void announce(const Service *service, const Listener *listener) {
 }
 
 /* A reduction goes on between requests, and has a job running at nearly every look. */
-static void await_stop(const Service *service, const HttpServer *server, const sigset_t *stop_signals) {
+static void await_stop(const Service *service, const HttpServer *server, const Listener *listener,
+                       const sigset_t *stop_signals) {
     int64_t limit_ms = service->settings->idle_exit_ms;
     const struct timespec between_looks = {.tv_nsec = 200L * 1000 * 1000};
     int64_t last_job = 0;
@@ -112,6 +113,11 @@ static void await_stop(const Service *service, const HttpServer *server, const s
             access_reload(service->access);
         else if (received > 0)
             return;
+        /* It would only keep its successor from the database. */
+        if (limit_ms && listener_has_lost_its_file(listener)) {
+            log_line("the socket's file is gone, so nobody can connect any more");
+            return;
+        }
         int64_t now = g_get_monotonic_time() / G_TIME_SPAN_MILLISECOND;
         if (scheduler_stats(service->scheduler).running)
             last_job = now;
@@ -146,7 +152,7 @@ static bool serve(Service *service, Listener *listener, const sigset_t *stop_sig
         return false;
     announce(service, listener);
 
-    await_stop(service, server, stop_signals);
+    await_stop(service, server, listener, stop_signals);
     (void)signal(SIGHUP, SIG_IGN);
     pthread_sigmask(SIG_UNBLOCK, stop_signals, NULL);
     if (service->settings->drain_ms)
@@ -159,13 +165,27 @@ static bool serve(Service *service, Listener *listener, const sigset_t *stop_sig
     return true;
 }
 
-static int back_up(const Settings *settings) {
+/* A script must notice that something is gone which cannot be made again. */
+static int back_up_or_repair(const Settings *settings) {
     g_autoptr(GError) error = NULL;
+    g_autofree char *aside = NULL;
+    Copying copying = {0};
     (void)signal(SIGXFSZ, SIG_IGN);
-    if (backup_write(settings->db, settings->backup, &error))
-        return EXIT_SUCCESS;
-    (void)fprintf(stderr, "irmilld: %s\n", error->message);
-    return EXIT_FAILURE;
+    if (settings->repair ? !backup_repair(settings->db, &aside, &copying, &error)
+                         : !backup_write(settings->db, settings->backup, &copying, &error)) {
+        (void)fprintf(stderr, "irmilld: %s\n", error->message);
+        return EXIT_FAILURE;
+    }
+    const Losses *lost = &copying.losses;
+    if (copying.is_salvage)
+        (void)fprintf(stderr, "irmilld: %s, with %s share links, %s crash records and %s cached results\n",
+                      settings->repair ? "the database is rebuilt"
+                                       : "the database is damaged, but the copy is sound",
+                      lost->links ? "the readable" : "all", lost->crashes ? "the readable" : "all",
+                      lost->results ? "the readable" : "all");
+    if (aside)
+        (void)fprintf(stderr, "irmilld: the old file is %s; delete it once you are satisfied\n", aside);
+    return lost->links || lost->crashes ? EXIT_LOSS : EXIT_SUCCESS;
 }
 
 int main(G_GNUC_UNUSED int argc, char **argv) {
@@ -175,8 +195,8 @@ int main(G_GNUC_UNUSED int argc, char **argv) {
         (void)fprintf(stderr, "irmilld: %s\nTry 'irmilld --help'.\n", error->message);
         return EXIT_USAGE;
     }
-    if (settings->backup)
-        return back_up(settings);
+    if (settings->backup || settings->repair)
+        return back_up_or_repair(settings);
     sigset_t stop_signals;
     prepare_process(&stop_signals);
     fit_to_descriptors(settings);

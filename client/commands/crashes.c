@@ -163,16 +163,18 @@ static Problem *show_record(const Options *options, const char *id) {
     return NULL;
 }
 
-static Problem *save(const Options *options, const char *suffix, const char *destination) {
+static Problem *save(const Options *options, bool is_bundle, const char *destination) {
     if (!destination)
         return NULL;
     if (files_is_standard(destination) && isatty(STDOUT_FILENO))
         return problem_new(0, "usage",
                            "that may be binary, and garble the terminal: name a file, or use a pipe");
-    g_autofree char *path = crash_path(options->operands[0], suffix);
-    g_autoptr(Blob) contents = NULL;
-    Problem *problem = connection_download(options->connection, path, &contents);
-    return problem ? problem : files_write(destination, contents);
+    g_auto(CrashCase) crash_case = {0};
+    g_autoptr(Blob) bundle = NULL;
+    Problem *problem = is_bundle
+                           ? crash_download_bundle(options->connection, options->operands[0], &bundle)
+                           : crash_download_input(options->connection, options->operands[0], &crash_case);
+    return problem ? problem : files_write(destination, is_bundle ? bundle : crash_case.module);
 }
 
 static Problem *act(const Options *options, const char *bundle, const char *input) {
@@ -181,8 +183,8 @@ static Problem *act(const Options *options, const char *bundle, const char *inpu
         return problem_new(0, "usage", "name one crash's id, as `irmill crashes` lists them");
     if (!saves)
         return options->operands ? show_record(options, options->operands[0]) : list_groups(options);
-    Problem *problem = save(options, "/bundle", bundle);
-    return problem ? problem : save(options, "/input", input);
+    Problem *problem = save(options, true, bundle);
+    return problem ? problem : save(options, false, input);
 }
 
 static Outcome run(char **arguments) {

@@ -1,4 +1,5 @@
 /* irmill reduce: an input that fails or a record's id in, a small reproducer out. */
+#include "client/crash_case.h"
 #include "client/files.h"
 #include "client/history_table.h"
 #include "client/job.h"
@@ -170,9 +171,9 @@ static Problem *save_bundle(const Reduce *reduce, const json_t *result) {
     const char *url = crash_from_json(json_object_get(result, "crash")).url;
     if (!url || *url != '/')
         return problem_new(0, "no_answer", "there is no bundle, because the server did not store the crash");
-    g_autofree char *path = g_strconcat(url, "/bundle", NULL);
     g_autoptr(Blob) bundle = NULL;
-    Problem *problem = connection_download(reduce->options.connection, path, &bundle);
+    Problem *problem = crash_download_bundle(
+        reduce->options.connection, json_text_or_empty(json_object_get(result, "crash"), "id"), &bundle);
     return problem ? problem : files_write(reduce->bundle, bundle);
 }
 

@@ -41,6 +41,19 @@ static void print_node_row(const json_t *stats) {
                    count_of(cache, "hits"), count_of(cache, "entries"));
 }
 
+/* A sound database needs no word. */
+static void print_database(const json_t *stats) {
+    const json_t *database = json_object_get(stats, "database");
+    bool is_damaged = json_is_true(json_object_get(database, "damaged")),
+         is_stuck = json_is_false(json_object_get(database, "writable"));
+    if (is_damaged || is_stuck)
+        terminal_print_styled(stdout, STYLE_ERROR, "database  of node %s %s\n",
+                              json_text_or_empty(stats, "node"),
+                              !is_damaged ? "cannot be written; the node's log says why"
+                              : is_stuck  ? "is damaged, and writes fail; irmilld --repair rebuilds it"
+                                          : "is damaged; irmilld --repair rebuilds it");
+}
+
 static void print_stats(const json_t *stats) {
     const json_t *nodes = json_object_get(stats, "nodes");
     for (size_t i = 0; i < json_array_size(nodes); i++)
@@ -50,6 +63,9 @@ static void print_stats(const json_t *stats) {
     printf("requests  %lld\n", count_of(stats, "requests"));
     print_jobs(json_object_get(stats, "jobs"));
     print_cache(json_object_get(stats, "cache"));
+    print_database(stats);
+    for (size_t i = 0; i < json_array_size(nodes); i++)
+        print_database(json_array_get(nodes, i));
 }
 
 static void add_count(json_t *total, const json_t *part, const char *member) {
@@ -82,28 +98,97 @@ static Problem *fetch_stats(Connection *connection, const char *prefix, json_t *
     return connection_get(connection, path, stats);
 }
 
-static Outcome run(char **arguments) {
-    g_auto(Options) options = {0};
-    Outcome outcome;
-    if (!options_parse(&stats_command, arguments, NULL, NULL, &options, &outcome))
-        return outcome;
+static Problem *fetch_usage(Connection *connection, const char *prefix, json_t **usage) {
+    g_autofree char *path = g_strconcat(prefix, "/v1/usage", NULL);
+    return connection_get(connection, path, usage);
+}
+
+static const char *const usage_counts[] = {"requests", "hits", "misses", "jobs", "cpu_ms"};
+
+static int costliest_first(const void *a, const void *b) {
+    json_int_t more = count_of(*(json_t *const *)b, "cpu_ms") - count_of(*(json_t *const *)a, "cpu_ms");
+    return (more > 0) - (more < 0);
+}
+
+/* One row for each value of the member `by`, over all nodes. */
+static json_t *sum_usage(const Survey *survey, const char *by) {
+    g_autoptr(json_t) by_name = json_object();
+    g_autoptr(GPtrArray) sums = g_ptr_array_new();
+    for (size_t node = 0; node < json_array_size(survey->answers); node++) {
+        const json_t *rows = json_object_get(json_array_get(survey->answers, node), "usage");
+        for (size_t i = 0; i < json_array_size(rows); i++) {
+            const char *name = json_text_or_empty(json_array_get(rows, i), by);
+            if (!json_object_get(by_name, name)) {
+                json_object_set_new(by_name, name, json_pack("{ss}", by, name));
+                g_ptr_array_add(sums, json_object_get(by_name, name));
+            }
+            for (size_t j = 0; j < G_N_ELEMENTS(usage_counts); j++)
+                add_count(json_object_get(by_name, name), json_array_get(rows, i), usage_counts[j]);
+        }
+    }
+    g_ptr_array_sort(sums, costliest_first);
+    json_t *sorted = json_array();
+    for (guint i = 0; i < sums->len; i++)
+        json_array_append(sorted, sums->pdata[i]);
+    return sorted;
+}
+
+static Problem *show_usage(const Options *options, const char *by) {
+    if (!g_str_equal(by, "token") && !g_str_equal(by, "namespace"))
+        return problem_new(0, "usage", "--by is '%s', but must be token or namespace", by);
     g_auto(Survey) survey = {0};
-    Problem *problem = nodes_survey(options.connection, fetch_stats, &survey);
+    Problem *problem = nodes_survey(options->connection, fetch_usage, &survey);
     if (problem)
-        return options_fail(&options, problem);
+        return problem;
+    g_autoptr(json_t) rows = sum_usage(&survey, by), all = json_pack("{sO}", "usage", rows);
+    survey_add_gaps(&survey, all);
+    if (options->json) {
+        options_print_json(all);
+        return NULL;
+    }
+    terminal_print_styled(stdout, STYLE_BOLD, "%10s %10s %10s %10s %12s  %s\n", "Requests", "Hits", "Misses",
+                          "Jobs", "CPU", *by == 't' ? "Token" : "Namespace");
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        terminal_print(stdout, "%10lld %10lld %10lld %10lld %10.1f s  %s\n", count_of(row, "requests"),
+                       count_of(row, "hits"), count_of(row, "misses"), count_of(row, "jobs"),
+                       (double)count_of(row, "cpu_ms") / 1000, json_text_or_empty(row, by));
+    }
+    survey_print_gaps(&survey);
+    return NULL;
+}
+
+static Problem *show_totals(const Options *options) {
+    g_auto(Survey) survey = {0};
+    Problem *problem = nodes_survey(options->connection, fetch_stats, &survey);
+    if (problem)
+        return problem;
     g_autoptr(json_t) stats = sum_of(&survey);
-    if (options.json) {
+    if (options->json) {
         options_print_json(stats);
     } else {
         print_stats(stats);
         survey_print_gaps(&survey);
     }
-    return OUTCOME_OK;
+    return NULL;
+}
+
+static Outcome run(char **arguments) {
+    g_auto(Options) options = {0};
+    g_autofree char *by = NULL;
+    const GOptionEntry flags[] = {{"by", 0, 0, G_OPTION_ARG_FILENAME, &by,
+                                   "Show requests, hits and CPU time for each token or namespace", "WHAT"},
+                                  {0}};
+    Outcome outcome;
+    if (!options_parse(&stats_command, arguments, flags, NULL, &options, &outcome))
+        return outcome;
+    Problem *problem = by ? show_usage(&options, by) : show_totals(&options);
+    return problem ? options_fail(&options, problem) : OUTCOME_OK;
 }
 
 const Command stats_command = {
     .name = "stats",
     .summary = "Show the server's jobs, queue and cache",
-    .examples = "  irmill stats\n  irmill stats --json | jq .cache.hits\n",
+    .examples = "  irmill stats\n  irmill stats --by token\n  irmill stats --json | jq .cache.hits\n",
     .run = run,
 };

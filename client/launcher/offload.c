@@ -79,10 +79,10 @@ char *offload_judge(const Plan *plan, const Result *result, const char *clang_ve
 }
 
 static char *save_bundle(Connection *connection, const char *id, const char *folder) {
-    g_autofree char *route = crash_path(id, "/bundle"), *name = g_strdup_printf("crash-%s.tar.gz", id);
+    g_autofree char *name = g_strdup_printf("crash-%s.tar.gz", id);
     g_autofree char *path = g_build_filename(folder, g_strdelimit(name, "/", '_'), NULL);
     g_autoptr(Blob) bundle = NULL;
-    g_autoptr(Problem) problem = connection_download(connection, route, &bundle);
+    g_autoptr(Problem) problem = crash_download_bundle(connection, id, &bundle);
     problem = problem ? problem : files_make_folder(folder);
     problem = problem ? problem : files_write(path, bundle);
     return problem ? g_strdup_printf("irmill: its bundle could not be saved: %s\n", problem->message)

@@ -4,14 +4,13 @@ local function servers()
     return core.backends.nodes.servers
 end
 
--- A draining node fails its health check, but with an HTTP status, and still serves what it stores.
+-- A draining node answers its health check with 503, and still serves what it stores.
 local function state_of(server)
-    local stats = server:get_stats()
-    if stats.status:find("^UP") then
+    local status = server:get_stats().status
+    if status:find("^UP") then
         return "up"
     end
-    local answers = stats.status:find("^DRAIN") or (stats.status:find("^DOWN") and stats.check_status:find("L7[SO]"))
-    return answers and "draining" or "down"
+    return (status:find("^DRAIN") or status:find("^NOLB")) and "draining" or "down"
 end
 
 core.register_fetches("node_state", function(txn)

@@ -18,8 +18,8 @@ spec:
   # nodes.cfg has a line for each.
   replicas: 3
   serviceName: irmill-nodes
-  podManagementPolicy: Parallel
-  # Time for HAProxy to find a replaced pod before the next one drains.
+  # Time for HAProxy to find a replaced pod before the next one drains. The policy Parallel would ignore it.
+  podManagementPolicy: OrderedReady
   minReadySeconds: 40
   selector:
     matchLabels: {app.kubernetes.io/name: irmill, app.kubernetes.io/component: node}

@@ -55,6 +55,12 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot write or read its database; its log says why"
 
+      - alert: IrmillDatabaseDamaged
+        expr: irmill_database_damaged > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The database of {{ $labels.instance }} is damaged; irmilld --repair rebuilds it"
+
       # A signature's series begins with its first crash, which increase() would miss.
       - alert: IrmillNewCrash
         expr: >-

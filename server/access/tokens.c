@@ -48,7 +48,7 @@ static bool read_role(const char *word, Caller *caller, GError **error) {
 }
 
 static bool read_token(const char *line, Token *token, GError **error) {
-    g_auto(GStrv) words = g_regex_split_simple("[ \t]+", line, 0, 0);
+    g_auto(GStrv) words = g_regex_split_simple(TEXT_FILE_BLANK "+", line, 0, 0);
     unsigned count = g_strv_length(words);
     if (count != 4 && count != 5)
         return fail(error, "a line must be NAME ROLE JOBS [NAMESPACE] SECRET, but this has %u words", count);
@@ -100,7 +100,7 @@ Tokens *tokens_read(const char *path, const Settings *settings, GError **error) 
     tokens->all = g_array_new(false, false, sizeof(Token));
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     for (unsigned i = 0; lines[i]; i++)
-        if (!add_line(tokens, g_strstrip(lines[i]), settings, error)) {
+        if (!add_line(tokens, lines[i], settings, error)) {
             g_prefix_error(error, "%s:%u: ", path, i + 1);
             tokens_free(tokens);
             return NULL;

@@ -2,6 +2,10 @@
 #pragma once
 
 #include <glib.h>
+#include <stdint.h>
 
 /* Control characters and bytes outside ASCII are escaped, so the arguments may be users' text. */
 void log_line(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* The daemon does not wait for a log that is full or that nobody reads. */
+int64_t log_dropped_lines(void);

@@ -2,7 +2,9 @@
 
 #include "schema/version.h"
 #include "server/common/config_file.h"
+#include "server/common/cores.h"
 #include "server/common/error.h"
+#include "support/text_file.h"
 
 #include <stdio.h>
 
@@ -30,7 +32,7 @@ static char *default_db(void) {
 }
 
 static char *default_workers(void) {
-    return g_strdup_printf("%u", g_get_num_processors());
+    return g_strdup_printf("%u", cores_available("/"));
 }
 
 static char *default_prime(void) {
@@ -89,7 +91,7 @@ static const Setting table[] = {
      .help = "Build target machines for [LLVM:]TRIPLE/CPU[/FEATURE+...] ahead of need, or for none; may be "
              "repeated"},
     {SETTING(workers, NUMBER, "N"), .work_out = default_workers, .least = 1, .most = 4096,
-     .help = "Jobs that run at once; by default one per core"},
+     .help = "Jobs that run at once; by default one per core that the daemon may use"},
     {SETTING(worker_idle_ms, NUMBER, "MS"), .fallback = "900000", .most = ONE_DAY_MS,
      .help = "End a toolchain's worker after so long without a job, except the default's; 0 is never"},
     {SETTING(queue_size, NUMBER, "N"), .fallback = "1024", .most = 1000000,
@@ -197,13 +199,15 @@ static bool check_one_value(const char *name, char *const *values, GError **erro
     return true;
 }
 
-static bool parse_flags(char **arguments, Given *given, char **backup, GError **error) {
+static bool parse_flags(char **arguments, Given *given, Settings *settings, GError **error) {
     g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
     g_auto(GStrv) backups = NULL;
-    gboolean version = false;
-    GOptionEntry entries[SETTING_COUNT + 3] = {
+    gboolean version = false, repair = false;
+    GOptionEntry entries[SETTING_COUNT + 4] = {
         [SETTING_COUNT] = {"backup", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &backups,
                            "Copy the database, which may be in use, to this new file and exit", "FILE"},
+        {"repair", 0, 0, G_OPTION_ARG_NONE, &repair,
+         "Rebuild a damaged database, which must not be in use, and exit", NULL},
         {"version", 0, 0, G_OPTION_ARG_NONE, &version, "Print the version", NULL}};
     for (size_t i = 0; i < SETTING_COUNT; i++) {
         const Setting *setting = &table[i];
@@ -233,7 +237,10 @@ static bool parse_flags(char **arguments, Given *given, char **backup, GError **
     }
     if (rest[0] && rest[1])
         return fail(error, "unexpected argument '%s'", rest[1]);
-    *backup = backups ? g_strdup(*backups) : NULL;
+    settings->backup = backups ? g_strdup(*backups) : NULL;
+    settings->repair = repair;
+    if (backups && repair)
+        return fail(error, "give either --backup or --repair");
     return check_one_value("backup", backups, error);
 }
 
@@ -251,6 +258,17 @@ static bool parse_number(const Setting *setting, const char *text, int64_t *numb
     return *number >= setting->least;
 }
 
+/* Every list holds names or addresses, which nothing but ASCII would ever match. */
+static bool split_list(const char *source, const char *text, GStrv *items, GError **error) {
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    *items = g_regex_split_simple("(?:,|" TEXT_FILE_BLANK ")+", valid, 0, 0);
+    for (char **item = *items; *item; item++)
+        if (!g_str_is_ascii(*item) || strchr(*item, ';'))
+            return fail(error, "%s has '%s', but must be a list of words in ASCII, with commas", source,
+                        *item);
+    return true;
+}
+
 /* `source` is the flag or variable to blame. */
 static bool set_from_text(Settings *settings, const Setting *setting, const char *source, const char *text,
                           GError **error) {
@@ -259,8 +277,7 @@ static bool set_from_text(Settings *settings, const Setting *setting, const char
         SLOT(char *, settings, setting) = g_strdup(text);
         return !text || *text || fail(error, "%s is empty", source);
     case SETTING_LIST:
-        SLOT(GStrv, settings, setting) = g_strsplit_set(text ? text : "", ", ", -1);
-        return true;
+        return split_list(source, text ? text : "", &SLOT(GStrv, settings, setting), error);
     case SETTING_FLAG:
         SLOT(bool, settings, setting) = text && g_strv_contains((const char *[]){"1", "true", NULL}, text);
         return !text || g_strv_contains((const char *[]){"0", "1", "false", "true", NULL}, text) ||
@@ -331,7 +348,7 @@ static GHashTable *read_config(const char *path, GError **error) {
 Settings *settings_read(char **arguments, GError **error) {
     g_autoptr(Settings) settings = g_new0(Settings, 1);
     Given given[SETTING_COUNT] = {0};
-    bool valid = parse_flags(arguments, given, &settings->backup, error);
+    bool valid = parse_flags(arguments, given, settings, error);
     g_autoptr(GHashTable) file = NULL;
     for (size_t i = 0; i < SETTING_COUNT; i++) {
         valid = valid && settle(settings, &table[i], &given[i], file, error);

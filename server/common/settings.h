@@ -26,7 +26,8 @@ typedef struct {
     GStrv trusted_proxy;
     bool allow_remote, no_machine_code, unsafe_no_sandbox;
     GStrv allow_host, allow_origin;
-    char *backup; /* an action, so only a flag can ask for it */
+    char *backup; /* this and the next are actions, so only a flag can ask for them */
+    bool repair;
 } Settings;
 
 /* A flag wins over the environment, and that over --config. Answers --help and --version itself, and then

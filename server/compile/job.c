@@ -38,7 +38,13 @@ static Work prepare(const Compiler *compiler, const Task *task, char *name, JobW
     Run *run = g_new(Run, 1);
     *run = (Run){.compiler = compiler, .task = task_copy(task), .name = name};
     waiter->in_queue = (Waiter){.notify = pass_on, .data = waiter};
-    return (Work){.owner = &run->task.owner, .name = name, .data = run, .free_data = free_run};
+    return (Work){.owner = &run->task.owner,
+                  .name = name,
+                  .space = run->task.id.space,
+                  .module = request_module_name(run->task.request),
+                  .action = action_names[task->request->action],
+                  .data = run,
+                  .free_data = free_run};
 }
 
 /* The limits are not in the key, but a job that reaches one says nothing about a job with another. */

@@ -290,7 +290,7 @@ Plan *plan_start(const Compiler *compiler, const Task *task, PlanStep *step, Out
     plan->data = data;
     plan->problem = compile_gather(compiler, &plan->task);
     if (!plan->problem && task->request->cache == CACHE_USE)
-        tally_lookup(false);
+        tally_lookup(task, false);
     drive(plan);
     return plan;
 }

@@ -3,6 +3,7 @@
 #include "server/compile/gpu_list.h"
 #include "server/compile/key.h"
 #include "server/compile/other_versions.h"
+#include "server/compile/usage.h"
 #include "server/storage/traces.h"
 
 /* A job's output arrives as a memory file. The cache holds thousands, and cannot spare each a descriptor. */
@@ -149,13 +150,17 @@ static void move_output_to_heap(Result *result) {
 
 Result *compile_run(const Task *task, int64_t queued_us, int cancel_fd, Problem **problem) {
     const Settings *limits = task->owner.limits;
-    JobOrder order = {.request = task->request,
+    int64_t cpu_us = 0;
+    JobOrder order = {.cpu_us = &cpu_us,
+                      .request = task->request,
                       .module = task->module,
                       .libraries = &task->libraries,
                       .output_limit = (size_t)limits->max_output_size,
                       .cancel_fd = cancel_fd};
     Result *result =
         task->call ? cuda_call_run(task->call, &order, problem) : worker_run(task->worker, &order, problem);
+    usage_add(&task->owner, task->id.space, USAGE_JOBS, 1);
+    usage_add(&task->owner, task->id.space, USAGE_CPU_US, cpu_us);
     if (!result)
         return NULL;
     add_queue_time(result, queued_us);

@@ -1,6 +1,7 @@
 #include "server/compile/tally.h"
 
 #include "server/common/lock.h"
+#include "server/compile/usage.h"
 
 #include <stdatomic.h>
 
@@ -43,6 +44,7 @@ void tally_cancelled_job(void) {
     counts.cancelled++;
 }
 
-void tally_lookup(bool hit) {
+void tally_lookup(const Task *task, bool hit) {
+    usage_add(&task->owner, task->id.space, hit ? USAGE_HITS : USAGE_MISSES, 1);
     atomic_fetch_add(hit ? &counts.hits : &counts.misses, 1);
 }

@@ -3,6 +3,7 @@
 
 #include "schema/result.h"
 #include "server/common/histogram.h"
+#include "server/compile/task.h"
 
 typedef struct {
     _Atomic int64_t finished[STATUS_COUNT], cancelled, hits, misses;
@@ -21,4 +22,4 @@ void tally_job(const Result *result, int64_t queued_us, int64_t ran_us);
 void tally_cancelled_job(void);
 
 /* A compile request that asked the cache. */
-void tally_lookup(bool hit);
+void tally_lookup(const Task *task, bool hit);

@@ -119,7 +119,7 @@ static Problem *start_variant(Exchange *exchange, size_t index) {
     problem = claim_refusal(&claim);
     claim_release(&claim);
     if (entry) {
-        tally_lookup(true);
+        tally_lookup(&task, true);
         send_entry(exchange, index, entry, true);
     } else if (!problem) {
         Variant *variant = g_new(Variant, 1);
@@ -211,6 +211,7 @@ static void begin(Exchange *exchange) {
     g_mutex_init(&batch->lock);
     exchange_set_state(exchange, batch, free_batch);
     Problem *problem = task_body_parse_with_input(exchange, &batch->shared, batch->own, &batch->input);
+    exchange_name_module(exchange, batch->shared.request);
     problem = problem ? problem : check_own_fields(batch);
     if (problem)
         exchange_refuse(exchange, problem);

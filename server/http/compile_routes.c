@@ -26,7 +26,7 @@ static bool answer_from_cache(Exchange *exchange, Task *task, Patience patience)
         compile_look_up(&exchange_service(exchange)->compiler, task, patience, exchange_claim(exchange));
     if (!entry)
         return exchange_refuse_if_past_budget(exchange);
-    tally_lookup(true);
+    tally_lookup(task, true);
     reply_with_entry(exchange, entry, true);
     return true;
 }
@@ -60,6 +60,7 @@ static void read_and_answer(Exchange *exchange) {
     task_clear(&compilation->task);
     compilation->task = (Task){0};
     Problem *problem = task_body_read(exchange, compilation->action, &compilation->task, &(Digest){0});
+    exchange_name_module(exchange, compilation->task.request);
     if (problem)
         exchange_refuse(exchange, problem);
     else if (!compilation->task.worker)

@@ -214,6 +214,13 @@ void exchange_note(Exchange *exchange, const char *word) {
     exchange->note = word;
 }
 
+void exchange_name_module(Exchange *exchange, const Request *request) {
+    const char *name = request && request->name ? request->name : "";
+    size_t length = strlen(name), room = sizeof exchange->module_name - sizeof "...";
+    g_snprintf(exchange->module_name, sizeof exchange->module_name, "%s%s", length > room ? "..." : "",
+               name + length - MIN(length, room));
+}
+
 void exchange_add_header(Exchange *exchange, const char *name, const char *value) {
     g_ptr_array_add(exchange->headers, (char *)name);
     g_ptr_array_add(exchange->headers, g_strdup(value));

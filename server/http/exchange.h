@@ -63,6 +63,9 @@ void exchange_on_hangup(Exchange *exchange, Handler *hung_up);
 /* A word for the request's line in the log. It must outlive the exchange. */
 void exchange_note(Exchange *exchange, const char *word);
 
+/* For that line too. The request may be NULL. */
+void exchange_name_module(Exchange *exchange, const Request *request);
+
 /* Adds a header to the reply to come. `name` is a constant. */
 void exchange_add_header(Exchange *exchange, const char *name, const char *value);
 

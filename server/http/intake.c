@@ -80,6 +80,15 @@ static Problem *check_framing(const Exchange *exchange) {
                        "a body needs either one Content-Length or one 'Transfer-Encoding: chunked'");
 }
 
+/* A busy node must not pass for a dead one. */
+static Problem *check_room(const Exchange *exchange) {
+    const Route *route = exchange->match.route;
+    if (!exchange->peer->is_excess || (route && route->handler == handle_health))
+        return NULL;
+    return problem_new(503, "overloaded", "all %d of the server's connections are busy",
+                       (int)exchange_service(exchange)->settings->max_connections);
+}
+
 bool intake_begin(Exchange *exchange) {
     const char *length = exchange_header(exchange, "Content-Length");
     uint64_t announced = length ? g_ascii_strtoull(length, NULL, 10) : 0;
@@ -92,6 +101,8 @@ bool intake_begin(Exchange *exchange) {
         problem = problem_shutting_down();
     if (!problem)
         problem = find_route(exchange);
+    if (!problem)
+        problem = check_room(exchange);
     if (!problem)
         problem = gate_admit(exchange);
     if (!problem)

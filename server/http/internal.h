@@ -21,7 +21,8 @@ struct HttpServer {
     _Atomic int64_t body_bytes;       /* held by all exchanges */
     _Atomic int suspended, answering; /* connections that wait for a reply; that send one */
     _Atomic int exchanges;
-    _Atomic int64_t last_active;    /* when the last exchange ended */
+    _Atomic int64_t last_active; /* when the last exchange ended */
+    _Atomic int64_t next_crowding_line;
     _Atomic bool stopping, closing; /* no request may begin; no connection may begin or wait */
 };
 
@@ -56,6 +57,7 @@ struct Exchange {
     GPtrArray *headers; /* names and values in turn */
     guint own_headers;  /* where the handler's start */
     const char *note;
+    char module_name[64]; /* or its end */
     unsigned status;
     Rope *reply;
     RopePlace sent;

@@ -98,12 +98,16 @@ Listener *listener_open(const Settings *settings, GError **error) {
     return NULL;
 }
 
+bool listener_has_lost_its_file(const Listener *listener) {
+    struct stat now;
+    return listener->path && (lstat(listener->path, &now) != 0 || !file_stamps_equal(&now, &listener->file));
+}
+
 void listener_close(Listener *listener) {
     if (!listener)
         return;
     /* A successor may have taken the path while this daemon stopped. */
-    struct stat now;
-    if (listener->path && lstat(listener->path, &now) == 0 && file_stamps_equal(&now, &listener->file))
+    if (listener->path && !listener_has_lost_its_file(listener))
         unlink(listener->path);
     io_close(&listener->fd);
     g_free(listener->url);

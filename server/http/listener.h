@@ -15,5 +15,9 @@ typedef struct {
 
 /* At the address of --listen. */
 Listener *listener_open(const Settings *settings, GError **error);
+
+/* Whether it is a unix socket whose path leads elsewhere now, or nowhere. */
+bool listener_has_lost_its_file(const Listener *listener);
+
 void listener_close(Listener *listener);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listener, listener_close)

@@ -1,6 +1,8 @@
 #include "server/http/metrics.h"
 
+#include "server/common/log.h"
 #include "server/compile/tally.h"
+#include "server/compile/usage.h"
 
 #include <stdatomic.h>
 
@@ -22,7 +24,7 @@ static const struct {
     {"class=\"other\"", "", false},
 };
 
-static _Atomic int64_t replies[HTTP_STATUS_LIMIT];
+static _Atomic int64_t replies[HTTP_STATUS_LIMIT], evictions;
 static Histogram request_times[G_N_ELEMENTS(classes)];
 
 void metrics_count_reply(unsigned http_status, const char *route, bool is_hit, int64_t duration_us) {
@@ -32,6 +34,10 @@ void metrics_count_reply(unsigned http_status, const char *route, bool is_hit, i
     while (!g_str_has_prefix(route, classes[class].route_prefix) || (classes[class].only_hits && !is_hit))
         class ++;
     histogram_add(&request_times[class], duration_us);
+}
+
+void metrics_count_eviction(void) {
+    evictions++;
 }
 
 static int64_t uptime_s(const Service *service) {
@@ -61,9 +67,10 @@ json_t *metrics_to_json(const Service *service) {
     json_int_t requests = 0;
     for (unsigned status = 0; status < HTTP_STATUS_LIMIT; status++)
         requests += replies[status];
-    return json_pack("{ss sI sI so so s{sb}}", "node", service->settings->node, "uptime_s",
+    return json_pack("{ss sI sI so so s{sb sb}}", "node", service->settings->node, "uptime_s",
                      (json_int_t)uptime_s(service), "requests", requests, "jobs", jobs, "cache", cache,
-                     "database", "writable", database_is_writable(service->database));
+                     "database", "writable", database_is_writable(service->database), "damaged",
+                     database_is_damaged(service->database));
 }
 
 static void describe_as(GString *text, const char *type, const char *name, const char *help) {
@@ -94,6 +101,30 @@ static void append_crashes(GString *text) {
     json_object_foreach (crashes, signature, count) {
         g_string_append_printf(text, "irmill_crashes_total{signature=\"%s\"} %" JSON_INTEGER_FORMAT "\n",
                                signature, json_integer_value(count));
+    }
+}
+
+/* The names of tokens and namespaces need no escaping either. */
+static void append_usage(GString *text) {
+    static const struct {
+        const char *name, *member, *help;
+        double unit;
+    } series[] = {
+        {"token_requests_total", "requests", "Requests by token and namespace", 1},
+        {"token_hits_total", "hits", "Hits by token and namespace", 1},
+        {"token_misses_total", "misses", "Misses by token and namespace", 1},
+        {"token_cpu_seconds_total", "cpu_ms", "The CPU time of jobs by token and namespace", 0.001},
+    };
+    g_autoptr(json_t) rows = usage_to_json(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(series); i++) {
+        describe(text, series[i].name, series[i].help);
+        for (size_t j = 0; j < json_array_size(rows); j++) {
+            const json_t *row = json_array_get(rows, j);
+            g_string_append_printf(text, "irmill_%s{token=\"%s\",namespace=\"%s\"} %.15g\n", series[i].name,
+                                   json_get_text(row, "token"), json_get_text(row, "namespace"),
+                                   series[i].unit *
+                                       json_number_value(json_object_get(row, series[i].member)));
+        }
     }
 }
 
@@ -140,11 +171,16 @@ char *metrics_to_prometheus(const Service *service) {
         {"cache_damaged_total", cache.damaged, "Stored results that could not be read"},
         {"cache_write_failures_total", cache.write_failures, "Results that could not be stored"},
         {"database_writable", database_is_writable(service->database), "0 while writes to the database fail"},
+        {"database_damaged", database_is_damaged(service->database),
+         "1 once damage to the database has been met"},
+        {"connections_evicted_total", evictions, "Idle connections that were closed to make room"},
+        {"log_dropped_lines_total", log_dropped_lines(), "Lines that the log could not take"},
         {"uptime_seconds", uptime_s(service), "The time since the daemon started"},
     };
     GString *text = g_string_new(NULL);
     append_labelled(text);
     append_crashes(text);
+    append_usage(text);
     append_histograms(text);
     for (size_t i = 0; i < G_N_ELEMENTS(series); i++) {
         describe(text, series[i].name, series[i].help);

@@ -11,3 +11,6 @@ json_t *metrics_to_json(const Service *service);
 
 /* Free it with g_free. */
 char *metrics_to_prometheus(const Service *service);
+
+/* An idle connection was closed to make room for a new one. */
+void metrics_count_eviction(void);

@@ -91,6 +91,7 @@ static void start(Exchange *exchange) {
     Task task = {0};
     ReductionOrder order = {0};
     Problem *problem = read_order(exchange, &task, &order);
+    exchange_name_module(exchange, task.request);
     json_t *reduction =
         problem ? NULL : reductions_start(exchange_service(exchange)->reductions, &task, &order, &problem);
     g_clear_pointer(&order.pattern, g_regex_unref);

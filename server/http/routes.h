@@ -25,6 +25,9 @@ void route_match_clear(RouteMatch *match);
 /* NULL if the node that a request has named is this one. */
 Problem *route_check_node(const char *node, const char *named);
 
+/* activity_routes.c */
+Handler handle_list_jobs, handle_cancel_job, handle_usage;
+
 /* compile_routes.c */
 Handler handle_compile, handle_batch, handle_run, handle_check, handle_explain_key;
 size_t compile_body_limit(const Exchange *exchange);

@@ -1,6 +1,7 @@
 /* Leads each request through its phases, in the order in which libmicrohttpd calls back. */
 #include "server/common/error.h"
 #include "server/common/log.h"
+#include "server/compile/usage.h"
 #include "server/http/internal.h"
 #include "server/http/metrics.h"
 #include "server/http/origin.h"
@@ -15,6 +16,10 @@ enum {
     SLOWEST_BYTES_PER_S = 16 * 1024,
     MOST_HTTP_THREADS = 8,
     FEWEST_HELPERS = 4,
+    /* Past --max-connections, so that a client can be told that there is no room. */
+    SPARE_CONNECTIONS = 64,
+    SPARE_CONNECTION_MS = 2000,
+    CROWDING_LOG_PERIOD_US = 10 * G_USEC_PER_SEC,
     LAST_REPLIES_US = 10 * G_USEC_PER_SEC,
     LAST_CONNECTIONS_US = 2 * G_USEC_PER_SEC,
 };
@@ -45,14 +50,18 @@ static void enter_phase(Exchange *exchange, Phase phase) {
     exchange->phase = phase;
 }
 
+/* A query would drown the rest, and the module's name says more. */
 static void log_request(const Exchange *exchange, bool completed) {
+    enum { LONGEST_PATH = 200 };
     const Caller *caller = &exchange->caller;
-    log_line("%s%s%s %.16s %.512s %u %zu %zu %.2fms %s%s", caller->has_token ? caller->owner.name : "",
+    int path_length = (int)MIN(strcspn(exchange->target, "?"), LONGEST_PATH);
+    log_line("%s%s%s %.16s %.*s %u %zu %zu %.2fms %s%s%s%s", caller->has_token ? caller->owner.name : "",
              caller->has_token ? "@" : "", address_text(&exchange->client).text,
-             exchange->method ? exchange->method : "-", exchange->target, exchange->status,
+             exchange->method ? exchange->method : "-", path_length, exchange->target, exchange->status,
              exchange->received, exchange->reply ? rope_size(exchange->reply) : exchange->streamed,
              (double)(g_get_monotonic_time() - exchange->started_at) / 1000,
-             exchange->note ? exchange->note : "-", completed ? "" : " aborted");
+             exchange->note ? exchange->note : "-", completed ? "" : " aborted",
+             *exchange->module_name ? " for " : "", exchange->module_name);
 }
 
 /* libmicrohttpd does not report the end of every request whose line it showed: not if the query fills the
@@ -65,6 +74,7 @@ static void end_request(Peer *peer, bool completed) {
         stream_close(exchange);
     log_request(exchange, completed);
     peer->deadline = after_ms(exchange->server->service->settings->idle_timeout_ms);
+    peer->idle_since = g_get_monotonic_time();
     enter_phase(exchange, PHASE_HEADERS);
     exchange_unref(exchange);
 }
@@ -74,13 +84,31 @@ static enum MHD_Result may_connect(void *server, G_GNUC_UNUSED const struct sock
     return ((const HttpServer *)server)->closing ? MHD_NO : MHD_YES;
 }
 
+static void find_room(HttpServer *server, Peer *peer) {
+    unsigned most = (unsigned)server->service->settings->max_connections;
+    Room room = watchdog_make_room(server->watchdog, peer, most);
+    peer->is_excess = room == ROOM_NONE;
+    if (room == ROOM_FREE)
+        return;
+    if (room == ROOM_MADE)
+        metrics_count_eviction();
+    int64_t now = g_get_monotonic_time(), due = server->next_crowding_line;
+    if (now >= due &&
+        atomic_compare_exchange_strong(&server->next_crowding_line, &due, now + CROWDING_LOG_PERIOD_US))
+        log_line("warning: all %u of --max-connections are open, so %s", most,
+                 peer->is_excess ? "new ones get 503" : "idle ones are closed");
+}
+
 static void on_connection(void *data, struct MHD_Connection *connection, void **peer,
                           enum MHD_ConnectionNotificationCode event) {
     HttpServer *server = data;
     if (event == MHD_CONNECTION_NOTIFY_STARTED) {
         promptness_ask(); /* libmicrohttpd has no callback for the start of a thread */
         int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-        *peer = watchdog_add_peer(server->watchdog, fd, client_deadline(server));
+        Peer *added = *peer = watchdog_add_peer(server->watchdog, fd, client_deadline(server));
+        find_room(server, added);
+        if (added->is_excess)
+            added->deadline = after_ms(SPARE_CONNECTION_MS);
     } else {
         end_request(*peer, false);
         watchdog_remove_peer(server->watchdog, *peer);
@@ -92,7 +120,11 @@ static void *on_request_line(void *server, const char *target, struct MHD_Connec
     Exchange *exchange = exchange_new(server, connection, target ? target : "");
     end_request(exchange->peer, false);
     exchange->peer->request = exchange;
-    exchange->peer->deadline = client_deadline(server);
+    exchange->peer->idle_since = 0;
+    if (exchange->peer->is_excess)
+        find_room(server, exchange->peer);
+    exchange->peer->deadline =
+        exchange->peer->is_excess ? after_ms(SPARE_CONNECTION_MS) : client_deadline(server);
     return exchange;
 }
 
@@ -135,12 +167,14 @@ static enum MHD_Result send_reply(Exchange *exchange) {
     for (guint i = 0; i < exchange->headers->len; i += 2)
         MHD_add_response_header(response, exchange->headers->pdata[i], exchange->headers->pdata[i + 1]);
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
-    if (exchange->server->stopping)
+    if (exchange->server->stopping || exchange->peer->is_excess)
         MHD_add_response_header(response, "Connection", "close");
     enum MHD_Result queued = MHD_queue_response(exchange->connection, exchange->status, response);
     MHD_destroy_response(response);
     metrics_count_reply(exchange->status, exchange->match.route ? exchange->match.route->pattern : "",
                         g_strcmp0(exchange->note, "hit") == 0, g_get_monotonic_time() - exchange->started_at);
+    if (exchange->caller.role != ROLE_STRANGER)
+        usage_add(&exchange->caller.owner, exchange->caller.space, USAGE_REQUESTS, 1);
     return queued;
 }
 
@@ -225,7 +259,7 @@ static struct MHD_Daemon *start_daemon(HttpServer *server, int fd) {
                             MHD_OPTION_ARRAY, server->tls_cert ? tls : plain,
                             MHD_OPTION_LISTEN_SOCKET, fd,
                             MHD_OPTION_THREAD_POOL_SIZE, threads,
-                            MHD_OPTION_CONNECTION_LIMIT, (unsigned)settings->max_connections,
+                            MHD_OPTION_CONNECTION_LIMIT, (unsigned)settings->max_connections + SPARE_CONNECTIONS,
                             MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_MEMORY,
                             MHD_OPTION_CONNECTION_TIMEOUT, stalled_s,
                             MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,

@@ -17,6 +17,7 @@ struct Watchdog {
 
     GMutex lock; /* guards all below, and the watches */
     GQueue peers;
+    unsigned evicted;    /* of those: they are shut down, and soon gone */
     GHashTable *watches; /* by serial, since a descriptor's number may be reused before its event is read */
     int64_t last_serial;
 };
@@ -29,6 +30,32 @@ unsigned watchdog_cut_off_peers(Watchdog *watchdog, int64_t now) {
             shutdown(peer->fd, SHUT_RDWR);
     }
     return watchdog->peers.length;
+}
+
+static bool has_sent_more(const Peer *peer) {
+    return recv(peer->fd, &(char){0}, 1, MSG_PEEK | MSG_DONTWAIT) > 0;
+}
+
+Room watchdog_make_room(Watchdog *watchdog, const Peer *newcomer, unsigned most) {
+    LOCK_UNTIL_RETURN(&watchdog->lock);
+    if (watchdog->peers.length - watchdog->evicted <= most)
+        return ROOM_FREE;
+    Peer *idlest = NULL;
+    int64_t earliest = INT64_MAX;
+    for (GList *link = watchdog->peers.head; link; link = link->next) {
+        Peer *peer = link->data;
+        int64_t since = peer->idle_since;
+        if (since && since < earliest && peer != newcomer && !peer->is_evicted && !has_sent_more(peer)) {
+            idlest = peer;
+            earliest = since;
+        }
+    }
+    if (!idlest)
+        return ROOM_NONE;
+    idlest->is_evicted = true;
+    watchdog->evicted++;
+    shutdown(idlest->fd, SHUT_RDWR);
+    return ROOM_MADE;
 }
 
 /* The lock is held. */
@@ -99,6 +126,7 @@ Peer *watchdog_add_peer(Watchdog *watchdog, int fd, int64_t deadline) {
     Peer *peer = g_new0(Peer, 1);
     peer->fd = fd;
     peer->deadline = deadline;
+    peer->idle_since = g_get_monotonic_time();
     peer->link.data = peer;
     LOCK_UNTIL_RETURN(&watchdog->lock);
     g_queue_push_tail_link(&watchdog->peers, &peer->link);
@@ -108,6 +136,7 @@ Peer *watchdog_add_peer(Watchdog *watchdog, int fd, int64_t deadline) {
 void watchdog_remove_peer(Watchdog *watchdog, Peer *peer) {
     LOCK_UNTIL_RETURN(&watchdog->lock);
     g_queue_unlink(&watchdog->peers, &peer->link);
+    watchdog->evicted -= peer->is_evicted;
     g_free(peer);
 }
 

@@ -14,6 +14,9 @@ typedef struct Watchdog Watchdog;
 typedef struct {
     int fd;
     _Atomic int64_t deadline;
+    _Atomic int64_t idle_since; /* 0 during a request */
+    bool is_excess;             /* there is no room for it, so it gets one short answer */
+    bool is_evicted;
     void *request; /* the one in progress; the watchdog does not touch it */
     GList link;
 } Peer;
@@ -33,6 +36,12 @@ void watchdog_stop(Watchdog *watchdog);
 /* Remove a peer before its socket is closed. */
 Peer *watchdog_add_peer(Watchdog *watchdog, int fd, int64_t deadline);
 void watchdog_remove_peer(Watchdog *watchdog, Peer *peer);
+
+typedef enum { ROOM_FREE, ROOM_MADE, ROOM_NONE } Room;
+
+/* With more than `most` peers, it shuts down the one that has been idle for longest, other than `newcomer`.
+ */
+Room watchdog_make_room(Watchdog *watchdog, const Peer *newcomer, unsigned most);
 
 /* Shuts down each whose deadline is no later than `now`. Returns how many peers there are. */
 unsigned watchdog_cut_off_peers(Watchdog *watchdog, int64_t now);

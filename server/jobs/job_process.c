@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <sys/pidfd.h>
 #include <sys/socket.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -24,6 +25,8 @@ struct JobProcess {
     int printed[PRINTED_COUNT]; /* the reading ends of its stdout and stderr */
     int channel, output, pidfd;
     bool began;
+    clockid_t cpu_clock;
+    int64_t cpu_us;
 };
 
 JobProcess *job_process_order(int control, JobShape shape) {
@@ -86,7 +89,18 @@ static bool await_introduction(JobProcess *process) {
         process->pidfd = pidfd_open(pid, 0);
     if (TEMP_FAILURE_RETRY(poll(&channel, 1, 0)) != 0)
         io_close(&process->pidfd);
-    return process->pidfd >= 0;
+    return process->pidfd >= 0 && clock_getcpuclockid(pid, &process->cpu_clock) == 0;
+}
+
+/* The clock goes with the process, which is no child of ours, so it is read at every chance. */
+static void read_cpu_clock(JobProcess *process) {
+    struct timespec used;
+    if (clock_gettime(process->cpu_clock, &used) == 0)
+        process->cpu_us = used.tv_sec * G_USEC_PER_SEC + used.tv_nsec / 1000;
+}
+
+int64_t job_process_cpu_us(const JobProcess *process) {
+    return process->cpu_us;
 }
 
 static bool send_assignment(JobProcess *process, const Assignment *assignment) {
@@ -141,7 +155,9 @@ static JobEnd supervise(JobProcess *process, const Assignment *assignment, JobRe
             continue;
         }
         int patience_ms = (int)MIN(left / G_TIME_SPAN_MILLISECOND + 1, LONGEST_SILENCE_MS);
-        if (poll(watched, WATCH_COUNT, patience_ms) <= 0) {
+        int ready = poll(watched, WATCH_COUNT, patience_ms);
+        read_cpu_clock(process);
+        if (ready <= 0) {
             /* A job that was stopped from outside must not be recorded as a compiler that hangs. */
             pidfd_send_signal(process->pidfd, SIGCONT, NULL, 0);
             continue;

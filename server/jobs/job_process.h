@@ -39,3 +39,6 @@ JobEnd job_process_await(JobProcess *process, const Assignment *assignment, JobR
 
 /* Seals and returns the output. NULL if the job has tampered with it or passed the limit. */
 Blob *job_process_take_output(JobProcess *process, size_t limit);
+
+/* As the kernel had counted it when the job was last heard of, so a job cannot lie about it. */
+int64_t job_process_cpu_us(const JobProcess *process);

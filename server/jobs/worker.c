@@ -279,6 +279,8 @@ static Result *conclude(const Worker *worker, Run *run, const JobOrder *order, P
 static Result *run_job(const Worker *worker, WarmProcess *warm, const Assignment *assignment,
                        const JobOrder *order, bool is_last_run, Problem **problem) {
     g_auto(Run) run = run_assignment(warm, assignment);
+    if (order->cpu_us && run.process)
+        *order->cpu_us += job_process_cpu_us(run.process);
     Result *result = conclude(worker, &run, order, problem);
     if (!result && !*problem && request_has_plugins(order->request))
         *problem = missing_symbol_refusal(order->request, job_report_stderr(run.report));

@@ -49,7 +49,8 @@ typedef struct {
     Blob *module;
     const FileSet *libraries;
     size_t output_limit;
-    int cancel_fd; /* the job is killed once this is readable; -1 for never */
+    int cancel_fd;   /* the job is killed once this is readable; -1 for never */
+    int64_t *cpu_us; /* gets the CPU time added, however the job ends; may be NULL */
 } JobOrder;
 
 /* Runs one job in a fresh process, and blocks until it has ended. A "crash" in the result lacks only its id.

@@ -21,6 +21,9 @@ struct Job {
     GPtrArray *waiters;
     Ticket ticket;
     Slot *slot;
+    uint64_t serial;
+    GList among_open;  /* its data is NULL once the job is closed */
+    bool is_cancelled; /* by an admin */
 };
 
 struct Scheduler {
@@ -33,6 +36,8 @@ struct Scheduler {
     FairQueue *queue;
     int64_t running_in_background;
     GHashTable *joinable; /* from name to Job */
+    GQueue open;
+    uint64_t last_serial;
     SchedulerStats stats;
     bool draining;
 };
@@ -41,16 +46,26 @@ Problem *problem_shutting_down(void) {
     return problem_new(503, "shutting_down", "the server is shutting down");
 }
 
+static Problem *problem_cancelled_by_admin(void) {
+    return problem_new(409, "cancelled_by_admin", "an admin of the server cancelled the job");
+}
+
 static void free_job(Job *job) {
     job->work.free_data(job->work.data);
     g_ptr_array_unref(job->waiters);
     g_free(job);
 }
 
-/* From here on nobody joins the job or withdraws from it. The lock is held. */
-static void close_job(Scheduler *scheduler, Job *job) {
+static void stop_sharing(Scheduler *scheduler, const Job *job) {
     if (job->work.name && g_hash_table_lookup(scheduler->joinable, job->work.name) == job)
         g_hash_table_remove(scheduler->joinable, job->work.name);
+}
+
+/* From here on nobody joins the job or withdraws from it. The lock is held. */
+static void close_job(Scheduler *scheduler, Job *job) {
+    stop_sharing(scheduler, job);
+    if (g_steal_pointer(&job->among_open.data))
+        g_queue_unlink(&scheduler->open, &job->among_open);
     for (guint i = 0; i < job->waiters->len; i++)
         ((Waiter *)job->waiters->pdata[i])->job = NULL;
     scheduler->stats.waiters -= job->waiters->len;
@@ -104,7 +119,8 @@ static void run_job(Scheduler *scheduler, Job *job) {
     scheduler->running_in_background -= job->ticket.priority == PRIORITY_BACKGROUND;
     job->slot->can_yield = NULL;
     g_mutex_unlock(&scheduler->lock);
-    notify_and_free(job, NULL);
+    g_autoptr(Problem) refusal = job->is_cancelled ? problem_cancelled_by_admin() : NULL;
+    notify_and_free(job, refusal);
 }
 
 static void *run_slot(void *data) {
@@ -127,6 +143,7 @@ Scheduler *scheduler_start(const Settings *settings, GError **error) {
     scheduler->settings = settings;
     scheduler->slots = g_new0(Slot, settings->workers);
     scheduler->queue = fair_queue_new();
+    scheduler->last_serial = (uint64_t)(g_get_real_time() / G_TIME_SPAN_MILLISECOND) << 4;
     scheduler->joinable = g_hash_table_new(g_str_hash, g_str_equal);
     g_mutex_init(&scheduler->lock);
     g_cond_init(&scheduler->job_queued);
@@ -160,7 +177,12 @@ static void make_room(Scheduler *scheduler, const Owner *owner) {
 
 static Job *queue_job(Scheduler *scheduler, const Work *work, Priority priority) {
     Job *job = g_new(Job, 1);
-    *job = (Job){.work = *work, .queued_at = g_get_monotonic_time(), .waiters = g_ptr_array_new()};
+    *job = (Job){.work = *work,
+                 .queued_at = g_get_monotonic_time(),
+                 .waiters = g_ptr_array_new(),
+                 .serial = ++scheduler->last_serial,
+                 .among_open.data = job};
+    g_queue_push_tail_link(&scheduler->open, &job->among_open);
     fair_queue_push(scheduler->queue, &job->ticket, job, work->owner, priority);
     if (priority == PRIORITY_ORDINARY)
         make_room(scheduler, work->owner);
@@ -263,6 +285,36 @@ Withdrawal scheduler_withdraw(Scheduler *scheduler, Waiter *waiter) {
     if (unstarted)
         free_job(unstarted);
     return was_last ? WITHDRAWAL_CANCELLED_JOB : withdrawn ? WITHDRAWAL_LEFT_JOB : WITHDRAWAL_TOO_LATE;
+}
+
+void scheduler_visit_jobs(Scheduler *scheduler, bool (*visit)(const JobSight *job, void *data), void *data) {
+    LOCK_UNTIL_RETURN(&scheduler->lock);
+    int64_t now = g_get_monotonic_time();
+    for (const GList *link = scheduler->open.head; link; link = link->next) {
+        const Job *job = link->data;
+        const JobSight sight = {&job->work, job->serial, now - job->queued_at, job->slot != NULL,
+                                job->ticket.priority == PRIORITY_BACKGROUND};
+        if (!visit(&sight, data))
+            return;
+    }
+}
+
+bool scheduler_cancel(Scheduler *scheduler, uint64_t serial) {
+    g_mutex_lock(&scheduler->lock);
+    const GList *link = scheduler->open.head;
+    while (link && ((const Job *)link->data)->serial != serial)
+        link = link->next;
+    Job *job = link ? link->data : NULL, *unstarted = job && !job->slot ? close_queued(scheduler, job) : NULL;
+    if (job && !unstarted) {
+        job->is_cancelled = true;
+        stop_sharing(scheduler, job);
+        eventfd_write(job->slot->cancel_fd, 1);
+    }
+    g_mutex_unlock(&scheduler->lock);
+    g_autoptr(Problem) refusal = problem_cancelled_by_admin();
+    if (unstarted)
+        notify_and_free(unstarted, refusal);
+    return job != NULL;
 }
 
 static Job *close_first_queued(Scheduler *scheduler) {

@@ -10,8 +10,9 @@ typedef struct Job Job;
 
 /* What a slot is to do. The scheduler takes `data`, also from work that it refuses. */
 typedef struct {
-    const Owner *owner; /* lives as long as `data`, and so does the name */
-    const char *name;   /* NULL for work that is not shared */
+    const Owner *owner;                  /* lives as long as `data`, and so does the name */
+    const char *name;                    /* NULL for work that is not shared */
+    const char *space, *module, *action; /* for the list of jobs; they live as long too */
     void *data;
 
     /* Leaves its outcome in `data`. It should give up once `cancel_fd` is readable. */
@@ -58,6 +59,20 @@ void scheduler_drain(Scheduler *scheduler);
 void scheduler_free(Scheduler *scheduler);
 
 SchedulerStats scheduler_stats(Scheduler *scheduler);
+
+typedef struct {
+    const Work *work;
+    uint64_t serial; /* differs from those of the daemon's earlier runs too */
+    int64_t age_us;
+    bool is_running, is_background;
+} JobSight;
+
+/* The oldest first, until `visit` returns false. It is called under the scheduler's lock. */
+void scheduler_visit_jobs(Scheduler *scheduler, bool (*visit)(const JobSight *job, void *data), void *data);
+
+/* Ends a job, and refuses all who wait for it in a way that they do not send again. False if there is none.
+ */
+bool scheduler_cancel(Scheduler *scheduler, uint64_t serial);
 
 /* The refusal that a daemon gives once it has been told to stop. */
 Problem *problem_shutting_down(void);

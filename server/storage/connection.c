@@ -16,6 +16,10 @@ static GQuark refusal_domain(void) {
     return g_quark_from_static_string("irmill-database-refusal");
 }
 
+static GQuark damage_domain(void) {
+    return g_quark_from_static_string("irmill-database-damage");
+}
+
 bool refuse_database(GError **error, const char *reason) {
     g_set_error_literal(error, refusal_domain(), 0, reason);
     return false;
@@ -25,7 +29,15 @@ bool is_database_refusal(const GError *error) {
     return g_error_matches(error, refusal_domain(), 0);
 }
 
+bool is_database_damage(const GError *error) {
+    return g_error_matches(error, damage_domain(), 0);
+}
+
 static bool report_failure(sqlite3 *handle, GError **error) {
+    if (sqlite3_errcode(handle) == SQLITE_CORRUPT) {
+        g_set_error_literal(error, damage_domain(), 0, sqlite3_errmsg(handle));
+        return false;
+    }
     return sqlite3_errcode(handle) == SQLITE_NOTADB ? refuse_database(error, sqlite3_errmsg(handle))
                                                     : fail(error, "%s", sqlite3_errmsg(handle));
 }

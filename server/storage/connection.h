@@ -65,3 +65,6 @@ int64_t connection_changes(Connection *connection);
  */
 bool refuse_database(GError **error, const char *reason);
 bool is_database_refusal(const GError *error);
+
+/* Whether SQLite has found one of its own pages unsound. */
+bool is_database_damage(const GError *error);

@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
@@ -21,18 +22,28 @@ struct Database {
     int lock_fd;
     Connection *_Atomic writer; /* NULL until the file has been opened for writing */
     _Atomic bool writable;
+    _Atomic bool damaged, blocked_by_damage; /* the second: a write has met it. Both stay until a repair */
 };
+
+/* Passes `fault` on, which may be NULL. */
+static void note_fault(Database *database, GError *fault, GError **error) {
+    if (is_database_damage(fault) && !atomic_exchange(&database->damaged, true))
+        log_line("warning: the database is damaged; stop the daemon, and run irmilld --db %s --repair",
+                 database->path);
+    if (fault)
+        g_propagate_error(error, fault);
+}
 
 /* ---- Opening ---- */
 
 /* The name of a file beside the database, wherever symbolic links lead. NULL if there is no database. */
-static char *companion_path(const Database *database, const char *suffix) {
-    g_autofree char *target = realpath(database->path, NULL);
+static char *companion_path(const char *path, const char *suffix) {
+    g_autofree char *target = realpath(path, NULL);
     return target ? g_strconcat(target, suffix, NULL) : NULL;
 }
 
 static bool has_wal(const Database *database) {
-    g_autofree char *path = companion_path(database, "-wal");
+    g_autofree char *path = companion_path(database->path, "-wal");
     struct stat status;
     return path && stat(path, &status) == 0 && status.st_size > 0;
 }
@@ -51,11 +62,11 @@ static bool create_if_missing(const char *path, GError **error) {
 }
 
 /* On a file of its own, since closing any descriptor of the database would drop SQLite's locks. */
-static bool lock_out_other_daemons(Database *database, GError **error) {
-    g_autofree char *path = database->lock_fd < 0 ? companion_path(database, ".lock") : NULL;
-    if (path)
-        database->lock_fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    if (database->lock_fd >= 0 && flock(database->lock_fd, LOCK_EX | LOCK_NB) == 0)
+bool database_lock(const char *path, int *lock_fd, GError **error) {
+    g_autofree char *lock_path = *lock_fd < 0 ? companion_path(path, ".lock") : NULL;
+    if (lock_path)
+        *lock_fd = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (*lock_fd >= 0 && flock(*lock_fd, LOCK_EX | LOCK_NB) == 0)
         return true;
     if (errno == EWOULDBLOCK)
         return refuse_database(error, "another irmilld is using it; give each daemon its own --db");
@@ -86,7 +97,8 @@ static bool transact(Connection *writer, bool durable, DatabaseWork *work, void 
 }
 
 static bool open_writer(Database *database, GError **error) {
-    if (!create_if_missing(database->path, error) || !lock_out_other_daemons(database, error))
+    if (!create_if_missing(database->path, error) ||
+        !database_lock(database->path, &database->lock_fd, error))
         return false;
     bool had_wal = has_wal(database);
     Connection *writer = connection_open(database->path, CONNECTION_WRITER, error);
@@ -139,6 +151,7 @@ Database *database_open(const char *path, GError **error) {
     if (open_writer(database, &fault))
         return database;
     if (is_bearable(database, &fault)) {
+        note_fault(database, g_error_copy(fault), NULL);
         log_line(
             "warning: cannot write to the database %s: %s; until that is mended, new results are kept only "
             "in memory, crashes are not recorded and links are refused",
@@ -166,7 +179,11 @@ bool database_is_open(const Database *database) {
 }
 
 bool database_is_writable(const Database *database) {
-    return database->writable;
+    return database->writable && !database->blocked_by_damage;
+}
+
+bool database_is_damaged(const Database *database) {
+    return database->damaged;
 }
 
 /* ---- Using ---- */
@@ -179,7 +196,9 @@ bool database_read(Database *database, DatabaseWork *work, void *data, GError **
                          : open_lone_reader(database, error);
     if (!reader)
         return false;
-    bool done = work(reader, data, error);
+    GError *fault = NULL;
+    bool done = work(reader, data, &fault);
+    note_fault(database, fault, error);
     if (is_open)
         g_async_queue_push_front(database->idle_readers, reader);
     else
@@ -193,11 +212,15 @@ static bool write_in_turn(Database *database, bool durable, DatabaseWork *work, 
     if (!database->writer && !open_writer(database, error))
         return false;
     int64_t changes = connection_changes(database->writer);
-    bool done = transact(database->writer, durable, work, data, error);
+    GError *fault = NULL;
+    bool done = transact(database->writer, durable, work, data, &fault);
+    if (is_database_damage(fault))
+        database->blocked_by_damage = true;
+    note_fault(database, fault, error);
     /* A transaction that changes nothing succeeds on a full disk too. */
     if (!done || connection_changes(database->writer) != changes)
         database->writable = done;
-    if (database->writable && !was_writable)
+    if (database_is_writable(database) && !was_writable)
         log_line("the database can be written again");
     return done;
 }

@@ -15,8 +15,11 @@ Database *database_open(const char *path, GError **error);
 /* Whether it has been opened for writing. */
 bool database_is_open(const Database *database);
 
-/* False from a failed write until one that stores something. */
+/* False from a failed write until one that stores something; for good if the cause was damage. */
 bool database_is_writable(const Database *database);
+
+/* Whether a read or a write has met a damaged page. */
+bool database_is_damaged(const Database *database);
 
 /* Each statement of `work` sees what was committed before it began. */
 bool database_read(Database *database, DatabaseWork *work, void *data, GError **error);
@@ -32,3 +35,6 @@ bool database_shrink(Database *database);
 
 /* No connection may be in use. */
 void database_close(Database *database);
+
+/* Keeps other daemons out while *lock_fd, which starts as -1, is open. */
+bool database_lock(const char *path, int *lock_fd, GError **error);

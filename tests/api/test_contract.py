@@ -124,7 +124,7 @@ class Contract(DaemonTest):
         usage = stock(BUILD / "irmilld", "--help").decode()
         lines = re.findall(r"^  (--[\w-]+).*?(?:\(default: (.*)\))?$", usage, re.M)
         documented = [(row[0].strip("`"), row[1].strip("`")) for row in table_under("daemon.md", "Settings")]
-        self.assertEqual(lines, [*documented, ("--backup", ""), ("--version", "")])
+        self.assertEqual(lines, [*documented, ("--backup", ""), ("--repair", ""), ("--version", "")])
 
     def test_metrics(self):
         served = re.findall(r"^# TYPE (\w+)", self.daemon.request("/metrics").body.decode(), re.M)

@@ -1,4 +1,5 @@
 """The client as a build needs it: small uploads, retries, a private daemon, and many files at once."""
+import fcntl
 import os
 import pty
 import signal
@@ -170,6 +171,36 @@ class PrivateDaemon(DaemonTest):
         self.assertEqual(os.read(reader, 1), b"")
         os.close(reader)
         self.assertEqual(os.readlink(f"/proc/{self.daemon_pid()}/cwd"), "/")
+
+    def succeed(self, **settings):
+        client = self.start_client(**settings)
+        errors = client.communicate(timeout=120)[1]
+        self.assertEqual(client.returncode, 0, errors)
+        return errors
+
+    def test_a_login_with_another_runtime_folder_finds_it(self):
+        self.socket = self.home / "é\\" / "irmill" / "private.sock"
+        self.succeed(XDG_RUNTIME_DIR=str(self.socket.parent.parent))
+        log = (self.home / "irmill" / "private.log").read_bytes()
+        self.assertEqual(self.succeed(XDG_RUNTIME_DIR="", XDG_CACHE_HOME=str(self.home / "cron")), b"")
+        self.assertTrue((self.home / "irmill" / "private.log").read_bytes().startswith(log))
+
+    def test_one_that_has_lost_its_socket_gives_way(self):
+        self.succeed()
+        first = self.daemon_pid()
+        self.socket.unlink()
+        self.assertIn(b"started a private server", self.succeed())
+        self.assertNotEqual(self.daemon_pid(), first)
+
+    def test_a_client_waits_for_one_that_is_on_its_way_out(self):
+        (self.home / "irmill").mkdir()
+        with (self.home / "irmill" / "private.db.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            client = self.start_client()
+            with self.assertRaises(subprocess.TimeoutExpired):
+                client.wait(0.5)
+        errors = client.communicate(timeout=120)[1]
+        self.assertEqual(client.returncode, 0, errors)
 
     def test_it_gets_no_credentials_and_no_settings_for_access(self):
         # Any server refuses this namespace, which travels with the token.

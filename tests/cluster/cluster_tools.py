@@ -28,15 +28,17 @@ class Front:
         self.url = f"http://{self.address}"
         self.running = stack.enter_context(ExitStack())
 
-    def serve(self, servers: list[str]) -> None:
+    def serve(self, servers: list[str], **environment: str) -> int:
         self.running.close()
         nodes = self.folder / "nodes.cfg"
         kept = re.sub(r"(?m)^ *server .*\n", "", nodes.read_text())
         nodes.write_text(kept + "".join(f"    server {server}\n" for server in servers))
         fd = self.listener.fileno()
-        process = subprocess.Popen([HAPROXY, "-f", self.folder], env={"IRMILL_FRONT": f"fd@{fd}"}, pass_fds=[fd])
+        environment["IRMILL_FRONT"] = f"fd@{fd}"
+        process = subprocess.Popen([HAPROXY, "-f", self.folder], env=environment, pass_fds=[fd])
         self.running.enter_context(process)
         self.running.callback(process.kill)
+        return process.pid
 
     @contextmanager
     def sending(self, module: bytes, **fields: object) -> Iterator[http.client.HTTPConnection]:

@@ -2,6 +2,8 @@
 import collections
 import itertools
 import json
+import os
+import pwd
 import re
 import signal
 import socket
@@ -249,6 +251,29 @@ class OneAddress(ClusterTest):
         curl(front.url, "-H", "X-Forwarded-For: 192.0.2.7", "-H", "X-Forwarded-For: 192.0.2.8")
         self.assertEqual(seen, ["127.0.0.1"])
 
+        front.serve([f"a 127.0.0.1:{node.server_port} id 1"], IRMILL_INGRESS="192.0.2.0/24 127.0.0.2")
+        for source, claim in ("127.0.0.2", "192.0.2.7, 2001:db8::1"), ("127.0.0.2", ""), ("127.0.0.1", "192.0.2.7"):
+            curl(front.url, "--interface", source, "-H", f"X-Forwarded-For: {claim}")
+        self.assertEqual(seen[1:], ["2001:db8::1", "127.0.0.2", "127.0.0.1"])
+
+    @unittest.skipIf(os.getuid(), "only root can become another user")
+    def test_under_debians_service_the_front_gives_up_root(self):
+        front = Front(self.enterContext(ExitStack()))
+        pid = front.serve([f"a {self.cluster.nodes['a'].address} id 1"], PIDFILE="/run/haproxy.pid")
+        self.assertEqual(curl(f"{front.url}/v1/nodes").status, 200)
+        self.assertRegex(Path(f"/proc/{pid}/status").read_text(), rf"Uid:(\t{pwd.getpwnam('haproxy').pw_uid}){{4}}")
+
+    def test_jobs_are_listed_and_cancelled_across_nodes(self):
+        def jobs():
+            return json.loads(self.succeed(self.cluster, "jobs", "--json").stdout)["jobs"]
+
+        with ThreadPoolExecutor(2) as pool:
+            slow = [pool.submit(self.cluster.request, f"/nodes/{node}/v1/compile?emit=asm", body=SLOW) for node in "bc"]
+            wait_until(lambda: sorted(job["id"][0] for job in jobs()) == ["b", "c"], "both jobs are listed")
+            for job in jobs():
+                self.succeed(self.cluster, "jobs", "--cancel", job["id"])
+            self.assertEqual([reply.result().status for reply in slow], [409, 409])
+
 
 class Outages(ClusterTest):
     def under_load(self, send, disturb):
@@ -283,6 +308,16 @@ class Outages(ClusterTest):
             cluster.await_state("b", "down")
 
         self.assertEqual(set(self.under_load(send, kill)), {(0, b"")})
+
+    def test_the_requests_of_a_frozen_node_go_to_another(self):
+        cluster = self.new_cluster()
+        modules = (new_module() for _ in range(200))
+        module = next(each for each in modules if node_of(cluster.front.compile(each)) == "b")
+        cluster.nodes["b"].process.send_signal(signal.SIGSTOP)
+        self.addCleanup(cluster.nodes["b"].process.send_signal, signal.SIGCONT)
+        done = cluster.client("compile", "--json", "--deadline-ms=60000", stdin=module)
+        self.assertEqual((done.returncode, cluster.states()["b"]), (0, "down"), done.stdout)
+        self.assertNotEqual(node_of(json.loads(done.stdout)), "b")
 
     def test_draining_a_node_fails_nobody(self):
         cluster = self.new_cluster()

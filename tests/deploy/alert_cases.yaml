@@ -10,6 +10,8 @@ tests:
       - {series: 'irmill_http_requests_total{instance="a", code="503"}', values: 0+10x30}
       - {series: 'irmill_http_requests_total{instance="b", code="422"}', values: 0+99x30}
       - {series: 'irmill_http_requests_total{instance="b", code="503"}', values: 0+1x30}
+      - {series: 'irmill_database_damaged{instance="a"}', values: 1x30}
+      - {series: 'irmill_database_damaged{instance="b"}', values: 0x30}
       - {series: 'irmill_jobs_queued{instance="a"}', values: 90x30}
       - {series: 'irmill_jobs_queued_limit{instance="a"}', values: 100x30}
       - {series: 'irmill_jobs_queued{instance="b"}', values: 0x30}
@@ -53,6 +55,11 @@ tests:
         exp_alerts:
           - exp_labels: {instance: a, severity: warning, class: hit}
             exp_annotations: {summary: "A tenth of the hits on a take over 250 ms"}
+      - alertname: IrmillDatabaseDamaged
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {instance: a, severity: warning}
+            exp_annotations: {summary: "The database of a is damaged; irmilld --repair rebuilds it"}
       - alertname: IrmillStorageFails
         eval_time: 30m
         exp_alerts:

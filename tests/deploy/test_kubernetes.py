@@ -1,13 +1,15 @@
 """The Containerfile and the Kubernetes manifests, as far as they can be checked without an engine or a cluster."""
 import re
+import shlex
 import shutil
+import subprocess
 import tempfile
 import unittest
 from pathlib import Path
 
 import yaml
 from checkers import run
-from harness import BUILD, ROOT, Daemon
+from harness import BUILD, ROOT, Daemon, wait_until
 
 CONTAINERFILE = (ROOT / "deploy/container/Containerfile").read_text().replace("\\\n", " ")
 SECRET = "a-secret-of-this-test"
@@ -44,6 +46,18 @@ class KubernetesTest(unittest.TestCase):
             claims = [claim["metadata"] for claim in workload["spec"].get("volumeClaimTemplates", [])]
             self.assertCountEqual([mount["name"] for mount in pod_of(workload)["containers"][0]["volumeMounts"]],
                                   [volume["name"] for volume in pod_of(workload)["volumes"] + claims])
+
+    def test_a_rolling_restart_waits_between_nodes(self):
+        self.assertEqual(self.nodes["spec"]["podManagementPolicy"], "OrderedReady")
+        self.assertGreater(self.nodes["spec"]["minReadySeconds"], 0)
+
+    def test_the_units_reload_needs_only_the_shell(self):
+        command = re.search(r"(?m)^ExecReload=(.*)", (ROOT / "deploy/systemd/irmill.service").read_text())[1]
+        with Daemon("--prime=none") as daemon:
+            words = shlex.split(command.replace("${MAINPID}", str(daemon.process.pid)))
+            self.assertEqual(words[0], "/bin/sh")
+            subprocess.run(words, env={"PATH": str(self.folder)}, check=True)
+            wait_until(lambda: "the tokens stay as they were" in daemon.log_text(), "the daemon has the signal")
 
     def test_every_container_is_probed_limited_and_unprivileged(self):
         for pod in (pod_of(self.nodes), pod_of(self.front)):

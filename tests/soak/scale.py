@@ -17,7 +17,7 @@ def scaled(quick: T, long: T) -> T:
 
 
 def report(line: str) -> None:
-    """A figure for docs/reliability.md. `make soak` prints them all at its end."""
+    """A figure of what was tried. `make soak` prints them all at its end."""
     print(line)
     with open(os.environ.get("IRMILL_SOAK_FIGURES", os.devnull), "a", encoding="utf-8") as figures:
         print(line, file=figures)

@@ -189,5 +189,5 @@ char *bug_report(const CrashRecord *record, const Reproducer *reproducer, const 
     g_autofree char *stack = bug_report_stack(crash);
     markdown_add_section(report, "Standard error", json_get_text(result, "stderr"), LONGEST_STDERR);
     markdown_add_section(report, "Stack", stack, LONGEST_STACK);
-    return g_string_free(report, false);
+    return markdown_finish(report);
 }

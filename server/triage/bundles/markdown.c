@@ -26,3 +26,19 @@ void markdown_add_section(GString *report, const char *heading, const char *text
     if (strlen(text) > longest)
         g_string_append(report, "\nThe rest is in `crash.json`.\n");
 }
+
+char *markdown_finish(GString *report) {
+    g_autofree char *text = g_utf8_make_valid(report->str, (gssize)report->len);
+    g_string_truncate(report, 0);
+    for (const char *at = text; *at; at = g_utf8_next_char(at)) {
+        gunichar code = g_utf8_get_char(at);
+        if (code == '\r' && at[1] == '\n')
+            continue;
+        if (code != '\n' && code != '\t' &&
+            (g_unichar_iscntrl(code) || g_unichar_type(code) == G_UNICODE_FORMAT))
+            g_string_append_printf(report, "<U+%04X>", code);
+        else
+            g_string_append_unichar(report, code);
+    }
+    return g_string_free(report, FALSE);
+}

@@ -1,0 +1,89 @@
+"""What cannot be made again survives damage to the pages of cached results."""
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+from harness import BUILD, clean_environment, wait_until
+from storage_tools import StoringDaemon, content_of, copy_sample, is_within, returning, sql
+
+
+class Repair(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory(prefix="irmill-test-")))
+        self.db = self.folder / "la base.db"
+
+    def irmilld(self, *flags):
+        done = subprocess.run([BUILD / "irmilld", "--db", self.db, *flags], capture_output=True, text=True,
+                              env=clean_environment(), timeout=60)
+        return done.returncode, done.stderr
+
+    def spoil_root_of(self, table):
+        [(page,)] = sql(self.db, "SELECT rootpage FROM sqlite_schema WHERE name = ?", table)
+        [(size,)] = sql(self.db, "PRAGMA page_size")
+        with self.db.open("r+b") as file:
+            file.seek((page - 1) * size)
+            file.write(b"\xff" * size)
+
+    def fill(self):
+        with StoringDaemon(self.db) as daemon:
+            daemon.compile(returning(1))
+            paths = [daemon.add_link("; a link").json["url"], daemon.add_crash("a crash")["url"], "/v1/crashes"]
+            return {path: daemon.ask(path).json for path in paths}
+
+    def assert_sound(self, db, kept):
+        self.assertEqual(sql(db, "PRAGMA integrity_check"), [("ok",)])
+        with StoringDaemon(db) as daemon:
+            for path, content in kept.items():
+                self.assertTrue(is_within(content, content_of(daemon.ask(path))), path)
+            self.assertEqual(daemon.compile(returning(2))["status"], "ok")
+            daemon.settle()
+            self.assertEqual(daemon.ask("/v1/stats").json["database"], {"writable": True, "damaged": False})
+        self.assertEqual(sql(db, "SELECT entries FROM result_totals"), sql(db, "SELECT count(*) FROM results"))
+        self.assertEqual(sql(db, "SELECT records FROM crash_totals"), sql(db, "SELECT count(*) FROM crash_records"))
+
+    def test_damage_is_shown_and_a_backup_and_a_repair_get_past_it(self):
+        kept = self.fill()
+        self.spoil_root_of("result_blobs")
+        with StoringDaemon(self.db) as daemon:
+            daemon.compile(returning(3))
+            wait_until(lambda: daemon.metric("irmill_cache_write_failures_total"), "a write has failed")
+            link = daemon.add_link("; a later link").json["url"]
+            kept[link] = daemon.ask(link).json
+            self.assertFalse(daemon.is_writable())
+            self.assertEqual(daemon.metric("irmill_database_damaged"), 1)
+            self.assertIn(b"is damaged, and writes fail; irmilld --repair", daemon.client("stats").stdout)
+            self.assertEqual(daemon.log_text().count("--repair"), 1)
+
+            status, said = self.irmilld("--backup", self.folder / "copy")
+            self.assertEqual(status, 0, said)
+            self.assertIn("all share links, all crash records and the readable cached results", said)
+            self.assertIn("stop the daemon first", self.irmilld("--repair")[1])
+        damaged = self.db.read_bytes()
+        self.assertEqual(self.irmilld("--repair")[0], 0)
+        self.assertEqual([path.read_bytes() for path in self.folder.glob("*.damaged-*[0-9]")], [damaged])
+        for db in self.db, self.folder / "copy":
+            self.assert_sound(db, kept)
+
+    def test_a_damaged_index_costs_nothing(self):
+        kept = self.fill()
+        self.spoil_root_of("results_by_use")
+        status, said = self.irmilld("--repair")
+        self.assertEqual((status, "readable" in said), (0, False), said)
+        with StoringDaemon(self.db) as daemon:
+            self.assertTrue(daemon.compile(returning(1))["cached"])
+        self.assert_sound(self.db, kept)
+
+    def test_a_loss_of_links_has_an_exit_status_of_its_own(self):
+        kept = {path: content for path, content in self.fill().items() if "crashes/" in path}
+        self.spoil_root_of("links")
+        self.spoil_root_of("crash_groups")
+        status, said = self.irmilld("--repair")
+        self.assertEqual((status, "the readable share links" in said), (3, True), said)
+        self.assert_sound(self.db, kept)
+
+    def test_the_first_releases_format_is_repaired_too(self):
+        kept = {path: content for path, content in copy_sample(self.db).items() if "/results/" not in path}
+        self.spoil_root_of("results")
+        self.assertEqual(self.irmilld("--repair")[0], 0)
+        self.assert_sound(self.db, kept)
