@@ -27,3 +27,17 @@ core.register_fetches("node_list", function()
     table.sort(nodes)
     return '{"nodes":[' .. table.concat(nodes, ",") .. "]}"
 end)
+
+-- A frozen node would hold its requests until they time out. Once they are cut off, their clients send them again.
+-- A node that refuses connections is left to HAProxy, which gives those requests a proper answer.
+core.register_task(function()
+    while true do
+        core.sleep(1)
+        for _, server in pairs(servers()) do
+            local stats = server:get_stats()
+            if stats.status:find("^DOWN") and stats.check_status:find("TOUT") then
+                server:shut_sess()
+            end
+        end
+    end
+end)
