@@ -121,7 +121,7 @@ static char *finish(Reading *reading) {
     plan->front_end = g_strv_builder_end(reading->front_end);
 
     plan->ignores_folder &= fnmatch(GPU_TRIPLES, reading->triple, FNM_EXTMATCH) != 0;
-    plan->request->emit = g_str_equal(reading->action, "-S") ? EMIT_ASM : EMIT_OBJ;
+    plan->request->emit = g_strcmp0(reading->action, "-S") == 0 ? EMIT_ASM : EMIT_OBJ;
     g_autofree char *line = shell_line(reading->order->arguments);
     g_autofree char *whole = g_strdup_printf("%s, by: %s", plan->source, line);
     g_autofree char *cut = g_strndup(whole, (size_t)request_field_named("origin")->limit / 4);

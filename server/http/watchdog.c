@@ -9,6 +9,8 @@
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 
+/* A new connection is not idle before it has had the time to send its first request. */
+enum { FIRST_REQUEST_US = 200 * 1000 };
 enum { SWEEP_PERIOD_MS = 500, STOP_SERIAL = 0 };
 
 struct Watchdog {
@@ -41,7 +43,7 @@ Room watchdog_make_room(Watchdog *watchdog, const Peer *newcomer, unsigned most)
     if (watchdog->peers.length - watchdog->evicted <= most)
         return ROOM_FREE;
     Peer *idlest = NULL;
-    int64_t earliest = INT64_MAX;
+    int64_t earliest = g_get_monotonic_time() + 1;
     for (GList *link = watchdog->peers.head; link; link = link->next) {
         Peer *peer = link->data;
         int64_t since = peer->idle_since;
@@ -126,7 +128,7 @@ Peer *watchdog_add_peer(Watchdog *watchdog, int fd, int64_t deadline) {
     Peer *peer = g_new0(Peer, 1);
     peer->fd = fd;
     peer->deadline = deadline;
-    peer->idle_since = g_get_monotonic_time();
+    peer->idle_since = g_get_monotonic_time() + FIRST_REQUEST_US;
     peer->link.data = peer;
     LOCK_UNTIL_RETURN(&watchdog->lock);
     g_queue_push_tail_link(&watchdog->peers, &peer->link);

@@ -47,7 +47,7 @@ Problem *problem_shutting_down(void) {
 }
 
 static Problem *problem_cancelled_by_admin(void) {
-    return problem_new(409, "cancelled_by_admin", "an admin of the server cancelled the job");
+    return problem_new(409, CANCELLED_BY_ADMIN, "an admin of the server cancelled the job");
 }
 
 static void free_job(Job *job) {

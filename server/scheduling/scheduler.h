@@ -70,6 +70,8 @@ typedef struct {
 /* The oldest first, until `visit` returns false. It is called under the scheduler's lock. */
 void scheduler_visit_jobs(Scheduler *scheduler, bool (*visit)(const JobSight *job, void *data), void *data);
 
+#define CANCELLED_BY_ADMIN "cancelled_by_admin"
+
 /* Ends a job, and refuses all who wait for it in a way that they do not send again. False if there is none.
  */
 bool scheduler_cancel(Scheduler *scheduler, uint64_t serial);

@@ -18,10 +18,9 @@ static bool copy_into(Connection *source, const char *empty_file, GError **error
 }
 
 static bool copy_or_salvage(Connection *source, const char *empty_file, Copying *copying, GError **error) {
-    g_autoptr(GError) fault = NULL;
-    if (!copying->is_salvage && copy_into(source, empty_file, &fault))
+    if (!copying->is_salvage && copy_into(source, empty_file, NULL) && salvage_is_needless(empty_file))
         return true;
-    /* SQLite calls some damage a broken constraint. A full disk fails once more. */
+    /* If the cause was a full disk, this fails too, and says so. */
     copying->is_salvage = true;
     return (truncate(empty_file, 0) == 0 || fail(error, "%s", g_strerror(errno))) &&
            salvage_into(source, empty_file, &copying->losses, error);
@@ -84,20 +83,22 @@ static bool swap_in(const char *path, const char *sound, const char *aside, GErr
            fail(error, "%s", g_strerror(errno));
 }
 
+static bool rebuild(const char *path, char **aside, Copying *copying, GError **error) {
+    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+    g_autofree char *time = g_date_time_format(now, "%Y%m%dT%H%M%S.%f"),
+                    *sound = g_strconcat(path, ".repaired-", time, NULL);
+    *aside = g_strconcat(path, ".damaged-", time, NULL);
+    copying->is_salvage = true;
+    return write_and_publish(path, sound, copying, error) && swap_in(path, sound, *aside, error);
+}
+
 bool backup_repair(const char *database, char **aside, Copying *copying, GError **error) {
     g_autofree char *path = realpath(database, NULL);
     int lock = -1;
-    bool repaired = (path || fail(error, "%s", g_strerror(errno))) &&
-                    (database_lock(path, &lock, NULL) ||
-                     fail(error, "it is in use, or cannot be locked; stop the daemon first"));
-    if (repaired) {
-        g_autoptr(GDateTime) now = g_date_time_new_now_utc();
-        g_autofree char *time = g_date_time_format(now, "%Y%m%dT%H%M%S.%f"),
-                        *sound = g_strconcat(path, ".repaired-", time, NULL);
-        *aside = g_strconcat(path, ".damaged-", time, NULL);
-        copying->is_salvage = true;
-        repaired = write_and_publish(path, sound, copying, error) && swap_in(path, sound, *aside, error);
-    }
+    bool repaired = !path ? fail(error, "%s", g_strerror(errno))
+                    : !database_lock(path, &lock, NULL)
+                        ? fail(error, "it is in use, or cannot be locked; stop the daemon first")
+                        : rebuild(path, aside, copying, error);
     io_close(&lock);
     g_prefix_error(error, "cannot repair %s: ", database);
     return repaired;

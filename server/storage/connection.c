@@ -3,6 +3,10 @@
 /* Only a process outside the daemon, such as the sqlite3 shell, can make a connection wait. */
 enum { BUSY_TIMEOUT_MS = 2000 };
 
+/* Without it, SQLite refuses all of a file whose last page is missing. A reader can write nothing either way.
+ */
+#define READ_DESPITE_LOST_PAGES "PRAGMA writable_schema = ON"
+
 struct Connection {
     sqlite3 *handle;
     GHashTable *statements; /* by the address of their SQL */
@@ -60,7 +64,8 @@ Connection *connection_open(const char *path, ConnectionKind kind, GError **erro
     connection->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
     /* The check finds a damaged page when it is read, before a write can spread the damage. */
     if (open_handle(path, kind, &connection->handle, error) &&
-        connection_run(connection, "PRAGMA cell_size_check = ON", error))
+        connection_run(connection, "PRAGMA cell_size_check = ON", error) &&
+        (kind == CONNECTION_WRITER || connection_run(connection, READ_DESPITE_LOST_PAGES, error)))
         return connection;
     connection_close(connection);
     return NULL;

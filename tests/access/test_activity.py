@@ -42,6 +42,18 @@ class Activity(unittest.TestCase):
         self.assertEqual(self.daemon.ask("alice", "GET /v1/crashes").json["groups"], [])
         self.assertEqual(self.daemon.compile_as("alice", new_module())["status"], "ok")
 
+    def test_a_reduction_whose_job_is_cancelled_fails(self):
+        url = self.daemon.ask("alice", "POST /v1/reductions?emit=asm&timeout_ms=1000", SLOW).json["url"]
+
+        def cancel_until_over():
+            reduction = self.daemon.ask("alice", f"GET {url}").json
+            for job in self.jobs("root") if reduction["phase"] != "confirm" else []:
+                self.daemon.ask("root", f"DELETE /v1/jobs/{job['id']}")
+            return reduction["state"] != "running" and reduction
+
+        ended = wait_until(cancel_until_over, "the reduction ends")
+        self.assertEqual((ended["state"], ended["failure"]["code"]), ("failed", "cancelled_by_admin"))
+
     def test_use_is_counted_for_each_token_and_namespace(self):
         module = new_module()
         for name in "ann", "ben", "ben":

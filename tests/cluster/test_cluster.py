@@ -131,9 +131,11 @@ class OneAddress(ClusterTest):
     def test_the_back_ends_of_a_link_spread_over_the_nodes(self):
         folder, link = self.scratch(), "clang-22 -O2 -flto=thin -fuse-ld=lld -shared *.o"
         for i in range(24):
-            (folder / f"{i}.c").write_text(f"int f{(i + 1) % 24}(int);\nint f{i}(int x) {{ return f{(i + 1) % 24}(x); }}\n")
+            callee = f"f{(i + 1) % 24}"
+            (folder / f"{i}.c").write_text(f"int {callee}(int);\nint f{i}(int x) {{ return {callee}(x); }}\n")
         before = [node.metric("irmill_jobs_total") for node in self.cluster.nodes.values()]
-        subprocess.run(f"clang-22 -O2 -flto=thin -c *.c; {link} -o own; {link} -fthinlto-distributor={BUILD}/irmill-dtlto",
+        subprocess.run(f"clang-22 -O2 -flto=thin -c *.c; {link} -o own; "
+                       f"{link} -fthinlto-distributor={BUILD}/irmill-dtlto",
                        shell=True, cwd=folder, check=True, env=clean_environment(IRMILL_SERVER=self.cluster.url))
         self.assertTrue((folder / "a.out").read_bytes() == (folder / "own").read_bytes())
         jobs = [node.metric("irmill_jobs_total") - old for node, old in zip(self.cluster.nodes.values(), before)]

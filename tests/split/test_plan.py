@@ -81,14 +81,16 @@ class Gpus(SplitTest):
             self.assertEqual(told[1], told[0])
             self.assertEqual(told[1][2:4], [("k11", 256), ("k2", 0)])
             notes = stock("llvm-readelf-22", "--notes", "-", stdin=output_of(result)).decode()
-            self.assertEqual((notes.count("NT_AMDGPU_METADATA"), len(re.findall(r"\.symbol: +k\d+\.kd", notes))), (1, 6))
+            self.assertEqual((notes.count("NT_AMDGPU_METADATA"), len(re.findall(r"\.symbol: +k\d+\.kd", notes))), (1,
+                                                                                                                   6))
             self.assertEqual(missed(self.split(hip(kernels(3), "-g"), emit=emit)), ["kernel-k3"])
 
     def test_a_kernels_first_fence_changes_no_other_part(self):
         module = ('target triple = "amdgcn-amd-amdhsa"\ndefine amdgpu_kernel void @a() { ret void }\n'
                   "define amdgpu_kernel void @b() { %s ret void }")
         self.split(module % "", emit="hsaco", cpu="gfx90a")
-        self.assertEqual(missed(self.split(module % 'fence syncscope("workgroup") release', emit="hsaco", cpu="gfx90a")),
+        self.assertEqual(missed(self.split(module % 'fence syncscope("workgroup") release', emit="hsaco",
+                                           cpu="gfx90a")),
                          ["kernel-b"])
 
     def test_a_target_id_reaches_every_part(self):
@@ -130,13 +132,15 @@ class Whole(SplitTest):
     def test_what_split_refuses(self):
         for fields in {"trace": "true"}, {"action": "check"}, {"split_step": "cut"}, {"cc1": "-O2"}:
             self.assertEqual(self.daemon.upload("", split="true", emit="obj", **fields).status, 400)
-        self.assertIn("a join needs", self.daemon.compile("", split_step="join", emit="obj")["diagnostics"][0]["message"])
+        self.assertIn("a join needs", self.daemon.compile("", split_step="join",
+                                                          emit="obj")["diagnostics"][0]["message"])
 
 
 class Telling(SplitTest):
     def test_a_diagnostic_comes_once(self):
         source = ('__attribute__((warning("careful"))) void risky(void);\n'
-                  "static void small(void) { risky(); }\n" + "".join(f"void f{n}(void) {{ small(); }}\n" for n in range(30)))
+                  "static void small(void) { risky(); }\n"
+                  + "".join(f"void f{n}(void) {{ small(); }}\n" for n in range(30)))
         module = front_end(source)
         said = [each["message"] for each in self.split(module, remarks="^inline$")["diagnostics"]]
         self.assertEqual((sum("careful" in text for text in said) > 0, sum("inlined into" in text for text in said)),
@@ -146,7 +150,8 @@ class Telling(SplitTest):
         self.assertEqual(len({json.dumps(each) for each in again}), len(again))
 
     def test_a_crash_is_recorded_with_its_part(self):
-        module = front_end(library() + 'extern unsigned crc(unsigned, unsigned) __asm__("llvm.x86.sse42.crc32.32.32");\n'
+        module = front_end(library() + 'extern unsigned crc(unsigned, unsigned)'
+                           '__asm__("llvm.x86.sse42.crc32.32.32");\n'
                            "unsigned mix(unsigned a) { return crc(a, 7); }\n")
         result = self.daemon.compile(module, split="true", **FIELDS)
         self.assertEqual((result["status"], result["crash"]["function"]), ("crash", "mix"))
@@ -162,7 +167,8 @@ class Telling(SplitTest):
         with Daemon() as daemon:
             connection = http.client.HTTPConnection(daemon.address)
             connection.request("POST", "/v1/compile?" + urllib.parse.urlencode({"emit": "obj", "split": "true"}), slow)
-            wait_until(lambda: daemon.metric("irmill_jobs_total") >= 1 and daemon.metric("irmill_jobs_running"), "a part runs")
+            wait_until(lambda: daemon.metric("irmill_jobs_total") >= 1 and daemon.metric("irmill_jobs_running"),
+                       "a part runs")
             connection.close()
             wait_until(lambda: not daemon.metric("irmill_jobs_running"), "no job runs", 10)
             self.assertGreater(daemon.metric("irmill_jobs_cancelled_total"), 0)

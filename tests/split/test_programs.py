@@ -69,7 +69,8 @@ class Programs(SplitTest):
         (self.folder / "steps.c").write_text(
             "static int total = 5;\n__attribute__((noinline)) static int add(int amount) {\n"
             "    static int calls = 100;\n    total += amount;\n    return ++calls;\n}\n"
-            "int main(int count, char **words) {\n    int first = add(count + 1);\n    return add(first) == total;\n}\n")
+            "int main(int count, char **words) {\n    int first = add(count + 1);\n"
+            "    return add(first) == total;\n}\n")
         module = stock("clang-22", "-g", "-O2", "-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm", "-o", "-",
                        self.folder / "steps.c")
         code = output_of(self.split(module))
@@ -96,7 +97,8 @@ class Programs(SplitTest):
 
     def test_a_function_named_like_the_c_librarys_keeps_its_own_meaning(self):
         module = front_end("static char pool[65536]; static unsigned long used; void *volatile keep;\n"
-                           "__attribute__((noinline)) void *malloc(unsigned long n) { return pool + (used += n) - n; }\n"
+                           "__attribute__((noinline)) void *malloc(unsigned long n)"
+                           "{ return pool + (used += n) - n; }\n"
                            "int main(void) { unsigned long was = used; keep = malloc(32); return used - was - 32; }")
         self.assertEqual(subprocess.run([self.link(output_of(self.split(module)))]).returncode, 0)
 

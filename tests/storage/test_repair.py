@@ -1,4 +1,5 @@
 """What cannot be made again survives damage to the pages of cached results."""
+import os
 import subprocess
 import tempfile
 import unittest
@@ -85,5 +86,35 @@ class Repair(unittest.TestCase):
     def test_the_first_releases_format_is_repaired_too(self):
         kept = {path: content for path, content in copy_sample(self.db).items() if "/results/" not in path}
         self.spoil_root_of("results")
+        self.assertEqual(self.irmilld("--repair")[0], 0)
+        self.assert_sound(self.db, kept)
+
+    def test_no_loss_passes_in_silence_and_no_copy_is_unsound(self):
+        with StoringDaemon(self.db) as daemon:
+            for length in [100] * 40 + [9000]:
+                daemon.add_link(os.urandom(length).hex())
+            daemon.add_crash(os.urandom(9000).hex())
+        sound, [(size,)] = self.db.read_bytes(), sql(self.db, "PRAGMA page_size")
+        precious = "SELECT * FROM links", "SELECT * FROM crash_records", "SELECT * FROM crash_inputs"
+        expected, statuses = [sql(self.db, query) for query in precious], set()
+        for end in range(3 * size, len(sound) + 1, size):
+            db, copy = self.folder / f"{end}.db", self.folder / f"{end}.copy"
+            db.write_bytes(sound[:end - 512] + bytes(512) + sound[end:])
+            self.db = db
+            status, said = self.irmilld("--backup", copy)
+            statuses.add(status)
+            if status != 1:
+                self.assertEqual(sql(copy, "PRAGMA integrity_check"), [("ok",)], end)
+            if status == 0:
+                self.assertTrue([sql(copy, query) for query in precious] == expected, (end, said))
+        self.assertLessEqual({0, 3}, statuses)
+
+    def test_a_file_that_has_lost_its_last_page(self):
+        kept = self.fill()
+        with StoringDaemon(self.db) as daemon:
+            daemon.compile(f'@noise = global [60000 x i8] c"{os.urandom(30000).hex()}"')
+        os.truncate(self.db, self.db.stat().st_size - 4096)
+        with StoringDaemon(self.db) as daemon:
+            self.assertEqual({path: daemon.ask(path).json for path in kept}, kept)
         self.assertEqual(self.irmilld("--repair")[0], 0)
         self.assert_sound(self.db, kept)

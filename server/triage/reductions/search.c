@@ -60,9 +60,12 @@ Entry *search_run(Search *search, const Trial *trial, Problem **refusal) {
     Task task = task_for(search, trial->worker ? trial->worker : search->best.worker, request,
                          trial->module ? trial->module : search->best.module);
     Entry *entry = problem ? NULL : run_task(search, &task, &problem);
-    if (problem && problem->http_status >= 500 && !search_has_stopped(search))
+    /* Such a candidate was not tried, which is not the same as one that does not fail. */
+    bool is_fault =
+        problem && (problem->http_status >= 500 || g_str_equal(problem->code, CANCELLED_BY_ADMIN));
+    if (is_fault && !search_has_stopped(search))
         search->fault = g_steal_pointer(&problem);
-    else if (refusal && problem && problem->http_status < 500)
+    else if (refusal && problem && !is_fault)
         *refusal = g_steal_pointer(&problem);
     return entry;
 }

@@ -77,6 +77,10 @@ def measure_kernels(service: Service, program: Program) -> Sample:
     return Sample(f"{len(ends)} kernels", timed(partial(opt_then_llc, program)), edit_ms(service, module, fields, ends))
 
 
+def output_of(command: list[Path | str]) -> bytes:
+    return subprocess.check_output(command)
+
+
 def race_programs(service: Service, folder: Path, modules: list[Path], driver: str, *arguments: str) -> Sample:
     sides = []
     for split in "false", "true":
@@ -85,7 +89,7 @@ def race_programs(service: Service, folder: Path, modules: list[Path], driver: s
         for module, code in zip(modules, objects):
             code.write_bytes(service.output(module.read_bytes(), {**fields, "split": split}))
         subprocess.run(["clang-22", "-O2", PROGRAMS / driver, *objects, "-lm", "-o", folder / split], check=True)
-        sides.append(partial(subprocess.check_output, [folder / split, *arguments]))
+        sides.append(partial(output_of, [folder / split, *arguments]))
     return race(modules[0].stem, sides[0], sides[1], RUNS)
 
 
@@ -97,7 +101,8 @@ def measure(setup: Setup) -> list[Row]:
                 measure_module(service, program, samples)
         folder, large = Path(scratch), setup.corpus / "large"
         kernels = measure_kernels(service, Program("gpu", setup.corpus / "kernels.ll", "gfx90a", "obj"))
-        runs = [race_programs(service, folder, [large / "duktape.ll"], "script.c", (PROGRAMS / "script.js").read_text()),
+        runs = [race_programs(service, folder, [large / "duktape.ll"], "script.c",
+                              (PROGRAMS / "script.js").read_text()),
                 race_programs(service, folder, [large / "stb_image_debug.ll", setup.corpus / "cpu/stb_image_write.ll"],
                               "images.c")]
     return [Row("Split, cold", STOCK, samples["cold"], Target(1.5)),
