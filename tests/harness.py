@@ -6,6 +6,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -147,6 +148,11 @@ class Daemon:
             finally:
                 self.kill()
             assert status == 0, f"the daemon exited with {status}:\n{self.log_text()[-8000:]}"
+
+    def freeze(self):
+        """Waits for the stop, since other threads serve on until one has taken the signal."""
+        self.process.send_signal(signal.SIGSTOP)
+        os.waitpid(self.process.pid, os.WUNTRACED)
 
     def kill(self):
         self.process.kill()

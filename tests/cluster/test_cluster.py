@@ -304,7 +304,7 @@ class Outages(ClusterTest):
 
         def kill():
             wait_until(lambda: victim.metric("irmill_jobs_total") >= 5, "the node is at work")
-            victim.process.send_signal(signal.SIGSTOP)  # so that requests are sure to be in flight
+            victim.freeze()  # so that requests are sure to be in flight
             threading.Event().wait(0.5)
             victim.kill()
             cluster.await_state("b", "down")
@@ -315,7 +315,7 @@ class Outages(ClusterTest):
         cluster = self.new_cluster()
         modules = (new_module() for _ in range(200))
         module = next(each for each in modules if node_of(cluster.front.compile(each)) == "b")
-        cluster.nodes["b"].process.send_signal(signal.SIGSTOP)
+        cluster.nodes["b"].freeze()
         self.addCleanup(cluster.nodes["b"].process.send_signal, signal.SIGCONT)
         done = cluster.client("compile", "--json", "--deadline-ms=60000", stdin=module)
         self.assertEqual((done.returncode, cluster.states()["b"]), (0, "down"), done.stdout)

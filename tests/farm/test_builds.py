@@ -1,7 +1,5 @@
 """The manual's recipes for build systems, as they stand there."""
-import os
 import shutil
-import signal
 import subprocess
 
 from farm_tools import CLANG, SAMPLE, FarmTest, recipe
@@ -71,7 +69,7 @@ class Builds(FarmTest):
         with Daemon() as daemon:
             self.environment["IRMILL_SERVER"] = daemon.url
             self.assertIn(" on the server", self.shell(recipe("Without ccache").strip() + " a.o"))
-            os.kill(daemon.process.pid, signal.SIGSTOP)
+            daemon.freeze()
             with subprocess.Popen(["sh", "-ec", recipe("Without ccache")], cwd=self.folder, env=self.environment,
                                   text=True, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as build:
                 try:

@@ -6,7 +6,7 @@ import urllib.parse
 from harness import INPUTS, ROOT
 from running import NEWEST, InterpreterTest, to_ir
 
-FOR_ANY_MODULE = ("check-allocas,check-cfg", "list-kernels", "expand-constexpr", "instrument-entry",
+FOR_ANY_MODULE = ("check-allocas,check-cfg", "list-functions,list-kernels", "expand-constexpr", "instrument-entry",
                   "instrument-entry<count>", "structurize")
 
 

@@ -2,6 +2,7 @@
 import http.client
 import json
 import random
+import re
 import select
 import socket
 import sqlite3
@@ -132,7 +133,7 @@ class Endurance(HttpTest):
     def test_a_query_that_overfills_the_connection_is_let_go_of(self):
         self.start("--client-timeout-ms", "1000")
         self.send(b"GET /healthz?" + b"a&" * 20_000 + b" HTTP/1.1\r\nHost: localhost\r\n\r\n").close()
-        wait_until(lambda: "/healthz?a&a" in self.daemon.log_text(), "the request has ended")
+        wait_until(lambda: re.search(" /healthz .* aborted", self.daemon.log_text()), "the request has ended")
 
     def test_clients_that_trickle_or_never_read_are_cut_off(self):
         self.start("--client-timeout-ms", "1500", "--idle-timeout-ms", "1500")

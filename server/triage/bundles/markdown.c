@@ -34,6 +34,8 @@ char *markdown_finish(GString *report) {
         gunichar code = g_utf8_get_char(at);
         if (code == '\r' && at[1] == '\n')
             continue;
+        if (code == '\r')
+            code = '\n';
         if (code != '\n' && code != '\t' &&
             (g_unichar_iscntrl(code) || g_unichar_type(code) == G_UNICODE_FORMAT))
             g_string_append_printf(report, "<U+%04X>", code);
