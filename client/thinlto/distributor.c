@@ -118,9 +118,9 @@ static Outcome run_job(Batch *batch, Connection *connection, size_t item, void *
     const ThinJob *job = &g_array_index(link->list.jobs, ThinJob, item);
     g_auto(Turn) turn = {0};
     turn.reason = try_server(link, connection, job, &turn);
+    g_assert(turn.reason || turn.fatal || turn.result);
     bool succeeded = !turn.fatal && (!turn.reason || run_here(link, job, &turn));
-    bool was_hit = succeeded && !turn.reason && turn.result &&
-                   json_is_true(json_object_get(turn.result->details, "cached"));
+    bool was_hit = succeeded && !turn.reason && json_is_true(json_object_get(turn.result->details, "cached"));
     batch_begin_report(batch, item, was_hit);
     if (turn.notice)
         fallback_tell("%s", turn.notice);

@@ -184,7 +184,8 @@ static char *add_thin_module(Command *command, const Reproducer *reproducer, con
         return NULL;
     char *name = g_strcanon(g_path_get_basename(request_module_name(reproducer->request)),
                             G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-.", '_');
-    *name = *name == '-' ? '_' : *name;
+    if (*name == '-')
+        *name = '_';
     if (is_as_linker_got_it(reproducer))
         return name;
     add_program(command, TOOL_OPT);
