@@ -44,7 +44,7 @@ export class PipelineView implements View {
   private readonly filter = el("input", {
     type: "search",
     className: "grow",
-    placeholder: "Filter by pass or function",
+    placeholder: "Pass or function",
   });
   private readonly unchanged: HTMLLabelElement;
   private readonly functions: FunctionPicker;
