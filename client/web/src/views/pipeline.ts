@@ -59,7 +59,7 @@ export class PipelineView implements View {
   private hasUnnamed = false;
 
   constructor(private readonly host: Host) {
-    this.filter.ariaLabel = this.filter.placeholder;
+    this.filter.ariaLabel = "Filter by pass or function";
     this.filter.oninput = (): void => {
       const { trace_filter, trace_step } = host.state();
       // The step that a filter led to stays when the filter goes.
