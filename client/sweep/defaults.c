@@ -40,6 +40,9 @@ Problem *defaults_apply(Connection *connection, const GPtrArray *requests, Blob 
     if (!problem && gaps.lacks_emit && is_for_gpu && !is_for_amd)
         problem = ask_for_ptxas(connection, &has_ptxas);
     Emit emit = !is_for_gpu ? EMIT_OBJ : is_for_amd ? EMIT_HSACO : has_ptxas ? EMIT_CUBIN : EMIT_PTX;
+    if (!problem && gaps.lacks_emit && emit == EMIT_PTX)
+        fputs("irmill: note: the server has no ptxas, so only the size of each variant's PTX is known\n",
+              stderr);
     for (guint i = 0; i < requests->len; i++) {
         Request *request = requests->pdata[i];
         request->emit = gaps.lacks_emit ? emit : request->emit;

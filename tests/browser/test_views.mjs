@@ -119,26 +119,23 @@ it("tells of a back end that crashes while it counts", async ({ ui }) => {
   await ui.sees(".crash", "The compiler crashed");
 });
 
-it(
-  "shows what ptxas counts, or why it cannot",
-  async ({ ui, page, daemon }) => {
-    const folder = join(daemon.folder, "cuda");
-    mkdirSync(folder);
-    const said = ["Compiling entry function 'k' for 'sm_90'", "Used 24 registers"];
-    const script = said.map((line) => `module asm "// DO say ptxas info    : ${line}"\n`).join("");
-    await daemon.restart("--ptxas-dir=none");
-    await ui.enter(`target triple = "nvptx64-nvidia-cuda"\n${script}define ptx_kernel void @k() {\n ret void\n} ; end`);
-    await ui.choose("CPU", "sm_90");
-    await ui.tab("Kernels");
-    await ui.sees(ui.view, /could not be counted.*ptxas/);
-    execFileSync("gcc", ["-D_GNU_SOURCE", "-o", join(folder, "ptxas"), `${ROOT}/tests/inputs/cuda-stand-in.c`]);
-    await daemon.restart(`--ptxas-dir=${folder}`);
-    await page.reload();
-    await ui.sees(ui.view, "counted for sm_90");
-    await ui.sees(".kernel-table", /Registers.*@k24/);
-  },
-  /status of 400/,
-);
+it("shows what ptxas counts, or why it cannot", async ({ ui, page, daemon }) => {
+  const folder = join(daemon.folder, "cuda");
+  mkdirSync(folder);
+  const said = ["Compiling entry function 'k' for 'sm_90'", "Used 24 registers"];
+  const script = said.map((line) => `module asm "// DO say ptxas info    : ${line}"\n`).join("");
+  await daemon.restart("--ptxas-dir=none");
+  await page.reload();
+  await ui.enter(`target triple = "nvptx64-nvidia-cuda"\n${script}define ptx_kernel void @k() {\n ret void\n} ; end`);
+  await ui.choose("CPU", "sm_90");
+  await ui.tab("Kernels");
+  await ui.sees(ui.view, /could not be counted.*ptxas/);
+  execFileSync("gcc", ["-D_GNU_SOURCE", "-o", join(folder, "ptxas"), `${ROOT}/tests/inputs/cuda-stand-in.c`]);
+  await daemon.restart(`--ptxas-dir=${folder}`);
+  await page.reload();
+  await ui.sees(ui.view, "counted for sm_90");
+  await ui.sees(".kernel-table", /Registers.*@k24/);
+});
 
 it("marks a block that is a loop's header and irreducible, and tells unnamed functions apart", async ({ ui }) => {
   const tangle =

@@ -72,7 +72,7 @@ class Objects(FarmTest):
     def test_the_device_side_of_cuda_and_hip(self):
         self.write(k_cu=KERNEL, library_cpp=LIBRARY)
         common = "-O2 --cuda-device-only -nogpuinc -nogpulib -Xclang -mlink-builtin-bitcode -Xclang library.bc"
-        for target, flags in (("nvptx64-nvidia-cuda", "--offload-arch=sm_80 -S"),
+        for target, flags in (("nvptx64-nvidia-cuda", "--offload-arch=sm_80 --cuda-feature=+ptx70 -S"),
                               ("amdgcn-amd-amdhsa", "-x hip --offload-arch=gfx90a --no-gpu-bundle-output -c"),
                               ("amdgcn-amd-amdhsa", "-x hip --offload-arch=gfx90a --offload-arch=gfx1100 -S")):
             self.shell(f"{CLANG} --target={target} -nogpulib -O2 -emit-llvm -c library.cpp")

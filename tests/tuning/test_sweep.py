@@ -3,7 +3,8 @@ import csv
 import io
 import json
 
-from harness import DaemonTest
+from cuda_tools import ordering, stand_ins
+from harness import Daemon, DaemonTest
 from tuning_tools import AMD, NVIDIA, PADDING
 
 LIMITS = "attribute:amdgpu-num-vgpr=,24,48"
@@ -44,8 +45,19 @@ class Sweep(DaemonTest):
         self.assertEqual([row[heading.index("Kernel"):] for row in rows], ["big", "small"] * 2)
 
     def test_nvidia_kernels_are_listed_too(self):
-        rows = self.rows("--vary", "cpu=sm_80,sm_90", module=NVIDIA)
-        self.assertEqual([(row["kernel"], row["status"]) for row in rows], [("big", "ok"), ("small", "ok")] * 2)
+        said = [f"say ptxas info    : {line}" for name, registers in (("big", 60), ("small", 4))
+                for line in (f"Compiling entry function '{name}' for 'sm_80'", f"Used {registers} registers")]
+        self.daemon = self.enterContext(Daemon(f"--ptxas-dir={stand_ins()}"))
+        rows = self.rows("--vary", "cpu=sm_80,sm_90", module=ordering(*said, names="big small"))
+        self.assertEqual([(row["kernel"], row["registers"], row["status"]) for row in rows],
+                         [("big", "60", "ok"), ("small", "4", "ok")] * 2)
+
+    def test_without_ptxas_a_note_says_why_only_sizes_are_known(self):
+        self.daemon = self.enterContext(Daemon("--ptxas-dir=none"))
+        table, said = self.sweep("--csv", "--vary", "cpu=sm_80", module=NVIDIA)
+        self.assertIn("the server has no ptxas", said)
+        self.assertEqual([int(row["size"]) for row in csv.DictReader(io.StringIO(table))],
+                         [len(self.daemon.output(NVIDIA, emit="ptx", cpu="sm_80"))])
 
     def test_brackets_hold_commas_and_a_name_may_be_repeated(self):
         rows = self.rows("--emit=ir", "--vary=passes=function(sroa,gvn),[sroa,gvn]", "--vary=passes=default<O1>")

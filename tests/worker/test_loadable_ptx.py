@@ -66,6 +66,7 @@ class LoadablePtx(GpuTest):
         source = b'void f(char *p) { const char *text = "ok"; p[0] = text[p[1]]; }'
         for llvm in VERSIONS:
             module = stock(clang_for(llvm), "-x", "c", "-nogpulib", "-g", "-S", "-emit-llvm",
+                           "-Xclang", "-target-feature", "-Xclang", "+ptx70",  # else that of any installed CUDA
                            "--target=nvptx64-nvidia-cuda", "-march=sm_80", "-", "-o", "-", stdin=source)
             module = module.replace(b", nameTableKind: None", b"")
             ptx = self.ptx(module, llvm=llvm)

@@ -42,15 +42,18 @@ zlib() {
     host "$1" "${@:3}" "usr/share/doc/zlib1g-dev/examples/$2.c"
 }
 
-# opencl NAME SUFFIX TRIPLE CPU_FLAG: one of darktable's programs, with libclc linked in.
+# opencl NAME SUFFIX TRIPLE CLANG_ARGS...: one of darktable's programs, with libclc linked in.
 opencl() {
-    clang-22 --target="$3" "$4" -x cl -cl-std=CL1.2 -nogpulib -include "$here/images-as-buffers.h" "${front_end[@]}" \
+    clang-22 --target="$3" "${@:4}" -x cl -cl-std=CL1.2 -nogpulib -include "$here/images-as-buffers.h" "${front_end[@]}" \
         "usr/share/darktable/kernels/$1.cl" -Xclang -mlink-builtin-bitcode -Xclang "usr/lib/clc/$3.bc" \
         -o "$out/gpu/$1.$2.ll"
 }
 
+# Without a PTX version, clang takes that of the installed CUDA, or else one that is too old for this GPU.
+nvptx_flags=(-march=sm_90 --cuda-feature=+ptx88)
+
 nvptx() {
-    opencl "$1" nvptx nvptx64--nvidiacl -march=sm_90
+    opencl "$1" nvptx nvptx64--nvidiacl "${nvptx_flags[@]}"
     list "gpu/$1.nvptx" sm_90 asm
 }
 

@@ -2,6 +2,7 @@
 import type { Action, Api } from "./api";
 import { isOpaquePointers } from "./fields";
 import { definitionIn, isMir } from "./languages";
+import { toolchainOf } from "./options";
 import type {
   CompileRequest,
   CrashRecord,
@@ -73,6 +74,10 @@ export class Run {
   ) {
     this.request = subject.request;
     this.triple = tripleOf(subject.request, subject.text);
+  }
+
+  canEmit(kind: Emit): boolean {
+    return toolchainOf(this.api.info, this.request)?.emit.includes(kind) ?? false;
   }
 
   /** The same request with some fields replaced. Each is sent once, and dropped with the run. */

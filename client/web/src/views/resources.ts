@@ -29,6 +29,8 @@ export async function countResources(run: Run, stage: "before" | "after"): Promi
   const byKernel: Resources["byKernel"] = new Map();
   const emit = run.triple?.startsWith("amdgcn") ? "asm" : run.triple?.startsWith("nvptx") ? "cubin" : undefined;
   if (!emit) return { byKernel, note: "Resources are counted only for the targets AMDGPU and NVPTX." };
+  if (emit === "cubin" && !run.canEmit(emit))
+    return { byKernel, note: "Resources could not be counted, since this server lacks NVIDIA's ptxas." };
   try {
     const result = await (stage === "after" ? run.after(emit) : run.variant({ emit, passes: undefined }));
     if (result.status !== "ok")
