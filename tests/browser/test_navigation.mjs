@@ -36,6 +36,25 @@ it.everywhere("steps through the changes of a diff, and finds removed and folded
   assert.ok((await ui.view.locator(".cm-line").count()) < 1000);
 });
 
+it("keeps the sides of a split diff together, whenever their scroll events come", async ({ ui, page }) => {
+  await openLarge(ui);
+  await ui.tab("Diff");
+  await page.getByRole("radio", { name: "Unified" }).click();
+  await ui.sees(".diff.unified", "%v100 = add");
+  await ui.button("Previous change").click();
+  await ui.hasInSight(".line-picked", "%v2900 = add");
+  await page.getByRole("radio", { name: "Split" }).click();
+  const sides = [":first-child", ":last-child"].map((side) => `.diff:not(.unified) .cm-editor${side} .cm-line`);
+  for (const side of sides) await ui.hasInSight(side, "@_Z5f2900i");
+
+  await page.locator(".diff .cm-scroller").evaluateAll(async ([left, right]) => {
+    await new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)));
+    left.scrollTop = 0;
+    right.dispatchEvent(new Event("scroll"));
+  });
+  for (const side of sides) await ui.hasInSight(side, "@_Z5f0100i");
+});
+
 it("unfolds on a click, and draws only what is in sight", async ({ ui, page }) => {
   await openLarge(ui);
   await ui.tab("Diff");

@@ -54,14 +54,14 @@ export function isSamePlace(a: Place | undefined, b: Place): boolean {
   return a?.topic === b.topic && a.function === b.function;
 }
 
-/** Replaces the text, and shows the line that was at the top. */
-export function replaceInPlace(view: EditorView, state: EditorState): void {
-  const { scrollTop, scrollLeft } = view.scrollDOM;
-  const top = view.lineBlockAtHeight(scrollTop);
-  const { number } = view.state.doc.lineAt(top.from);
+/** Replaces the text, and shows the line that was at the top of `guide`. */
+export function replaceInPlace(view: EditorView, state: EditorState, guide = view): void {
+  const [{ scrollTop }, { scrollLeft }] = [guide.scrollDOM, view.scrollDOM];
+  const top = guide.lineBlockAtHeight(scrollTop);
+  const { number } = guide.state.doc.lineAt(top.from);
   view.setState(state);
   const { from } = state.doc.line(Math.min(number, state.doc.lines));
-  const yMargin = top.top + view.documentPadding.top - scrollTop;
+  const yMargin = top.top + guide.documentPadding.top - scrollTop;
   view.dispatch({ effects: EditorView.scrollIntoView(from, { y: "start", yMargin, xMargin: -scrollLeft }) });
 }
 

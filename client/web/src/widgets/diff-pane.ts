@@ -83,6 +83,7 @@ export class DiffPane {
   private matches: Match[] = [];
   private shown: unknown[] = [];
   private place?: Place;
+  private sharedTop = 0;
 
   constructor(
     private readonly host: Host,
@@ -131,15 +132,18 @@ export class DiffPane {
         replaceInPlace(
           view,
           sheetState(sheet, diff.changes, look, (row) => this.unfold(row)),
+          this.both[1],
         );
     });
     this.changes.reset(diff.changes.length);
     this.search();
   }
 
+  /** Scroll events come late, so a side that has not moved since would pull the other back from a jump. */
   private follow(leader: EditorView): void {
     const { scrollTop } = leader.scrollDOM;
-    if (!this.views.includes(leader)) return;
+    if (!this.views.includes(leader) || scrollTop === this.sharedTop) return;
+    this.sharedTop = scrollTop;
     for (const { scrollDOM } of this.views)
       if (Math.abs(scrollDOM.scrollTop - scrollTop) >= 1) scrollDOM.scrollTop = scrollTop;
   }
