@@ -77,7 +77,7 @@ export class Run {
   }
 
   canEmit(kind: Emit): boolean {
-    return toolchainOf(this.api.info, this.request)?.emit.includes(kind) ?? false;
+    return toolchainOf(this.api.info, this.request)?.emit?.includes(kind) ?? false;
   }
 
   /** The same request with some fields replaced. Each is sent once, and dropped with the run. */
