@@ -2,15 +2,16 @@
 
 #include "client/terminal.h"
 
-static Problem *ask_node(Connection *connection, NodeQuestion *ask, const json_t *node, Survey *survey) {
+static Problem *ask_node(Connection *connection, const char *route, NodeQuestion *ask, const json_t *node,
+                         Survey *survey) {
     const char *name = json_get_text(node, "name");
     if (!name)
         return problem_new(0, "no_answer", "the server's reply is not a list of nodes");
     g_autofree char *escaped = g_uri_escape_string(name, NULL, false);
-    g_autofree char *prefix = g_strconcat("/nodes/", escaped, NULL);
+    g_autofree char *path = g_strconcat("/nodes/", escaped, route, NULL);
     g_autoptr(json_t) answer = NULL;
     bool is_down = g_strcmp0(json_get_text(node, "state"), "down") == 0;
-    g_autoptr(Problem) problem = is_down ? NULL : ask(connection, prefix, &answer);
+    g_autoptr(Problem) problem = is_down ? NULL : ask(connection, path, &answer);
     if (problem && !problem_is_no_answer(problem))
         return g_steal_pointer(&problem);
     if (is_down || problem)
@@ -20,13 +21,13 @@ static Problem *ask_node(Connection *connection, NodeQuestion *ask, const json_t
     return NULL;
 }
 
-Problem *nodes_survey(Connection *connection, NodeQuestion *ask, Survey *survey) {
+Problem *nodes_survey(Connection *connection, const char *route, NodeQuestion *ask, Survey *survey) {
     *survey = (Survey){json_array(), json_array()};
     g_autoptr(json_t) reply = NULL;
     Problem *problem = connection_get(connection, "/v1/nodes", &reply);
     const json_t *nodes = json_object_get(reply, "nodes");
     for (size_t i = 0; !problem && i < json_array_size(nodes); i++)
-        problem = ask_node(connection, ask, json_array_get(nodes, i), survey);
+        problem = ask_node(connection, route, ask, json_array_get(nodes, i), survey);
     if (!problem && !json_array_size(survey->answers))
         return problem_new(0, "no_answer", "none of the server's nodes answered");
     return problem;

@@ -3,8 +3,8 @@
 
 #include "client/connection.h"
 
-/* `prefix` is "/nodes/NAME", which leads a path to that node. The caller owns *answer. */
-typedef Problem *NodeQuestion(Connection *connection, const char *prefix, json_t **answer);
+/* Usually connection_get. `path` leads to the route on one node. The caller owns *answer. */
+typedef Problem *NodeQuestion(Connection *connection, const char *path, json_t **answer);
 
 typedef struct {
     json_t *answers;     /* an array, in the order of the nodes' names */
@@ -12,7 +12,8 @@ typedef struct {
 } Survey;
 
 /* Fails if a node refuses the question, or if none answers. */
-Problem *nodes_survey(Connection *connection, NodeQuestion *ask, Survey *survey) G_GNUC_WARN_UNUSED_RESULT;
+Problem *nodes_survey(Connection *connection, const char *route, NodeQuestion *ask,
+                      Survey *survey) G_GNUC_WARN_UNUSED_RESULT;
 
 /* Name the nodes that are left out, if any: as the member "unreachable", or as a line on standard output. */
 void survey_add_gaps(const Survey *survey, json_t *object);

@@ -11,12 +11,12 @@
 
 enum { LONGEST_MESSAGE = 100 };
 
-static Problem *fetch_groups(Connection *connection, const char *prefix, json_t **groups) {
+static Problem *fetch_groups(Connection *connection, const char *route, json_t **groups) {
     *groups = json_array();
     g_autofree char *after = g_strdup("");
     for (const char *include = "&include=miscompiles";;) {
         g_autofree char *escaped = g_uri_escape_string(after, NULL, false);
-        g_autofree char *path = g_strconcat(prefix, "/v1/crashes?limit=1000&after=", escaped, include, NULL);
+        g_autofree char *path = g_strconcat(route, "?limit=1000&after=", escaped, include, NULL);
         g_autoptr(json_t) page = NULL;
         Problem *problem = connection_get(connection, path, &page);
         /* The first release of the server has no miscompiles, and refuses to be asked. */
@@ -107,7 +107,7 @@ static void print_group(const json_t *group) {
 
 static Problem *list_groups(const Options *options) {
     g_auto(Survey) survey = {0};
-    Problem *problem = nodes_survey(options->connection, fetch_groups, &survey);
+    Problem *problem = nodes_survey(options->connection, "/v1/crashes", fetch_groups, &survey);
     if (problem)
         return problem;
     g_autoptr(json_t) groups = merge_groups(survey.answers);

@@ -3,11 +3,6 @@
 #include "client/options.h"
 #include "client/terminal.h"
 
-static Problem *fetch_jobs(Connection *connection, const char *prefix, json_t **answer) {
-    g_autofree char *path = g_strconcat(prefix, "/v1/jobs", NULL);
-    return connection_get(connection, path, answer);
-}
-
 static int running_and_oldest_first(const void *a, const void *b) {
     const json_t *first = *(json_t *const *)a, *second = *(json_t *const *)b;
     int order = strcmp(json_text_or_empty(second, "state"), json_text_or_empty(first, "state"));
@@ -58,7 +53,7 @@ static void print_jobs(const json_t *jobs) {
 
 static Problem *list(const Options *options) {
     g_auto(Survey) survey = {0};
-    Problem *problem = nodes_survey(options->connection, fetch_jobs, &survey);
+    Problem *problem = nodes_survey(options->connection, "/v1/jobs", connection_get, &survey);
     if (problem)
         return problem;
     g_autoptr(json_t) merged = merge(&survey);

@@ -93,16 +93,6 @@ static json_t *sum_of(const Survey *survey) {
     return total;
 }
 
-static Problem *fetch_stats(Connection *connection, const char *prefix, json_t **stats) {
-    g_autofree char *path = g_strconcat(prefix, "/v1/stats", NULL);
-    return connection_get(connection, path, stats);
-}
-
-static Problem *fetch_usage(Connection *connection, const char *prefix, json_t **usage) {
-    g_autofree char *path = g_strconcat(prefix, "/v1/usage", NULL);
-    return connection_get(connection, path, usage);
-}
-
 static const char *const usage_counts[] = {"requests", "hits", "misses", "jobs", "cpu_ms"};
 
 static int costliest_first(const void *a, const void *b) {
@@ -137,7 +127,7 @@ static Problem *show_usage(const Options *options, const char *by) {
     if (!g_str_equal(by, "token") && !g_str_equal(by, "namespace"))
         return problem_new(0, "usage", "--by is '%s', but must be token or namespace", by);
     g_auto(Survey) survey = {0};
-    Problem *problem = nodes_survey(options->connection, fetch_usage, &survey);
+    Problem *problem = nodes_survey(options->connection, "/v1/usage", connection_get, &survey);
     if (problem)
         return problem;
     g_autoptr(json_t) rows = sum_usage(&survey, by), all = json_pack("{sO}", "usage", rows);
@@ -160,7 +150,7 @@ static Problem *show_usage(const Options *options, const char *by) {
 
 static Problem *show_totals(const Options *options) {
     g_auto(Survey) survey = {0};
-    Problem *problem = nodes_survey(options->connection, fetch_stats, &survey);
+    Problem *problem = nodes_survey(options->connection, "/v1/stats", connection_get, &survey);
     if (problem)
         return problem;
     g_autoptr(json_t) stats = sum_of(&survey);

@@ -87,8 +87,8 @@ class Objects(FarmTest):
         self.write(target="precious")
         (self.folder / "a.o").symlink_to("target")
         self.assertIn("on the server", self.shell(f"irmill-cc {CLANG} -c {SAMPLE} -o a.o"))
-        self.assertEqual(((self.folder / "a.o").is_symlink(), (self.folder / "target").read_text()), (False,
-                                                                                                      "precious"))
+        self.assertEqual(((self.folder / "a.o").is_symlink(), (self.folder / "target").read_text()),
+                         (False, "precious"))
 
     def test_the_drivers_own_warnings_are_printed_once(self):
         self.assertEqual(self.expect_remote(CLANG, "-c", "-lm", SAMPLE).count("'linker' input unused"), 1)

@@ -119,8 +119,8 @@ class Trouble(ThinTest):
     def test_a_file_that_is_no_list_of_jobs(self):
         self.write(empty_json="{}", text_json="jobs")
         for arguments, status, words in ((["empty.json"], 1, b"needs common.args"), (["text.json"], 1, b"not JSON"),
-                                         ([], 2, b"-fthinlto-distributor"), (["--jobs=0", os.devnull], 2,
-                                                                             b"from 1 to")):
+                                         ([], 2, b"-fthinlto-distributor"),
+                                         (["--jobs=0", os.devnull], 2, b"from 1 to")):
             done = self.execute("irmill-dtlto", *arguments)
             self.assertEqual(done.returncode, status)
             self.assertIn(words, done.stderr)

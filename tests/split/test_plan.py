@@ -81,8 +81,8 @@ class Gpus(SplitTest):
             self.assertEqual(told[1], told[0])
             self.assertEqual(told[1][2:4], [("k11", 256), ("k2", 0)])
             notes = stock("llvm-readelf-22", "--notes", "-", stdin=output_of(result)).decode()
-            self.assertEqual((notes.count("NT_AMDGPU_METADATA"), len(re.findall(r"\.symbol: +k\d+\.kd", notes))), (1,
-                                                                                                                   6))
+            self.assertEqual((notes.count("NT_AMDGPU_METADATA"), len(re.findall(r"\.symbol: +k\d+\.kd", notes))),
+                             (1, 6))
             self.assertEqual(missed(self.split(hip(kernels(3), "-g"), emit=emit)), ["kernel-k3"])
 
     def test_a_kernels_first_fence_changes_no_other_part(self):

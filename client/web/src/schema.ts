@@ -251,7 +251,6 @@ export interface Info {
   limits: {
     max_body_bytes: number;
     max_json_bytes: number;
-    max_link_bytes: number;
     requests_per_minute: number;
     default_timeout_ms: number;
     max_timeout_ms: number;

@@ -1,6 +1,6 @@
 // A table of the GPU kernels and their resources, and the launch bounds and call graph of one.
 import { type Child, el, fill } from "../dom";
-import { count } from "../format";
+import { count, formatNumber } from "../format";
 import type { Run } from "../run";
 import type { FunctionName, Kernel } from "../schema";
 import { button, type Choice, facts, mount, notice, Switcher } from "../widgets/controls";
@@ -99,13 +99,13 @@ export class KernelsView implements View {
     signal.throwIfAborted();
     mount(this.body, this.whole);
     this.showTable(labels, resources, kernel.name);
-    fill(this.details, this.noteOn(resources, run, stage), factsOf(kernel, unreached_functions));
+    fill(this.details, this.noteOn(resources, stage), factsOf(kernel, unreached_functions));
     await this.pane.show(graphOf(kernel), [run.subject.id, stage, kernel.name].join(), signal);
   }
 
-  private noteOn({ note, failed }: Resources, run: Run, stage: string): Child {
+  private noteOn({ note, failed }: Resources, stage: string): Child {
     const showFailure = (): void => {
-      this.host.setFields({ emit: run.triple?.startsWith("nvptx") ? "cubin" : "asm" });
+      this.host.setFields({ emit: failed });
       this.host.change({ tab: "output" });
     };
     const text = el("span", failed ? "failed" : "muted", note);
@@ -130,7 +130,10 @@ export class KernelsView implements View {
     const rows = kernels
       .toSorted((a, b) => sign * compare(a, b))
       .map((each) => {
-        const cells = columns.map(([key]) => el("td", {}, amount(each, key)?.toLocaleString("en-US")));
+        const cells = columns.map(([key]) => {
+          const value = amount(each, key);
+          return el("td", {}, value !== undefined && formatNumber(value));
+        });
         const onclick = (): void => this.host.change({ function: each.name });
         const name = el("td", { title: labelOf(each) }, labelOf(each));
         return el("tr", { onclick, ariaSelected: String(each.name === chosen) }, name, ...cells);

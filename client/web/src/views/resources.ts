@@ -2,13 +2,14 @@
 import { messageOf } from "../format";
 import { Refusal } from "../http";
 import { describeFailure, type Run } from "../run";
-import type { Result } from "../schema";
+import type { Emit, Result } from "../schema";
 
 export interface Resources {
   byKernel: Map<string, Record<string, number> | undefined>;
   /** The GPU that they were counted for, or why there are none. */
   note: string;
-  failed?: boolean;
+  /** The kind of output whose job failed. */
+  failed?: Emit;
 }
 
 /** A kernel's own attribute beats the request's CPU, unless that replaces it. */
@@ -34,7 +35,7 @@ export async function countResources(run: Run, stage: "before" | "after"): Promi
   try {
     const result = await (stage === "after" ? run.after(emit) : run.variant({ emit, passes: undefined }));
     if (result.status !== "ok")
-      return { byKernel, note: `Resources could not be counted. ${describeFailure(result)}.`, failed: true };
+      return { byKernel, note: `Resources could not be counted. ${describeFailure(result)}.`, failed: emit };
     for (const { name, resources } of result.reports.kernels ?? []) byKernel.set(name, resources);
     return { byKernel, note: `Resources are counted for ${gpuOf(run, result)}.` };
   } catch (error) {
