@@ -1,4 +1,4 @@
-"""Ten times the size costs no more than it must. Costs are CPU time and memory, which a busy machine leaves alone."""
+"""Ten times the size costs no more than it must. Costs are CPU time and memory, and never time on the clock."""
 import random
 import re
 import sqlite3
@@ -6,6 +6,7 @@ import tempfile
 import time
 import unittest
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from soak.scale import SEED, report, scaled
@@ -23,13 +24,19 @@ def peak_memory(pid):
     return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
 
 
+def least_costs(measure):
+    """A virtual machine charges its host's page faults as CPU time, which can triple one sample."""
+    samples = [measure() for _ in range(3)]
+    return {name: min(sample[name] for sample in samples) for name in samples[0]}
+
+
 class GrowthTest(unittest.TestCase):
     def new_db(self):
         return Path(self.enterContext(tempfile.TemporaryDirectory(prefix="irmill-test-")), "irmill.db")
 
     def assert_growth(self, measure, size, most, floor_ms):
         """`measure` gives named costs for a size. Below `floor_ms` a cost is mostly noise."""
-        small, large = measure(size // 10), measure(size)
+        small, large = least_costs(lambda: measure(size // 10)), least_costs(lambda: measure(size))
         for name in small:
             report(f"growth: {name}: {small[name]:.0f} ms at {size // 10:,}, {large[name]:.0f} ms at {size:,}")
             with self.subTest(name):
@@ -223,6 +230,7 @@ class Passes(GrowthTest):
         count = scaled(2000, 10_000)
         with_info = functions_with_debug_info(count)
         without = re.sub(r",? !dbg !\d+|^!.*", "", with_info, flags=re.MULTILINE)
-        [plain], [debug] = (self.costs(text, "check-cfg<instructions>", "").values() for text in (without, with_info))
+        [plain], [debug] = (least_costs(partial(self.costs, text, "check-cfg<instructions>", "")).values()
+                            for text in (without, with_info))
         report(f"growth: check-cfg<instructions> on {count:,} functions: {plain:.0f} ms, {debug:.0f} with debug info")
         self.assertLess(debug, 6 * plain)
