@@ -11,6 +11,7 @@
 #include "client/thinlto/back_end.h"
 #include "client/thinlto/lost_options.h"
 #include "schema/stock_tools.h"
+#include "support/cores.h"
 
 #include <semaphore.h>
 #include <stdatomic.h>
@@ -167,9 +168,10 @@ Outcome distribute(Connection *connection, const char *path, unsigned jobs) {
     if (problem || !link.list.jobs->len)
         return problem ? report_problem(problem) : OUTCOME_OK;
     lost_options_warn();
-    sem_init(&link.cores, 0, g_get_num_processors());
+    unsigned cores = cores_available("/");
+    sem_init(&link.cores, 0, cores);
     const BatchPlan plan = {.items = link.list.jobs->len,
-                            .threads = link.reason ? g_get_num_processors() : jobs,
+                            .threads = link.reason ? cores : jobs,
                             .summarizes = isatty(STDERR_FILENO),
                             .work = run_job,
                             .data = &link,

@@ -2,8 +2,8 @@
 
 #include "schema/version.h"
 #include "server/common/config_file.h"
-#include "server/common/cores.h"
 #include "server/common/error.h"
+#include "support/cores.h"
 #include "support/text_file.h"
 
 #include <stdio.h>

@@ -6,6 +6,7 @@
 #include "server/http/metrics.h"
 #include "server/http/origin.h"
 #include "server/http/promptness.h"
+#include "support/cores.h"
 #include "support/text_file.h"
 
 enum {
@@ -244,7 +245,7 @@ static void on_request_over(G_GNUC_UNUSED void *server, G_GNUC_UNUSED struct MHD
 
 static struct MHD_Daemon *start_daemon(HttpServer *server, int fd) {
     const Settings *settings = server->service->settings;
-    unsigned threads = CLAMP(g_get_num_processors(), 2, MOST_HTTP_THREADS);
+    unsigned threads = CLAMP(cores_available("/"), 2, MOST_HTTP_THREADS);
     /* The watchdog cannot see a reply's progress, so this is what ends one that is no longer read. */
     unsigned stalled_s = (unsigned)(MAX(settings->idle_timeout_ms, settings->client_timeout_ms) / 1000 + 1);
     unsigned flags =
@@ -276,7 +277,7 @@ static bool read_tls_files(HttpServer *server, GError **error) {
 }
 
 static bool start_pool(GThreadPool **pool, GFunc run, GError **error) {
-    int threads = MAX(FEWEST_HELPERS, (int)g_get_num_processors());
+    int threads = MAX(FEWEST_HELPERS, (int)cores_available("/"));
     *pool = g_thread_pool_new(run, NULL, threads, true, error);
     return !*error;
 }

@@ -105,6 +105,15 @@ class Trouble(ThinTest):
         done = self.execute(*DISTRIBUTED.split(), *OBJECTS.split(), IRMILL_STRICT="1")
         self.assertEqual((done.returncode, done.stderr.count(b"irmill: error: ")), (1, 1))
 
+    def test_local_jobs_keep_to_the_cores_that_the_link_may_use(self):
+        self.compile_all()
+        self.write(alone=f'#!/bin/sh\nmkdir busy && {CLANG} "$@" && rmdir busy\n')
+        (self.folder / "alone").chmod(0o755)
+        said = self.shell(f"taskset -c {min(os.sched_getaffinity(0))} {DISTRIBUTED} {OBJECTS} -o program "
+                          '-Wl,--thinlto-remote-compiler="$PWD/alone"')
+        self.assertEqual(said.count(" locally: "), 5, said)
+        self.assertEqual(self.execute("./program").returncode, 0)
+
     def test_a_crash_is_recorded_with_its_files_and_reduces(self):
         self.write(c_c=CRASHING + "__attribute__((noinline)) int c(int x) { return mix(x, x) + unrelated(x); }\n",
                    shared_c="int c(int);\nint shared(int x) { return c(x); }\n")

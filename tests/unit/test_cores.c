@@ -1,5 +1,5 @@
 /* The CPU limits of cgroups, on a tree of files like the kernel's. */
-#include "server/common/cores.h"
+#include "support/cores.h"
 
 #include <glib.h>
 

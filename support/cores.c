@@ -1,4 +1,4 @@
-#include "server/common/cores.h"
+#include "support/cores.h"
 
 #include <glib.h>
 #include <sched.h>
