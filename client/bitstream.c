@@ -24,8 +24,10 @@ typedef struct {
 static uint64_t read_fixed(Reader *reader, uint64_t width) {
     reader->failed |= width > WORD_BITS || width > reader->size - reader->at;
     uint64_t value = 0;
-    for (uint64_t bit = 0; bit < width && !reader->failed; bit++, reader->at++)
-        value |= (uint64_t)(reader->bytes[reader->at / 8] >> reader->at % 8 & 1) << bit;
+    for (uint64_t done = 0, step; done < width && !reader->failed; done += step, reader->at += step) {
+        step = MIN(width - done, 8 - reader->at % 8);
+        value |= (uint64_t)(reader->bytes[reader->at / 8] >> reader->at % 8 & ((1U << step) - 1)) << done;
+    }
     return value;
 }
 
@@ -150,6 +152,12 @@ BitItem *bitstream_find_block(const GArray *items, uint64_t id) {
     return NULL;
 }
 
+void bitstream_add_record(GArray *items, uint64_t code, const uint64_t *values, guint count) {
+    const BitItem record = {
+        .id = code, .values = g_array_append_vals(g_array_new(false, false, sizeof *values), values, count)};
+    g_array_append_val(items, record);
+}
+
 void bitstream_set_text(BitItem *record, guint first, const char *text) {
     g_array_set_size(record->values, first);
     for (; *text; text++)
@@ -163,10 +171,11 @@ typedef struct {
 } Writer;
 
 static void write_fixed(Writer *writer, uint64_t value, uint64_t width) {
-    for (uint64_t bit = 0; bit < width; bit++, writer->at++) {
+    for (uint64_t done = 0, step; done < width; done += step, writer->at += step) {
+        step = MIN(width - done, 8 - writer->at % 8);
         if (writer->at % 8 == 0)
             g_byte_array_append(writer->bytes, &(uint8_t){0}, 1);
-        writer->bytes->data[writer->at / 8] |= (value >> bit & 1) << writer->at % 8;
+        writer->bytes->data[writer->at / 8] |= (value >> done & ((1U << step) - 1)) << writer->at % 8;
     }
 }
 

@@ -1,5 +1,5 @@
-/* Reads and writes the container of LLVM's bitcode (llvm/docs/BitCodeFormat.rst), far enough to take paths
- * out of it. A block starts and ends on 32 bits and states its length, so most are copied unread. */
+/* Reads and writes the container of LLVM's bitcode (llvm/docs/BitCodeFormat.rst), far enough to edit paths
+ * and summaries. A block starts and ends on 32 bits and states its length, so most are copied unread. */
 #pragma once
 
 #include "support/blob.h"
@@ -7,7 +7,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { BLOCK_OF_MODULE = 8 };
+enum { BLOCK_OF_MODULE = 8, BLOCK_OF_STRINGS = 23 };
+enum { CODE_OF_VARIABLE = 7, CODE_OF_FUNCTION = 8, CODE_OF_ALIAS = 14 };
 
 /* A block, or a record. */
 typedef struct {
@@ -29,6 +30,8 @@ GArray *bitstream_read_block(const BitItem *block);
 
 /* The first of these that is a block of that kind, or NULL. `items` may be NULL. */
 BitItem *bitstream_find_block(const GArray *items, uint64_t id);
+
+void bitstream_add_record(GArray *items, uint64_t code, const uint64_t *values, guint count);
 
 /* Gives the record these characters in place of its values from `first` on. */
 void bitstream_set_text(BitItem *record, guint first, const char *text);

@@ -7,7 +7,7 @@ FUZZ_FLAGS := -O1 -gline-tables-only -fsanitize=fuzzer,address,undefined -fno-sa
 FUZZ_TARGETS := $(wildcard tests/fuzz/*.c)
 FUZZED_SOURCES := $(SHARED_SOURCES) passes/pass.c $(addprefix client/,bitstream.c files.c local_link.c transport.c) \
 	$(addprefix client/dropin/,flags.c invocation.c response_files.c) $(addprefix client/launcher/,driver.c flags.c plan.c source_name.c) \
-	$(addprefix client/thinlto/,index.c job_list.c) \
+	$(addprefix client/thinlto/,index.c job_list.c module.c) \
 	$(addprefix server/common/,bounded_json.c config_file.c error.c reply_budget.c) $(addprefix server/,access/caller.c access/tokens.c \
 		triage/pipeline_text.c http/json_body.c http/task_body.c jobs/job_report.c jobs/signature.c storage/traces.c)
 

@@ -6,8 +6,11 @@ enum { DEFAULT_JOBS = 32 };
 
 static Outcome run(char **arguments) {
     int jobs = DEFAULT_JOBS;
+    gboolean is_quiet = false;
     const GOptionEntry flags[] = {
         {"jobs", 'j', 0, G_OPTION_ARG_INT, &jobs, "Keep so many back ends on the server at once (32)", "N"},
+        {"quiet", 'q', 0, G_OPTION_ARG_NONE, &is_quiet,
+         "Do not warn that the binary may differ from lld's own", NULL},
         {0}};
     g_auto(Options) options = {0};
     Outcome outcome;
@@ -24,7 +27,7 @@ static Outcome run(char **arguments) {
                 g_strdup(
                     "link with clang -flto=thin -fuse-ld=lld -fthinlto-distributor=$(which irmill-dtlto)")));
     connection_prepare_for_build(options.connection);
-    return distribute(options.connection, options.operands[0], (unsigned)jobs);
+    return distribute(options.connection, options.operands[0], (unsigned)jobs, !is_quiet);
 }
 
 const Command dtlto_command = {

@@ -13,7 +13,7 @@
 enum { BITCODE_HEADER_SIZE = 16 }; /* it holds a zero byte */
 
 /* A job stops at the first file that it lacks, so each .include may take a request of its own. */
-enum { MOST_REQUESTS = 32 };
+enum { MOST_REQUESTS = 32, LARGEST_RESPONSE_FILE = 1 << 20 };
 
 typedef struct {
     Tool tool;
@@ -159,7 +159,7 @@ static Outcome fall_back(Run *run, char **arguments, Problem *reason) {
 Outcome dropin_run(char **arguments) {
     const char *name = basename(arguments[0]), *llvm = name[3] ? name + 4 : g_getenv("IRMILL_LLVM");
     g_auto(Run) run = {.tool = name[0] == 'o' ? TOOL_OPT : TOOL_LLC, .llvm = llvm && *llvm ? llvm : NULL};
-    Problem *problem = response_files_expand(arguments + 1, &run.words);
+    Problem *problem = response_files_expand(arguments + 1, LARGEST_RESPONSE_FILE, &run.words);
     if (problem)
         g_clear_pointer(&run.words, g_strfreev);
     else

@@ -4,7 +4,7 @@
 
 #include <errno.h>
 
-enum { MOST_FILES = 256, LARGEST_FILE = 1 << 20 };
+enum { MOST_FILES = 256 };
 
 static void end_word(GStrvBuilder *words, GString *word) {
     if (word->len)
@@ -34,10 +34,10 @@ GStrv response_file_split(const char *text, size_t size) {
 }
 
 /* The count of files also bounds the depth, and so ends a file that names itself. */
-static Problem *expand(char *const *arguments, GStrvBuilder *expanded, int *files_left) {
+static Problem *expand(char *const *arguments, size_t largest, GStrvBuilder *expanded, int *files_left) {
     for (; *arguments; arguments++) {
         const char *path = *arguments + 1;
-        g_autoptr(Blob) file = **arguments == '@' ? blob_read_file(path, LARGEST_FILE) : NULL;
+        g_autoptr(Blob) file = **arguments == '@' ? blob_read_file(path, largest) : NULL;
         if (!file && **arguments == '@' && errno != ENOENT)
             return problem_new(0, "unreadable", "cannot read the response file '%s': %s", path,
                                g_strerror(errno));
@@ -51,16 +51,16 @@ static Problem *expand(char *const *arguments, GStrvBuilder *expanded, int *file
         if (memchr(blob_bytes(file), 0, blob_size(file)))
             return problem_new(0, "unreadable", "the response file '%s' is not UTF-8 text", path);
         g_auto(GStrv) words = response_file_split(blob_bytes(file), blob_size(file));
-        Problem *problem = expand(words, expanded, files_left);
+        Problem *problem = expand(words, largest, expanded, files_left);
         if (problem)
             return problem;
     }
     return NULL;
 }
 
-Problem *response_files_expand(char *const *arguments, GStrv *expanded) {
+Problem *response_files_expand(char *const *arguments, size_t largest, GStrv *expanded) {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    Problem *problem = expand(arguments, builder, &(int){MOST_FILES});
+    Problem *problem = expand(arguments, largest, builder, &(int){MOST_FILES});
     *expanded = g_strv_builder_end(builder);
     return problem;
 }

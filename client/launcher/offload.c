@@ -47,6 +47,11 @@ static bool is_written_by(const Plan *plan, const char *name) {
     return false;
 }
 
+/* RISC-V's back end says so in lld's own ThinLTO too, and then takes each function's features. */
+static bool is_harmless(const char *printed) {
+    return g_regex_match_simple("\\A(Hard-float '.' ABI can't be used .*\\n)++\\z", printed, G_REGEX_RAW, 0);
+}
+
 /* Only clang can word a back end's diagnostic as clang does, or apply -Werror and pragmas to it. What a
  * plugin prints has no such form, but an option may have made the front end print too. */
 static const char *words_of(const Plan *plan, const Result *result) {
@@ -54,7 +59,7 @@ static const char *words_of(const Plan *plan, const Result *result) {
     if (first.message || (plan->request->plugins && !plan->request->llvm_args))
         return first.message;
     const char *printed = json_get_text(result->details, "stderr");
-    return printed ? printed : json_get_text(result->details, "stdout");
+    return printed && !is_harmless(printed) ? printed : json_get_text(result->details, "stdout");
 }
 
 char *offload_judge(const Plan *plan, const Result *result, const char *clang_version, Problem **fatal) {

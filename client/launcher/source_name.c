@@ -2,16 +2,8 @@
 
 #include "client/bitstream.h"
 
-enum { BLOCK_OF_OFFSETS = 14, BLOCK_OF_STRINGS = 23, BLOCK_OF_SYMBOLS = 25 };
-enum {
-    CODE_OF_VARIABLE = 7,
-    CODE_OF_FUNCTION = 8,
-    CODE_OF_COMDAT = 12,
-    CODE_OF_OFFSET = 13,
-    CODE_OF_ALIAS = 14,
-    CODE_OF_SOURCE = 16,
-    CODE_OF_IFUNC = 18
-};
+enum { BLOCK_OF_OFFSETS = 14, BLOCK_OF_SYMBOLS = 25 };
+enum { CODE_OF_COMDAT = 12, CODE_OF_OFFSET = 13, CODE_OF_SOURCE = 16, CODE_OF_IFUNC = 18 };
 
 /* Its first two values say where its name lies among the strings. */
 static bool has_name(const BitItem *record) {

@@ -6,7 +6,6 @@
 #include "client/thinlto/index.h"
 #include "client/uploads.h"
 #include "support/shell.h"
-#include "support/text.h"
 
 typedef struct {
     Request *request;
@@ -55,12 +54,7 @@ static Problem *gather(BackEnd *back_end, const ThinJob *job) {
     Problem *problem = files_read(job->index, &given);
     if (problem)
         return problem;
-    g_autoptr(GPtrArray) paths = g_ptr_array_new();
-    g_ptr_array_add(paths, (char *)job->module);
-    for (char **path = job->inputs; *path; path++)
-        if (!g_str_equal(*path, job->index) && !g_str_equal(*path, job->module))
-            g_ptr_array_add(paths, *path);
-    g_ptr_array_sort(paths, text_compare_items);
+    const GPtrArray *paths = job->modules;
     g_autoptr(Blob) index = index_rename_modules(given, paths);
     if (!index)
         return problem_new(0, "unreadable", "'%s' is no index of the job's inputs", job->index);

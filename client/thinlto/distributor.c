@@ -5,11 +5,12 @@
 #include "client/files.h"
 #include "client/launcher/capture.h"
 #include "client/launcher/counts.h"
-#include "client/launcher/driver.h"
 #include "client/launcher/offload.h"
 #include "client/report.h"
 #include "client/thinlto/back_end.h"
-#include "client/thinlto/lost_options.h"
+#include "client/thinlto/linker.h"
+#include "client/thinlto/locality.h"
+#include "client/thinlto/target.h"
 #include "schema/stock_tools.h"
 #include "support/cores.h"
 
@@ -18,12 +19,21 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* Jobs of one relocation model differ only in their files, so the driver is asked once for all of them. */
+typedef struct {
+    bool is_made;
+    DriverAnswer answer;
+    Plan plan;
+    char *reason; /* why they run here, or NULL */
+} Setup;
+
 typedef struct {
     JobList list;
+    GStrv linker;
+    GHashTable *locality; /* or NULL */
     char *compiler;
-    DriverAnswer answer;
-    Plan plan;    /* of any one job */
-    char *reason; /* why all of them run here, or NULL */
+    bool *is_pic;    /* by job */
+    Setup setups[2]; /* by that */
     sem_t cores;
     _Atomic bool has_failed;
     _Atomic size_t local_jobs;
@@ -38,11 +48,16 @@ typedef struct {
 } Turn;
 
 static void link_clear(Link *link) {
-    plan_clear(&link->plan);
-    driver_answer_clear(&link->answer);
+    for (Setup *setup = link->setups; setup < link->setups + G_N_ELEMENTS(link->setups); setup++) {
+        plan_clear(&setup->plan);
+        driver_answer_clear(&setup->answer);
+        g_free(setup->reason);
+    }
     job_list_clear(&link->list);
     g_free(link->compiler);
-    g_free(link->reason);
+    g_strfreev(link->linker);
+    g_clear_pointer(&link->locality, g_hash_table_unref);
+    g_free(link->is_pic);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Link, link_clear)
 
@@ -55,47 +70,47 @@ static void turn_clear(Turn *turn) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Turn, turn_clear)
 
-/* The jobs differ only in their files, so the driver is asked once. */
-static char *make_plan(Link *link, const ThinJob *job) {
+static char *make_plan(const Link *link, const ThinJob *job, bool is_pic, Setup *setup) {
     if (!job->module)
         return g_strdup("the jobs have a form that is not known");
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_addv(builder, (const char **)link->list.common);
     g_strv_builder_add_many(builder, job->module, CC1_INDEX_FLAG THIN_INDEX_NAME, "-o", job->output, NULL);
-    g_auto(GStrv) arguments = g_strv_builder_end(builder);
-    DriverAnswer *answer = &link->answer;
-    char *reason = driver_screen(link->compiler, arguments);
-    reason = reason ? reason : driver_ask(link->compiler, arguments, answer);
-    reason = reason ? reason : driver_screen_configuration(answer);
+    g_auto(GStrv) listed = g_strv_builder_end(builder), arguments = target_command(listed, is_pic);
+    char *reason = target_ask_driver(link->compiler, arguments, link->linker, &setup->answer);
     if (reason)
         return reason;
-    if (answer->commands->len > 1 || answer->warnings->len)
-        return g_strdup("the driver takes several steps, or has a warning");
-    const PlanOrder order = {answer->commands->pdata[0], arguments, answer->version, .is_thin = true};
-    reason = plan_make(&order, &link->plan);
-    if (!reason && link->plan.writes->len)
+    const PlanOrder order = {setup->answer.commands->pdata[0], arguments, setup->answer.version,
+                             .is_thin = true};
+    reason = plan_make(&order, &setup->plan);
+    if (!reason && setup->plan.writes->len)
         return g_strdup("each back end writes a second file");
-    return reason ? reason : plan_read_files(&link->plan);
+    return reason ? reason : plan_read_files(&setup->plan);
 }
 
-static char *try_server(Link *link, Connection *connection, const ThinJob *job, Turn *turn) {
-    if (link->reason || !job->module)
-        return g_strdup(link->reason ? link->reason : "the job has a form that is not known");
+static char *try_server(const Link *link, const Setup *setup, Connection *connection, const ThinJob *job,
+                        Turn *turn) {
+    if (setup->reason || !job->module)
+        return g_strdup(setup->reason ? setup->reason : "the job has a form that is not known");
     Problem *problem = NULL;
-    char *reason = back_end_run(connection, link->plan.request, &link->list, job, &turn->result, &problem);
+    char *reason = back_end_run(connection, setup->plan.request, &link->list, job, &turn->result, &problem);
     if (reason || problem)
         return reason ? reason : offload_reason_of(problem, &turn->fatal);
     turn->notice = offload_crash_notice(connection, turn->result, job->module);
-    reason = offload_judge(&link->plan, turn->result, link->answer.version, &turn->fatal);
+    reason = offload_judge(&setup->plan, turn->result, setup->answer.version, &turn->fatal);
     if (!reason)
         turn->fatal = files_write(job->output, turn->result->output);
     return reason;
 }
 
-static bool run_here(Link *link, const ThinJob *job, Turn *turn) {
+static bool run_here(Link *link, const ThinJob *job, bool is_pic, Turn *turn) {
     link->local_jobs++;
     TEMP_FAILURE_RETRY(sem_wait(&link->cores));
-    bool succeeded = capture_run(link->compiler, job->command, NULL, &turn->local);
+    g_auto(GStrv) command = target_command(job->command, is_pic);
+    g_auto(DriverAnswer) answer = {0};
+    g_autofree char *needs_driver = target_ask_driver(link->compiler, command, link->linker, &answer);
+    char **words = needs_driver ? command : answer.commands->pdata[0];
+    bool succeeded = capture_run(needs_driver ? link->compiler : words[0], words, NULL, &turn->local);
     sem_post(&link->cores);
     return succeeded;
 }
@@ -118,9 +133,12 @@ static Outcome run_job(Batch *batch, Connection *connection, size_t item, void *
     Link *link = data;
     const ThinJob *job = &g_array_index(link->list.jobs, ThinJob, item);
     g_auto(Turn) turn = {0};
-    turn.reason = try_server(link, connection, job, &turn);
+    bool is_pic = link->is_pic[item];
+    turn.fatal = link->locality ? locality_amend_index(link->locality, job) : NULL;
+    if (!turn.fatal)
+        turn.reason = try_server(link, &link->setups[is_pic], connection, job, &turn);
     g_assert(turn.reason || turn.fatal || turn.result);
-    bool succeeded = !turn.fatal && (!turn.reason || run_here(link, job, &turn));
+    bool succeeded = !turn.fatal && (!turn.reason || run_here(link, job, is_pic, &turn));
     bool was_hit = succeeded && !turn.reason && json_is_true(json_object_get(turn.result->details, "cached"));
     batch_begin_report(batch, item, was_hit);
     if (turn.notice)
@@ -158,20 +176,34 @@ static Problem *prepare(Link *link, const char *path) {
     if (!(link->compiler = fallback_find(link->list.common[0])))
         return problem_new(0, "usage", "there is no compiler '%s'", link->list.common[0]);
     g_array_sort(link->list.jobs, largest_first);
-    link->reason = make_plan(link, &g_array_index(link->list.jobs, ThinJob, 0));
+    link->linker = linker_find_arguments();
+    link->locality = locality_survey(&link->list);
+    link->is_pic = g_new(bool, link->list.jobs->len);
+    for (guint i = 0; i < link->list.jobs->len; i++) {
+        const ThinJob *job = &g_array_index(link->list.jobs, ThinJob, i);
+        link->is_pic[i] = target_is_pic(&link->list, link->linker, job);
+        Setup *setup = &link->setups[link->is_pic[i]];
+        if (!setup->is_made)
+            setup->reason = make_plan(link, job, link->is_pic[i], setup);
+        setup->is_made = true;
+    }
     return NULL;
 }
 
-Outcome distribute(Connection *connection, const char *path, unsigned jobs) {
+Outcome distribute(Connection *connection, const char *path, unsigned jobs, bool warns) {
     g_auto(Link) link = {0};
     Problem *problem = prepare(&link, path);
     if (problem || !link.list.jobs->len)
         return problem ? report_problem(problem) : OUTCOME_OK;
-    lost_options_warn();
+    if (warns)
+        linker_warn_of_lost_options(link.linker);
+    if (warns && !link.locality)
+        fallback_tell("irmill: warning: lld's files have a form that is not known, so this binary may differ "
+                      "from its own\n");
     unsigned cores = cores_available("/");
     sem_init(&link.cores, 0, cores);
     const BatchPlan plan = {.items = link.list.jobs->len,
-                            .threads = link.reason ? cores : jobs,
+                            .threads = link.setups[link.is_pic[0]].reason ? cores : jobs,
                             .summarizes = isatty(STDERR_FILENO),
                             .work = run_job,
                             .data = &link,

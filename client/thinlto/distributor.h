@@ -5,4 +5,5 @@
 #include "client/command.h"
 #include "client/connection.h"
 
-Outcome distribute(Connection *connection, const char *path, unsigned jobs);
+/* `warns`: where the binary may differ from lld's own. */
+Outcome distribute(Connection *connection, const char *path, unsigned jobs, bool warns);

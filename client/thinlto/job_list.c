@@ -1,11 +1,13 @@
 #include "client/thinlto/job_list.h"
 
 #include "schema/stock_tools.h"
+#include "support/text.h"
 
 static void clear_job(void *data) {
     ThinJob *job = data;
     g_strfreev(job->command);
     g_strfreev(job->inputs);
+    g_clear_pointer(&job->modules, g_ptr_array_unref);
 }
 
 void job_list_clear(JobList *list) {
@@ -21,15 +23,14 @@ static GStrv words_of(const json_t *object, const char *member) {
     return words && *words && g_strv_length(words) == json_array_size(list) ? g_steal_pointer(&words) : NULL;
 }
 
-/* lld says nothing for code that is not position-independent, which clang would take for its own default. */
-static GStrv with_relocation_model(GStrv words) {
-    g_auto(GStrv) given = words;
-    if (!given || g_strv_contains((const char *const *)given, "-fpic"))
-        return g_steal_pointer(&given);
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add_many(builder, given[0], "-fno-pic", NULL);
-    g_strv_builder_addv(builder, (const char **)given + 1);
-    return g_strv_builder_end(builder);
+static GPtrArray *sorted_modules(const ThinJob *job) {
+    GPtrArray *paths = g_ptr_array_new();
+    g_ptr_array_add(paths, (char *)job->module);
+    for (char **path = job->inputs; *path; path++)
+        if (!g_str_equal(*path, job->index) && !g_str_equal(*path, job->module))
+            g_ptr_array_add(paths, *path);
+    g_ptr_array_sort(paths, text_compare_items);
+    return paths;
 }
 
 static bool add_job(JobList *list, const json_t *given) {
@@ -46,6 +47,7 @@ static bool add_job(JobList *list, const json_t *given) {
         job.module = words[0];
         job.index = words[1] + strlen(CC1_INDEX_FLAG);
         job.output = words[3];
+        job.modules = sorted_modules(&job);
     }
     g_array_append_val(list->jobs, job);
     return true;
@@ -58,7 +60,7 @@ Problem *job_list_parse(const Blob *text, JobList *list) {
         return problem_new(0, "unreadable", "the file of jobs is not JSON: %s", error.text);
     const json_t *common = json_object_get(json, "common"), *jobs = json_object_get(json, "jobs");
     *list = (JobList){.linked = g_strdup(json_text_or_empty(common, "linker_output")),
-                      .common = with_relocation_model(words_of(common, "args")),
+                      .common = words_of(common, "args"),
                       .jobs = g_array_new(false, false, sizeof(ThinJob))};
     g_array_set_clear_func(list->jobs, clear_job);
     bool is_valid = list->common && json_is_array(jobs);

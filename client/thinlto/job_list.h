@@ -7,6 +7,7 @@ typedef struct {
     GStrv command; /* the whole of it, starting with the compiler */
     GStrv inputs;
     const char *module, *index, *output; /* in `command`; all NULL if it has a form that we do not know */
+    GPtrArray *modules; /* the sorted paths of `module` and those that it imports from; NULL likewise */
 } ThinJob;
 
 typedef struct {

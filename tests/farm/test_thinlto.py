@@ -86,6 +86,15 @@ class Links(ThinTest):
         for flags, option in (("-g -gsplit-dwarf", "dwo_dir"), ("-O1", "O1"), ("-femulated-tls", "-emulated-tls")):
             self.assertRegex(self.shell(f"{DISTRIBUTED} {flags} {OBJECTS}"), f"warning: .*-plugin-opt={option}")
 
+    def test_only_quiet_ends_the_warning_of_a_lost_option(self):
+        self.compile_all()
+        self.write(options="--lto-O0\n", wrapper=f'#!/bin/sh\n{BUILD}/irmill-dtlto "$@"\nexit\n')
+        (self.folder / "wrapper").chmod(0o755)
+        for flags in ("-Wl,--lto-O0,--thinlto-remote-compiler-arg=-w", "-Wl,@options",
+                      "-Wl,--lto-O0 -fthinlto-distributor=./wrapper"):
+            self.assertRegex(self.shell(f"{DISTRIBUTED} {flags} {OBJECTS}"), "warning: .* obey --lto-O0,")
+        self.assertNotIn("warning", self.shell(f"{DISTRIBUTED} -Wl,--lto-O0 -Xthinlto-distributor=--quiet {OBJECTS}"))
+
     def test_a_terminal_shows_progress(self):
         self.compile_all()
         ours, theirs = pty.openpty()
@@ -94,6 +103,50 @@ class Links(ThinTest):
                            env={**self.environment, "TERM": "xterm", "IRMILL_VERBOSE": ""})
             self.assertRegex(screen.read(4096).decode(), r"\] 3 of 5, .*5 back ends, of which 0 ran here")
         self.assertEqual(self.shell(f"{DISTRIBUTED} {OBJECTS}", IRMILL_VERBOSE=""), "")
+
+
+class WhatLldLeavesOut(FarmTest):
+    """The commands and indexes that lld lists would by themselves give other bytes than its own back ends."""
+
+    def setUp(self):
+        super().setUp()
+        self.write(a_c="extern int total, table[]; extern __thread int mine; int b(int); float f(float);\n"
+                       "int (*volatile hook)(int);\n"
+                       "int _start(int x) { hook = b; return total++ + table[x] + b(x + mine) + f(x); }\n",
+                   b_c="int total, table[100]; __thread int mine;\n"
+                       "__attribute__((noinline)) int b(int x) { table[x] = total++; return x; }\n"
+                       "__attribute__((noinline)) float f(float x) { return x * total; }\n")
+
+    def assert_same(self, flags, link_flags, sources="a.c b.c"):
+        """On the server, and without one."""
+        with self.subTest(flags=flags, link_flags=link_flags):
+            self.shell(f"{CLANG} -O2 -flto=thin {flags} -c {sources}")
+            rest = f"{flags} {link_flags} -nostdlib -Wl,--unresolved-symbols=ignore-all a.o b.o"
+            self.shell(f"{LINK} {rest} -o expected")
+            said = self.shell(f"{DISTRIBUTED} {rest} -o served")
+            self.assertEqual((said.count(" on the server"), "warning" in said), (2, False), said)
+            self.shell(f"{DISTRIBUTED} {rest} -o local", IRMILL_SERVER=f"unix:{self.folder}/none", IRMILL_RETRIES="0")
+            self.shell("cmp expected served; cmp expected local")
+
+    def test_globals_that_the_link_defines_are_reached_directly(self):
+        for flags, link_flags in ("", "-pie"), ("", "-static"), ("-fno-plt", "-pie"), ("-fPIC", "-shared"):
+            self.assert_same(flags, link_flags)
+
+    def test_so_is_a_table_of_virtual_functions_that_lld_compiles_itself(self):
+        self.write(a_cpp="struct S { virtual int f() { return 1; } } *volatile p;\n"
+                         'extern "C" void _start() { p = new S; }\n')
+        self.assert_same("-fwhole-program-vtables", "-pie", "a.cpp b.c")
+
+    def test_the_target_is_the_modules_and_not_the_drivers_default(self):
+        for target in ("riscv32-unknown-elf -march=rv32i -mabi=ilp32", "riscv32-unknown-elf -march=rv32e -mabi=ilp32e",
+                       "riscv64-linux-gnu", "armv7-linux-gnueabihf", "thumbv7em-none-eabihf -mcpu=cortex-m4",
+                       "aarch64-linux-gnu", "i686-linux-gnu", "powerpc64le-linux-gnu"):
+            self.assert_same(f"--target={target}", "-static")
+
+    def test_a_relocatable_link_keeps_each_modules_relocation_model(self):
+        for first, second in ("-fPIC", "-fno-pic"), ("-fno-pic", "-fPIC"):
+            self.shell(f"{CLANG} -O2 -flto=thin {first} -c a.c")
+            self.assert_same(second, "-r", "b.c")
 
 
 class Trouble(ThinTest):

@@ -2,6 +2,7 @@
 #include "client/launcher/source_name.h"
 #include "client/thinlto/index.h"
 #include "client/thinlto/job_list.h"
+#include "client/thinlto/module.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -17,6 +18,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_autoptr(Blob) renamed = index_rename_modules(input, paths);
     g_autoptr(Blob) again = renamed ? index_rename_modules(renamed, names) : NULL;
     g_assert_true(!again || g_str_equal(blob_digest(again)->hex, blob_digest(renamed)->hex));
+    g_autoptr(GArray) guids = g_array_new(false, false, sizeof(uint64_t)),
+                      split_off = g_array_new(false, false, sizeof(Summary));
+    module_list_globals(input, guids, split_off);
+    g_array_append_vals(guids, &(uint64_t){size}, 1);
+    g_autoptr(Blob) amended = index_add_locals(input, module_is_pic(input), guids);
+    g_autoptr(GArray) summaries = amended ? index_summaries(amended) : NULL;
+    g_assert_true(!summaries || summaries->len);
     blob_unref(source_name_replace(input, "a.c"));
     return 0;
 }
