@@ -118,11 +118,17 @@ class Whole(SplitTest):
             ("has no name", simple + "@0 = global i32 0\n", {}),
             ("the address of", hip("__attribute__((device)) void f() {}\n"
                                    "__attribute__((global)) void k(void (**p)()) { *p = f; }"), {"emit": "hsaco"}),
+            ("a section of its own", hip('__attribute__((global, section("mine"))) void k() {}'), {"emit": "hsaco"}),
         ] + [("cannot make symbols local", simple, {"llvm": "14"})] * ("14" in VERSIONS)
+        for text in r'nop; \"cell\": nop', "1: cell: nop", "a$b: nop", "/* */ cell: nop", "a%=: b: nop", ".SET c, 1":
+            cases.append(("the assembly in 'f'", front_end(f'void f(void) {{ __asm__("{text}" :); }}'), {}))
         for words, module, fields in cases:
             result = self.daemon.compile(module, **{**FIELDS, "split": "true", **fields})
             self.assertRegex(result["diagnostics"][-1]["message"], f"^the module was compiled whole: .*{words}")
             self.assertEqual(result["output"], self.daemon.compile(module, **{**FIELDS, **fields})["output"])
+
+    def test_labels_of_one_statement_are_no_obstacle(self):
+        self.split(front_end('void f(void) { __asm__("1: nop; .La%=: movq %%fs:0, %%rax" ::: "rax"); }'))
 
     def test_errors_are_those_of_the_whole_module(self):
         for module in "define nonsense", front_end('void f(void) { __asm__("nonsense"); }'):

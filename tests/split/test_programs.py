@@ -65,6 +65,40 @@ class Programs(SplitTest):
         sources = source % (1, "one"), source % (10, "two"), main
         self.assertEqual(stock(self.link(*(output_of(self.split(front_end(each))) for each in sources))), b"3 21")
 
+    def test_symbols_named_after_a_static_one_are_local_too(self):
+        for source, flag in (("static __thread int count = 1; int f(void) { return count++; }",
+                              "--target=aarch64-linux-android24"),
+                             ("static int g(int x) { return x * 3; } void *f(void) { return g; }", "-fsanitize=kcfi")):
+            module = front_end(source, flag)
+            code = output_of(self.split(module))
+            self.assertRegex(" ".join(symbols(code)), "[dt] (__emutls_v.count|__cfi_g)")
+            self.assertEqual(symbols(code, "-g"), symbols(self.whole(module), "-g"))
+
+    def test_a_named_section_keeps_its_order(self):
+        source = """int printf(const char *, ...);
+            #pragma clang section data="numbers"
+            int one = 1, two = 2, three = 3, four = 4, five = 5;
+            #pragma clang section data=""
+            #define IN_RAM __attribute__((section("ram")))
+            IN_RAM int first(int x) { return x + 1; }
+            IN_RAM __attribute__((noinline)) static int second(int x) { return x * x; }
+            IN_RAM static int inlined(int x) { return x - 1; }
+            IN_RAM int third(int x) { return second(x) + 3; }
+            IN_RAM void end_marker(void) {}
+            extern int __start_numbers[], __stop_numbers[];
+            int main(int count, char **words) {
+                for (int *each = __start_numbers; each < __stop_numbers; each++) printf("%d", *each);
+                return second(inlined(count));
+            }"""
+        for llvm in {"19", "22"} & set(VERSIONS):
+            module = front_end(source, llvm=llvm)
+            orders = []
+            for code in self.whole(module, llvm=llvm), output_of(self.split(module, llvm=llvm)):
+                program = self.link(code)
+                self.assertEqual(stock(program), b"12345")
+                orders.append(re.findall(r" (first|second|third|end_marker)\n", stock("nm", "-n", program).decode()))
+            self.assertEqual((len(orders[0]), orders[1]), (4, orders[0]))
+
     def test_gdb_steps_from_part_to_part(self):
         (self.folder / "steps.c").write_text(
             "static int total = 5;\n__attribute__((noinline)) static int add(int amount) {\n"

@@ -34,6 +34,9 @@ void ext_survey_named_metadata(LLVMModuleRef module, const ExtSurveyor *surveyor
 /* Whether another definition may take its place, and act otherwise. */
 bool ext_global_is_interposable(LLVMValueRef global);
 
+/* Whether `#pragma clang section` names a section for it, which LLVMGetSection does not tell. */
+bool ext_global_has_implicit_section(LLVMValueRef global);
+
 bool ext_function_has_label_taken(LLVMValueRef function);
 
 /* Whether every use loads from it or copies from it, so that its address never matters. */

@@ -208,6 +208,13 @@ bool ext_global_is_interposable(LLVMValueRef global) {
     return unwrap<GlobalValue>(global)->isInterposable();
 }
 
+bool ext_global_has_implicit_section(LLVMValueRef global) {
+    if (const auto *variable = dyn_cast<GlobalVariable>(unwrap(global)))
+        return variable->hasImplicitSection();
+    const auto *function = dyn_cast<Function>(unwrap(global));
+    return function && function->hasFnAttribute("implicit-section-name");
+}
+
 bool ext_variable_is_only_read(LLVMValueRef variable) {
     return isOnlyRead(*unwrap(variable));
 }

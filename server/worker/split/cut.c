@@ -125,21 +125,33 @@ static GHashTable *sort_into_parts(const Graph *graph) {
     return parts;
 }
 
-static void append_symbol(json_t *manifest, const char *list, const Node *node) {
-    json_array_append_new(json_object_get(manifest, list), json_string(node->name + (*node->name == '\1')));
+static void append_symbol(json_t *manifest, const char *list, const char *prefix, const Node *node) {
+    json_array_append_new(json_object_get(manifest, list),
+                          json_sprintf("%s%s", prefix, node->name + (*node->name == '\1')));
+}
+
+/* Code generation names further symbols after a global, and gives them its linkage. */
+static void append_symbols(json_t *manifest, const char *list, const Node *node) {
+    append_symbol(manifest, list, "", node);
+    if (node->is_variable && LLVMIsThreadLocal(node->value)) {
+        append_symbol(manifest, list, "__emutls_v.", node);
+        append_symbol(manifest, list, "__emutls_t.", node);
+    }
+    if (node->is_function && LLVMGetModuleFlag(LLVMGetGlobalParent(node->value), "kcfi", strlen("kcfi")))
+        append_symbol(manifest, list, "__cfi_", node);
 }
 
 /* Other parts can name a local global only if it is not local, until the parts are joined. */
 static void promote_locals(const Cut *cut, json_t *manifest) {
     FOR_EACH_NODE (node, cut->graph->nodes) {
         if (node->is_function && node->home && function_is_kernel(node->value))
-            append_symbol(manifest, SPLIT_KERNELS, node);
+            append_symbol(manifest, SPLIT_KERNELS, "", node);
         if (cut->optimises && node->is_live && node_is_discardable(node) &&
             (node->home || node_is_link_once(node)))
-            append_symbol(manifest, SPLIT_DISCARDABLE, node);
+            append_symbols(manifest, SPLIT_DISCARDABLE, node);
         if (!node->home || !node_is_local(node))
             continue;
-        append_symbol(manifest, SPLIT_LOCALS, node);
+        append_symbols(manifest, SPLIT_LOCALS, node);
         LLVMSetLinkage(node->value, LLVMExternalLinkage);
         LLVMSetVisibility(node->value, LLVMHiddenVisibility);
     }

@@ -68,18 +68,22 @@ static void on_use(void *data, LLVMValueRef global, ExtUse use) {
         bind_nodes(survey->node, to);
 }
 
+/* In inline assembly a dollar is doubled, and ${0:c} stands for an operand. */
+#define IN_SYMBOL "([A-Za-z_.\\x80-\\xff]|\\$\\$|\\$\\{\\d+:\\w\\})"
+#define SYMBOL "(\"[^\"]*\"|" IN_SYMBOL "(" IN_SYMBOL "|\\d)*+)"
+#define STATEMENT "(^|;|\\*/)\\s*((\\d+|\\S*\\$\\{:uid\\}\\w*):\\s*)*"
+#define DEFINING                                                                                             \
+    "\\.(macro|set|equ|equiv|req|weak|weakref|globa?l|symver|l?comm|include|arch|arch_extension|cpu)\\s"
+
 /* Assembly that leaves something behind for the text after it. */
 static void on_assembly(void *data, const char *text) {
     static GRegex *lasting;
     Survey *survey = data;
     if (!*text)
         return;
-    lasting = lasting
-                  ? lasting
-                  : g_regex_new(
-                        "(^|;)\\s*([A-Za-z_.][\\w.]*\\s*[:=]|\\.(macro|set|equ|equiv|req|weak|globa?l|symver|"
-                        "l?comm|include|arch|arch_extension|cpu)\\s)",
-                        G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
+    lasting = lasting ? lasting
+                      : g_regex_new(STATEMENT "(" SYMBOL "\\s*[:=]|" DEFINING ")",
+                                    G_REGEX_RAW | G_REGEX_MULTILINE | G_REGEX_CASELESS, 0, NULL);
     if (g_regex_match(lasting, text, 0, NULL))
         note_obstacle(survey->graph,
                       g_strdup_printf("the assembly in '%s' defines something that other code may use",
@@ -156,8 +160,10 @@ static void bind_keys(const Survey *survey, Node *list) {
 }
 
 static bool has_own_section(const Node *node) {
+    static const char *const of_compiler[] = {"", "llvm.metadata", ".text.startup", NULL};
     const char *section = LLVMGetSection(node->value);
-    return section && *section && !g_str_equal(section, "llvm.metadata");
+    return (section && !g_strv_contains(of_compiler, section)) ||
+           ext_global_has_implicit_section(node->value);
 }
 
 static void bind_groups(const Survey *survey) {
@@ -171,7 +177,8 @@ static void bind_groups(const Survey *survey) {
             g_hash_table_insert(first_members, group, node);
         node->is_bound |= group && node_is_local(node);
         /* Programs walk a section of their own from one end to the other. */
-        node->is_in_order = node->is_variable && node->is_defined &&
+        node->is_in_order = (node->is_variable || node->is_function) && node->is_defined &&
+                            node->linkage != LLVMAvailableExternallyLinkage &&
                             (node->linkage == LLVMAppendingLinkage || has_own_section(node));
         if (node->is_in_order && node->linkage == LLVMAppendingLinkage)
             bind_keys(survey, node);

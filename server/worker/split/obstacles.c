@@ -40,6 +40,8 @@ static const char *obstacle_on_gpu(const Node *node) {
         return node->is_variable ? NULL : g_strdup_printf("'%s' is an alias", node->name);
     if (g_str_equal(node->name, "printf") && !node->is_defined)
         return "printf numbers its formats across the module";
+    if (node->is_in_order)
+        return g_strdup_printf("'%s' has a section of its own", node->name);
     if (node->has_address_taken)
         return g_strdup_printf("the address of '%s' is taken", node->name);
     if (node->calls && function_is_kernel(node->value))

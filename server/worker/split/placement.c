@@ -43,7 +43,8 @@ static Role role_of_variable(const Placement *placement, const Node *node) {
 
 /* `is_recursive`: its weight is not the whole truth, since a function that it calls leads back to it. */
 static Role role_of_function(const Placement *placement, const Node *node, bool is_recursive) {
-    bool needs_no_owner = node_is_discardable(node) && !node->has_address_taken && !node->is_bound;
+    bool needs_no_owner =
+        node_is_discardable(node) && !node->has_address_taken && !node->is_bound && !node->is_in_order;
     if (placement->is_gpu)
         return function_is_kernel(node->value) ? ROLE_OWNED
                : needs_no_owner && node->users ? ROLE_COPIED
