@@ -177,6 +177,9 @@ static int back_up_or_repair(const Settings *settings) {
         return EXIT_FAILURE;
     }
     const Losses *lost = &copying.losses;
+    g_autoptr(GPtrArray) dropped = lost->dropped;
+    for (guint i = 0; dropped && i < dropped->len; i++)
+        (void)fprintf(stderr, "irmilld: %s is damaged, and is left out\n", (char *)dropped->pdata[i]);
     if (copying.is_salvage)
         (void)fprintf(stderr, "irmilld: %s, with %s share links, %s crash records and %s cached results\n",
                       settings->repair ? "the database is rebuilt"

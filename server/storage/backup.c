@@ -18,7 +18,7 @@ static bool copy_into(Connection *source, const char *empty_file, GError **error
 }
 
 static bool copy_or_salvage(Connection *source, const char *empty_file, Copying *copying, GError **error) {
-    if (!copying->is_salvage && copy_into(source, empty_file, NULL) && salvage_is_needless(empty_file))
+    if (!copying->is_salvage && copy_into(source, empty_file, NULL) && soundness_holds(empty_file))
         return true;
     /* If the cause was a full disk, this fails too, and says so. */
     copying->is_salvage = true;

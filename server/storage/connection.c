@@ -90,6 +90,13 @@ bool connection_run(Connection *connection, const char *script, GError **error) 
            report_failure(connection->handle, error);
 }
 
+bool connection_add_function(Connection *connection, const char *name, int count, SqlFunction *function,
+                             GError **error) {
+    return sqlite3_create_function(connection->handle, name, count, SQLITE_UTF8 | SQLITE_DIRECTONLY, NULL,
+                                   function, NULL, NULL) == SQLITE_OK ||
+           report_failure(connection->handle, error);
+}
+
 bool connection_get_integer(Connection *connection, const char *sql, int64_t *value, GError **error) {
     g_auto(Query) query = query_start(connection, sql);
     *value = query_next_row(&query) ? sqlite3_column_int64(query.statement, 0) : 0;

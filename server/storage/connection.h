@@ -46,6 +46,10 @@ bool connection_get_integer(Connection *connection, const char *sql, int64_t *va
 /* Runs any number of statements, without keeping them. */
 bool connection_run(Connection *connection, const char *script, GError **error);
 
+typedef void SqlFunction(sqlite3_context *context, int count, sqlite3_value **values);
+bool connection_add_function(Connection *connection, const char *name, int count, SqlFunction *function,
+                             GError **error);
+
 /* ---- For opening the database ---- */
 
 /* CONNECTION_SNAPSHOT needs no file beside the database, but takes no lock and does not see the WAL. */

@@ -127,7 +127,8 @@ static Problem *not_recorded(const char *id) {
         g_strdup("records are dropped in time; `irmill crashes` gives the latest id of each signature"));
 }
 
-static Problem *damaged(const char *id) {
+static Problem *damaged(CrashStore *store, const char *id) {
+    database_note_damage(store->database);
     return problem_new(404, "unknown_crash", "the record of the crash '%s' is damaged", id);
 }
 
@@ -166,7 +167,7 @@ static Problem *load(CrashStore *store, CrashRow row, CrashRecord **record) {
         return NULL;
     if (!was_read)
         return storage_failed(error);
-    return row.found ? damaged(row.id) : not_recorded(row.id);
+    return row.found ? damaged(store, row.id) : not_recorded(row.id);
 }
 
 Problem *crash_store_load_content(CrashStore *store, const char *space, const char *id, const Digest *digest,
@@ -180,7 +181,7 @@ Problem *crash_store_load_content(CrashStore *store, const char *space, const ch
     *bytes = kept_file_unpack(packed, digest);
     if (*bytes)
         return NULL;
-    return row.found ? damaged(id) : not_recorded(id);
+    return row.found ? damaged(store, id) : not_recorded(id);
 }
 
 typedef struct {

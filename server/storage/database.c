@@ -25,11 +25,16 @@ struct Database {
     _Atomic bool damaged, blocked_by_damage; /* the second: a write has met it. Both stay until a repair */
 };
 
-/* Passes `fault` on, which may be NULL. */
-static void note_fault(Database *database, GError *fault, GError **error) {
-    if (is_database_damage(fault) && !atomic_exchange(&database->damaged, true))
+void database_note_damage(Database *database) {
+    if (!atomic_exchange(&database->damaged, true))
         log_line("warning: the database is damaged; stop the daemon, and run irmilld --db %s --repair",
                  database->path);
+}
+
+/* Passes `fault` on, which may be NULL. */
+static void note_fault(Database *database, GError *fault, GError **error) {
+    if (is_database_damage(fault))
+        database_note_damage(database);
     if (fault)
         g_propagate_error(error, fault);
 }

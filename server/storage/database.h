@@ -18,8 +18,9 @@ bool database_is_open(const Database *database);
 /* False from a failed write until one that stores something; for good if the cause was damage. */
 bool database_is_writable(const Database *database);
 
-/* Whether a read or a write has met a damaged page. */
+/* Whether a read or a write has met a damaged page, or a store has noted damage that SQLite cannot see. */
 bool database_is_damaged(const Database *database);
+void database_note_damage(Database *database);
 
 /* Each statement of `work` sees what was committed before it began. */
 bool database_read(Database *database, DatabaseWork *work, void *data, GError **error);

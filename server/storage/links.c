@@ -125,6 +125,11 @@ bool links_add(Database *database, const NewLink *link, char **id, GError **erro
     return true;
 }
 
+static bool fail_for_damage(Database *database, const char *what, GError **error) {
+    database_note_damage(database);
+    return fail(error, "%s is damaged", what);
+}
+
 bool links_get(Database *database, const char *id, Blob **body, GError **error) {
     Lookup lookup = {.id = id};
     bool read = database_read(database, get, &lookup, error);
@@ -133,7 +138,7 @@ bool links_get(Database *database, const char *id, Blob **body, GError **error) 
         return read;
     g_autoptr(Blob) unpacked = compression_unpack(packed, NULL);
     if (!unpacked || strcmp(blob_digest(unpacked)->hex, lookup.digest.hex) != 0)
-        return fail(error, "the link is damaged");
+        return fail_for_damage(database, "the link", error);
     *body = g_steal_pointer(&unpacked);
     return true;
 }
@@ -157,7 +162,7 @@ bool links_get_file(Database *database, const char *id, const Digest *digest, Bl
     if (!read || !packed)
         return read;
     *bytes = kept_file_unpack(packed, digest);
-    return *bytes || fail(error, "a file of the link is damaged");
+    return *bytes || fail_for_damage(database, "a file of the link", error);
 }
 
 static bool remove_link(Connection *connection, void *data, GError **error) {

@@ -1,6 +1,5 @@
 #include "server/storage/salvage.h"
 
-#include "server/storage/kept_files.h"
 #include "server/storage/migrations.h"
 
 /* The rows of a table from its first on, and from its last back. Between them they miss only a damaged
@@ -74,62 +73,6 @@ static bool copy_rows(Connection *source, Connection *target, const Copy *copy, 
     return true;
 }
 
-/* SQLite cannot see damage inside a blob. Each of these reads a digest and what it is of, or else a row that
- * lacks its content, which matches no digest. */
-static const struct {
-    int64_t since_format;
-    size_t loss;
-    const char *read;
-    bool is_of_unpacked;
-} digests[] = {
-    {3, LINKS, "SELECT sha256, body FROM links", true},
-    {4, LINKS, "SELECT sha256, content FROM link_contents", true},
-    {4, LINKS,
-     "SELECT '', x'' FROM link_files AS f WHERE NOT EXISTS (SELECT 1 FROM link_contents WHERE maker = "
-     "f.maker AND sha256 = f.sha256)",
-     false},
-    {2, CRASHES, "SELECT sha256, module FROM crash_inputs", true},
-    {2, CRASHES, "SELECT checksum, summary FROM crash_records", false},
-    {2, CRASHES,
-     "SELECT '', x'' FROM crash_records AS r WHERE NOT EXISTS (SELECT 1 FROM crash_inputs WHERE namespace = "
-     "r.namespace AND sha256 = input_sha256)",
-     false},
-};
-
-static bool matches_digests(Connection *copy, const char *sql, bool is_of_unpacked) {
-    g_auto(Query) query = query_start(copy, sql);
-    while (query_next_row(&query)) {
-        Digest digest;
-        query_copy_text(&query, 0, digest.hex, sizeof digest.hex);
-        g_autoptr(Blob) stored = query_blob(&query, 1),
-                        unpacked = is_of_unpacked ? kept_file_unpack(stored, &digest) : NULL;
-        if (is_of_unpacked ? !unpacked : !g_str_equal(blob_digest(stored)->hex, digest.hex))
-            return false;
-    }
-    return query_finish(&query, NULL);
-}
-
-static void check_digests(Connection *copy, int64_t format, Losses *losses) {
-    for (size_t i = 0; i < G_N_ELEMENTS(digests); i++)
-        if (format >= digests[i].since_format &&
-            !matches_digests(copy, digests[i].read, digests[i].is_of_unpacked))
-            G_STRUCT_MEMBER(bool, losses, digests[i].loss) = true;
-}
-
-bool salvage_is_needless(const char *file) {
-    Connection *copy = connection_open(file, CONNECTION_SNAPSHOT, NULL);
-    int64_t format = 0, is_sound = 0;
-    Losses losses = {0};
-    /* A reader would pass over a damaged trigger. */
-    if (copy && connection_run(copy, "PRAGMA writable_schema = RESET", NULL) &&
-        connection_get_integer(copy, "PRAGMA user_version", &format, NULL) &&
-        connection_get_integer(copy, "SELECT integrity_check = 'ok' FROM pragma_integrity_check(1)",
-                               &is_sound, NULL))
-        check_digests(copy, format, &losses);
-    g_clear_pointer(&copy, connection_close);
-    return is_sound && !losses.links && !losses.crashes;
-}
-
 /* The source's triggers have counted what it should hold. */
 static bool holds_fewer(Connection *source, Connection *target, const char *total) {
     int64_t expected = 0, found = 0;
@@ -146,10 +89,9 @@ static bool copy_tables(Connection *source, Connection *target, Losses *losses, 
     for (const Copy *copy = copies; copied && copy < copies + G_N_ELEMENTS(copies); copy++)
         if (format >= copy->since_format)
             copied = copy_rows(source, target, copy, G_STRUCT_MEMBER_P(losses, copy->loss), error);
-    check_digests(target, G_MAXINT, losses);
     losses->links |= holds_fewer(source, target, "SELECT bytes FROM link_totals");
     losses->crashes |= holds_fewer(source, target, "SELECT records FROM crash_totals");
-    return copied;
+    return copied && soundness_restore(target, losses, error);
 }
 
 bool salvage_into(Connection *source, const char *empty_file, Losses *losses, GError **error) {

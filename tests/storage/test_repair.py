@@ -1,4 +1,5 @@
 """What cannot be made again survives damage to the pages of cached results."""
+import json
 import os
 import subprocess
 import tempfile
@@ -82,6 +83,58 @@ class Repair(unittest.TestCase):
         status, said = self.irmilld("--repair")
         self.assertEqual((status, "the readable share links" in said), (3, True), said)
         self.assert_sound(self.db, kept)
+
+    def fill_with_files(self):
+        """The ids of two links and two crash records, each with a file of its own."""
+        with StoringDaemon(self.db) as daemon:
+            def post(path, name, **fields):
+                request = {"ir": f"; {name}", "files": {"lib.ll": {"text": f"; of {name}"}}, **fields}
+                return daemon.ask(path, json.dumps(request).encode(), Content_Type="application/json").json
+
+            return ([post("/v1/links", name)["id"] for name in "ab"],
+                    [post("/v1/compile", name, passes="trigger-crash-module")["crash"]["id"] for name in "ab"])
+
+    def test_a_sound_database_with_files_is_not_called_damaged(self):
+        self.fill_with_files()
+        self.assertEqual(self.irmilld("--backup", self.folder / "copy"), (0, ""))
+
+    def test_a_repair_names_and_drops_what_is_damaged_within_its_rows(self):
+        links, crashes = self.fill_with_files()
+        sound, link, crash = self.db.read_bytes(), f"/v1/links/{links[0]}", f"/v1/crashes/{crashes[0]}/bundle"
+        file_of_crash = "crash_inputs WHERE sha256 = (SELECT sha256 FROM crash_files WHERE serial = 1)"
+        for number, (path, damage) in enumerate((
+            (link, "UPDATE links SET body = zeroblob(length(body)) WHERE rowid = 1"),
+            (link, "UPDATE link_contents SET content = zeroblob(length(content)) WHERE rowid = 1"),
+            (crash, "UPDATE crash_records SET summary = zeroblob(length(summary)) WHERE serial = 1"),
+            (crash, "UPDATE crash_inputs SET module = zeroblob(length(module)) WHERE rowid = 1"),
+            (crash, f"DELETE FROM {file_of_crash}"),
+        )):
+            with self.subTest(damage):
+                self.db = self.folder / f"{number}.db"
+                self.db.write_bytes(sound)
+                sql(self.db, damage)
+                with StoringDaemon(self.db) as daemon:
+                    self.assertIn("is damaged", daemon.ask(path).json["error"]["message"])
+                    self.assertEqual(daemon.ask("/v1/stats").json["database"], {"writable": True, "damaged": True})
+                named = f"the share link {links[0]}" if path == link else f"the crash record {crashes[0]}"
+                for flags in ("--backup", self.folder / f"{number}.copy"), ("--repair",):
+                    status, said = self.irmilld(*flags)
+                    self.assertEqual((status, said.count("is left out"), named in said), (3, 1, True), said)
+                self.assertEqual(self.irmilld("--backup", self.folder / f"{number}.later"), (0, ""))
+                with StoringDaemon(self.db) as daemon:
+                    paths = [f"/v1/links/{each}" for each in links] + [f"/v1/crashes/{each}/input" for each in crashes]
+                    self.assertEqual([daemon.ask(each).status for each in paths],
+                                     [404, 200, 200, 200] if path == link else [200, 200, 404, 200])
+
+    def test_a_file_that_has_lost_its_owner_is_a_loss(self):
+        self.fill_with_files()
+        sound = self.db.read_bytes()
+        for table, trigger in ("link_files", "link_file_removed"), ("crash_files", "crash_file_removed"):
+            self.db = self.folder / f"{table}.db"
+            self.db.write_bytes(sound)
+            sql(self.db, f"DROP TRIGGER {trigger}")
+            sql(self.db, f"DELETE FROM {table} WHERE sha256 = (SELECT min(sha256) FROM {table})")
+            self.assertEqual(self.irmilld("--repair")[0], 3, table)
 
     def test_the_first_releases_format_is_repaired_too(self):
         kept = {path: content for path, content in copy_sample(self.db).items() if "/results/" not in path}
