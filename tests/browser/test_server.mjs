@@ -180,6 +180,36 @@ it(
 );
 
 it(
+  "reduces once the right token follows a wrong one, and forgets the reduction on signing out",
+  async ({ ui, page, daemon }) => {
+    await daemon.restart("--public", ...daemon.tokenFlags("sesame"));
+    await ui.visit(daemon.url);
+    await ui.pick("Examples", "A crash");
+    // The reduction's refusal comes only after another request's has opened the second question.
+    await page.route("**/v1/reductions", async (route) => {
+      if (route.request().headers().authorization === "Bearer barley") await ui.sees("dialog", "did not accept");
+      await route.continue();
+    });
+    await ui.button("Reduce").click();
+    const refused = page.waitForResponse(
+      (reply) => reply.url().endsWith("/v1/reductions") && reply.request().headers().authorization === "Bearer barley",
+    );
+    await ui.giveToken("barley");
+    await (await refused).finished();
+    await page.evaluate(() => fetch("/healthz"));
+    await ui.giveToken("sesame");
+    await ui.button("Download reduced bundle").waitFor();
+
+    await ui.button("Sign out web").click();
+    await ui.button("Sign in").waitFor();
+    await ui.sees(".crash", "The compiler crashed");
+    await ui.settled();
+    assert.equal(await page.locator(".card:visible").count(), 0);
+  },
+  /status of 401/,
+);
+
+it(
   "names each limit of a public server, and what can be done",
   async ({ ui, page, daemon }) => {
     const flags = ["--public", "--public-body-size=4096", "--public-reductions=0"];
@@ -195,6 +225,18 @@ it(
     await ui.upload("#inputs", "big.ll", ";".repeat(5000));
     await ui.sees("dialog", /big.ll is larger than the limit of 3.0 KiB for visitors. For more/);
     await ui.button("Close").click();
+
+    await daemon.restart(...flags);
+    await ui.visit(daemon.url);
+    const loop =
+      "l:\n %i = phi i32 [0, %e], [%n, %l]\n store volatile i32 %i, ptr %p\n %n = add i32 %i, 1\n %c = icmp ult i32 %n, 140\n";
+    await ui.enter(
+      `define void @f(ptr %p) {\ne:\n br label %l\n${loop} br i1 %c, label %l, label %x\nx:\n ret void\n} ; end`,
+      "loop-unroll<O3;full-unroll-max=500>",
+    );
+    await ui.tab("Kernels");
+    await ui.sees(".view-problem", /as it is after the passes. The request is larger than the limit of 4.0 KiB/);
+    await ui.tab("Output");
 
     await ui.enter(constant(17));
     await daemon.restart(...flags, "--public-requests-per-minute=2", ...daemon.tokenFlags("sesame"));

@@ -135,6 +135,11 @@ it("shows what ptxas counts, or why it cannot", async ({ ui, page, daemon }) => 
   await page.reload();
   await ui.sees(ui.view, "counted for sm_90");
   await ui.sees(".kernel-table", /Registers.*@k24/);
+  await ui.enter(
+    'target triple = "nvptx64-nvidia-cuda"\nmodule asm "// DO fail"\ndefine ptx_kernel void @k() {\n ret void\n} ; fails',
+  );
+  await ui.choose("CPU", "");
+  await ui.sees(ui.view, /could not be counted.*No GPU is named.*Choose one under “CPU”/s);
 });
 
 it("marks a block that is a loop's header and irreducible, and tells unnamed functions apart", async ({ ui }) => {
@@ -177,6 +182,27 @@ it("does not compare with a failure, or an LLVM with itself", async ({ ui, page 
   await ui.choose("LLVM", "19");
   await ui.sees(".diff-titles", /LLVM 19.*LLVM 22/);
   assert.doesNotMatch(await page.getByRole("combobox", { name: "Other LLVM" }).textContent(), /19/);
+});
+
+it("does not call outputs equal that it cannot show", async ({ ui, page, daemon }) => {
+  const open = async (request) => {
+    const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(request) };
+    const { id } = await (await fetch(`${daemon.url}/v1/links`, options)).json();
+    await ui.visit(`${daemon.url}/?link=${id}`);
+  };
+  const ir = 'target triple = "amdgcn-amd-amdhsa"\ndefine amdgpu_kernel void @k() {\n ret void\n}';
+  await open({ ir, emit: "fatbin", cpu: "gfx90a,gfx942" });
+  for (const view of ["Compare", "Diff", "Pipeline", "Kernels"]) {
+    await ui.tab(view);
+    await ui.sees(ui.view, "the output is a fat binary");
+  }
+  await ui.tab("Output");
+  const [download] = await Promise.all([page.waitForEvent("download"), ui.button("Download").click()]);
+  assert.equal(download.suggestedFilename(), "module.fatbin");
+
+  await open({ ir: 'define void @"\\E9"() {\n ret void\n}', emit: "asm" });
+  await ui.tab("Compare");
+  await ui.sees(".view-problem", /The outputs (differ|are equal), but they are not UTF-8 text/);
 });
 
 it.everywhere("compares two versions and two pipelines", async ({ ui, page }) => {

@@ -14,7 +14,7 @@ function pairsOf({ files, ...fields }: Fields): [string, string | number | boole
 }
 
 function outputFlags(fields: Fields): string[] {
-  const binary = ["bitcode", "obj", "hsaco", "cubin"].includes(fields.emit ?? "ir");
+  const binary = ["bitcode", "obj", "hsaco", "cubin", "fatbin"].includes(fields.emit ?? "ir");
   return binary ? ["-o", quote(`./${outputName(fields.name, fields.emit ?? "ir")}`)] : [];
 }
 

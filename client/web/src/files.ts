@@ -13,6 +13,7 @@ const EXTENSIONS: Record<Emit | "mir", string> = {
   ptx: "ptx",
   hsaco: "hsaco",
   cubin: "cubin",
+  fatbin: "fatbin",
   none: "txt",
 };
 

@@ -168,7 +168,11 @@ export class Http {
 
   /** Whether another try may fare better. A public server answers again once a wrong token is gone. */
   private async replaceToken(sent: string | null, problem: Problem): Promise<boolean> {
-    if (this.token !== sent) return true;
+    if (this.token !== sent) {
+      // Another request was refused first, and the user may still be typing.
+      await this.tokenPrompt;
+      return true;
+    }
     // Only a server that has tokens tells how to send one.
     if (!sent) return Boolean(problem.hint) && this.signIn(problem.message);
     this.forgetToken();

@@ -150,7 +150,8 @@ export class Playground implements Host {
 
   private async send(subject: Subject, signal: AbortSignal): Promise<Run> {
     const { request, record, cache } = subject;
-    const trace = (this.state().tab === "pipeline" && request.emit !== "cubin" && !request.split) || undefined;
+    const isOneJob = request.emit !== "cubin" && request.emit !== "fatbin" && !request.split;
+    const trace = (this.state().tab === "pipeline" && isOneJob) || undefined;
     // A miscompile's record holds the result of a check, which is for the Check view.
     const recorded = record?.result.status === "ok" ? undefined : record?.result;
     const result = recorded ?? (await this.api.compile({ ...request, trace, cache }, signal));

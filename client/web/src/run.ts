@@ -1,6 +1,7 @@
 // One compile of what the user has set up, and the variants of it that the views ask for.
 import type { Action, Api } from "./api";
 import { isOpaquePointers } from "./fields";
+import { Refusal } from "./http";
 import { definitionIn, isMir } from "./languages";
 import { toolchainOf } from "./options";
 import type {
@@ -81,7 +82,9 @@ export class Run {
   }
 
   /** The same request with some fields replaced. Each is sent once, and dropped with the run. */
-  variant(changes: Fields & Errand, action: Action = "compile"): Promise<Result> {
+  async variant(changes: Fields & Errand, action: Action = "compile"): Promise<Result> {
+    if (this.request.emit === "fatbin")
+      throw new Error("This view is for one GPU's code, and the output is a fat binary. Choose another output.");
     // Another output kind must not lose the triple that this one implies.
     const triple = TRIPLE_OF_KIND[this.request.emit ?? "ir"] ? this.triple : this.request.triple;
     const request = { ...this.request, triple, remarks: undefined, split: undefined, cache: this.subject.cache };
@@ -105,7 +108,12 @@ export class Run {
     const ir = succeeded(await this.after("ir")).output?.text;
     const { llvm, llvm_args } = this.request;
     const request = { ir, llvm, passes, emit: "none" as const, llvm_args: llvm_args?.filter(isOpaquePointers) };
-    return succeeded(await this.once([passes], () => this.api.compile(request, this.signal))).reports;
+    try {
+      return succeeded(await this.once([passes], () => this.api.compile(request, this.signal))).reports;
+    } catch (error) {
+      if (!(error instanceof Refusal && error.code === "body_too_large")) throw error;
+      throw new Error(`This view sends the module as it is after the passes. ${error.message}`);
+    }
   }
 
   async functions(): Promise<FunctionName[]> {

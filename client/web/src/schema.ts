@@ -1,6 +1,6 @@
 // The parts of schema/openapi.json that the page reads and writes.
 
-export type Emit = "ir" | "bitcode" | "asm" | "obj" | "ptx" | "hsaco" | "cubin" | "none";
+export type Emit = "ir" | "bitcode" | "asm" | "obj" | "ptx" | "hsaco" | "cubin" | "fatbin" | "none";
 export type Status = "ok" | "error" | "crash" | "timeout" | "memory";
 
 export interface Fields {

@@ -9,6 +9,7 @@ import { readModule } from "./files";
 import { isMir } from "./languages";
 import type { Playground } from "./playground";
 import { showRecords } from "./records";
+import { forgetReductions } from "./views/reduction";
 import { button, fileButton, menu } from "./widgets/controls";
 import { attempt, copy } from "./widgets/dialogs";
 import { linkOf } from "./workspace";
@@ -64,6 +65,7 @@ export function showCaller(api: Api): void {
   const { tokens, caller } = api.info;
   const signOut = (): void => {
     api.http.forgetToken();
+    forgetReductions();
     location.reload();
   };
   const signIn = (): void => void api.http.signIn("a token has higher limits, and records of its own");

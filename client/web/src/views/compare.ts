@@ -18,8 +18,13 @@ const WAYS: Choice[] = [
 
 /** A failure is an answer too, such as a crash that only one version has. But it is no text to compare. */
 function textsOf(...sides: [title: string, result: Result][]): Side[] {
-  if (sides.every(([, { output }]) => output))
-    return sides.map(([title, { output }]) => ({ title, text: output?.text ?? "" }));
+  const texts = sides.flatMap(([title, { output }]) =>
+    output?.text === undefined ? [] : { title, text: output.text },
+  );
+  if (texts.length === sides.length) return texts;
+  const digests = new Set(sides.map(([, { output }]) => output?.sha256));
+  if (!digests.has(undefined))
+    throw new Error(`The outputs ${digests.size > 1 ? "differ" : "are equal"}, but they are not UTF-8 text.`);
   const told = sides.map(([title, result]) => `${title}: ${result.output ? "It compiles" : describeFailure(result)}.`);
   throw new Error(`There is nothing to compare. ${told.join(" ")}`);
 }

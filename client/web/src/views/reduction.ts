@@ -16,6 +16,7 @@ import { attempt } from "../widgets/dialogs";
 import type { Host } from "./view";
 
 const POLL_MS = 300;
+const STORAGE_PREFIX = "irmill.reduction.";
 const PHASES: Record<Reduction["phase"], string> = {
   confirm: "Confirming the failure",
   passes: "Dropping passes and options",
@@ -39,6 +40,10 @@ export function bundleButton(label: string, api: Api, crash: Crash): Child {
     element.disabled = false;
   });
   return element;
+}
+
+export function forgetReductions(): void {
+  for (const key of Object.keys(sessionStorage)) if (key.startsWith(STORAGE_PREFIX)) sessionStorage.removeItem(key);
 }
 
 function describeSize({ lines, bytes }: ModuleSize): string {
@@ -82,7 +87,7 @@ export class ReductionPanel {
     private readonly host: Host,
     kind: string,
   ) {
-    this.storageKey = `irmill.reduction.${kind}`;
+    this.storageKey = STORAGE_PREFIX + kind;
     addEventListener("pagehide", () => this.abandon());
   }
 

@@ -34,8 +34,11 @@ export async function countResources(run: Run, stage: "before" | "after"): Promi
     return { byKernel, note: "Resources could not be counted, since this server lacks NVIDIA's ptxas." };
   try {
     const result = await (stage === "after" ? run.after(emit) : run.variant({ emit, passes: undefined }));
-    if (result.status !== "ok")
-      return { byKernel, note: `Resources could not be counted. ${describeFailure(result)}.`, failed: emit };
+    if (result.status !== "ok") {
+      const namesGpu = run.request.cpu || run.subject.text.includes('"target-cpu"');
+      const advice = namesGpu ? "" : " No GPU is named, so LLVM took its default. Choose one under “CPU”.";
+      return { byKernel, note: `Resources could not be counted. ${describeFailure(result)}.${advice}`, failed: emit };
+    }
     for (const { name, resources } of result.reports.kernels ?? []) byKernel.set(name, resources);
     return { byKernel, note: `Resources are counted for ${gpuOf(run, result)}.` };
   } catch (error) {
