@@ -107,11 +107,15 @@ static void clear_item(void *item) {
     g_clear_pointer(&((BitItem *)item)->values, g_array_unref);
 }
 
+GArray *bitstream_new_items(void) {
+    GArray *items = g_array_new(false, false, sizeof(BitItem));
+    g_array_set_clear_func(items, clear_item);
+    return items;
+}
+
 static GArray *read_items(Reader *reader, uint64_t width) {
     static const Abbreviation plain = {{{VARIABLE, PLAIN_CHUNK}, {ARRAY, 0}, {VARIABLE, PLAIN_CHUNK}}, 3};
-    g_autoptr(GArray) forms = g_array_new(false, false, sizeof(Abbreviation)),
-                      items = g_array_new(false, false, sizeof(BitItem));
-    g_array_set_clear_func(items, clear_item);
+    g_autoptr(GArray) forms = g_array_new(false, false, sizeof(Abbreviation)), items = bitstream_new_items();
     reader->values_left = reader->size;
     for (uint64_t id;
          reader->at < reader->size && (id = read_fixed(reader, width)) != END_BLOCK && !reader->failed;) {
@@ -152,10 +156,11 @@ BitItem *bitstream_find_block(const GArray *items, uint64_t id) {
     return NULL;
 }
 
-void bitstream_add_record(GArray *items, uint64_t code, const uint64_t *values, guint count) {
+BitItem *bitstream_add_record(GArray *items, uint64_t code, const uint64_t *values, guint count) {
     const BitItem record = {
         .id = code, .values = g_array_append_vals(g_array_new(false, false, sizeof *values), values, count)};
     g_array_append_val(items, record);
+    return &g_array_index(items, BitItem, items->len - 1);
 }
 
 void bitstream_set_text(BitItem *record, guint first, const char *text) {

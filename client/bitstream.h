@@ -31,7 +31,8 @@ GArray *bitstream_read_block(const BitItem *block);
 /* The first of these that is a block of that kind, or NULL. `items` may be NULL. */
 BitItem *bitstream_find_block(const GArray *items, uint64_t id);
 
-void bitstream_add_record(GArray *items, uint64_t code, const uint64_t *values, guint count);
+GArray *bitstream_new_items(void);
+BitItem *bitstream_add_record(GArray *items, uint64_t code, const uint64_t *values, guint count);
 
 /* Gives the record these characters in place of its values from `first` on. */
 void bitstream_set_text(BitItem *record, guint first, const char *text);

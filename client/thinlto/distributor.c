@@ -9,7 +9,7 @@
 #include "client/report.h"
 #include "client/thinlto/back_end.h"
 #include "client/thinlto/linker.h"
-#include "client/thinlto/locality.h"
+#include "client/thinlto/survey.h"
 #include "client/thinlto/target.h"
 #include "schema/stock_tools.h"
 #include "support/cores.h"
@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
     JobList list;
     GStrv linker;
-    GHashTable *locality; /* or NULL */
+    GHashTable *survey; /* or NULL */
     char *compiler;
     bool *is_pic;    /* by job */
     Setup setups[2]; /* by that */
@@ -56,7 +56,7 @@ static void link_clear(Link *link) {
     job_list_clear(&link->list);
     g_free(link->compiler);
     g_strfreev(link->linker);
-    g_clear_pointer(&link->locality, g_hash_table_unref);
+    g_clear_pointer(&link->survey, g_hash_table_unref);
     g_free(link->is_pic);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Link, link_clear)
@@ -134,7 +134,7 @@ static Outcome run_job(Batch *batch, Connection *connection, size_t item, void *
     const ThinJob *job = &g_array_index(link->list.jobs, ThinJob, item);
     g_auto(Turn) turn = {0};
     bool is_pic = link->is_pic[item];
-    turn.fatal = link->locality ? locality_amend_index(link->locality, job) : NULL;
+    turn.fatal = link->survey ? survey_mend_index(link->survey, job) : NULL;
     if (!turn.fatal)
         turn.reason = try_server(link, &link->setups[is_pic], connection, job, &turn);
     g_assert(turn.reason || turn.fatal || turn.result);
@@ -177,7 +177,7 @@ static Problem *prepare(Link *link, const char *path) {
         return problem_new(0, "usage", "there is no compiler '%s'", link->list.common[0]);
     g_array_sort(link->list.jobs, largest_first);
     link->linker = linker_find_arguments();
-    link->locality = locality_survey(&link->list);
+    link->survey = survey_take(&link->list);
     link->is_pic = g_new(bool, link->list.jobs->len);
     for (guint i = 0; i < link->list.jobs->len; i++) {
         const ThinJob *job = &g_array_index(link->list.jobs, ThinJob, i);
@@ -190,16 +190,23 @@ static Problem *prepare(Link *link, const char *path) {
     return NULL;
 }
 
+static void warn_of_differences(const Link *link) {
+    linker_warn_of_lost_options(link->linker);
+    const char *cause = !link->survey ? "lld's files have a form that is not known"
+                        : target_is_mips(link->list.common)
+                            ? "clang takes the ABI flags of MIPS from its own options"
+                            : NULL;
+    if (cause)
+        fallback_tell("irmill: warning: %s, so this binary may differ from lld's own\n", cause);
+}
+
 Outcome distribute(Connection *connection, const char *path, unsigned jobs, bool warns) {
     g_auto(Link) link = {0};
     Problem *problem = prepare(&link, path);
     if (problem || !link.list.jobs->len)
         return problem ? report_problem(problem) : OUTCOME_OK;
     if (warns)
-        linker_warn_of_lost_options(link.linker);
-    if (warns && !link.locality)
-        fallback_tell("irmill: warning: lld's files have a form that is not known, so this binary may differ "
-                      "from its own\n");
+        warn_of_differences(&link);
     unsigned cores = cores_available("/");
     sem_init(&link.cores, 0, cores);
     const BatchPlan plan = {.items = link.list.jobs->len,

@@ -2,7 +2,12 @@
 
 #include "client/bitstream.h"
 
-enum { BLOCK_OF_PATHS = 19, CODE_OF_PATH = 1, PATH_START = 1 /* after the module's number */ };
+enum {
+    BLOCK_OF_PATHS = 19,
+    CODE_OF_PATH = 1,
+    CODE_OF_HASH = 2,
+    PATH_START = 1 /* after the module's number */
+};
 enum { BLOCK_OF_SUMMARIES = 20, CODE_OF_GUID = 16 };
 enum { SUMMARY_OF_FUNCTION = 5, SUMMARY_OF_VARIABLE = 6, SUMMARY_OF_ALIAS = 8 };
 enum { VALUE_NUMBER, SUMMARY_MODULE, SUMMARY_FLAGS, GUID_HIGH = 1, GUID_LOW };
@@ -41,19 +46,12 @@ char *index_name_of(size_t rank) {
     return g_strdup_printf("module-%05zu.bc", rank);
 }
 
-/* lld 22 writes a byte above 127 with its sign, which sets bits of up to three bytes after it. */
 static bool spells(const BitItem *record, const char *path) {
-    enum { SPOILT_BYTES = 3 };
-    size_t spoilt_until = 0, length = strlen(path);
-    if (record->values->len != PATH_START + length)
-        return false;
-    for (size_t i = 0; i < length; i++) {
-        uint8_t byte = (uint8_t)path[i];
-        if (i >= spoilt_until && BIT_VALUE(record, PATH_START + i) != byte)
-            return false;
-        spoilt_until = byte > INT8_MAX ? i + 1 + SPOILT_BYTES : spoilt_until;
-    }
-    return spoilt_until <= length;
+    size_t length = strlen(path);
+    bool is_equal = record->values->len == PATH_START + length;
+    for (size_t i = 0; is_equal && i < length; i++)
+        is_equal = BIT_VALUE(record, PATH_START + i) == (uint8_t)path[i];
+    return is_equal;
 }
 
 static bool rename_paths(const GArray *records, const GPtrArray *paths) {
@@ -72,6 +70,21 @@ static bool rename_paths(const GArray *records, const GPtrArray *paths) {
 Blob *index_rename_modules(const Blob *index, const GPtrArray *sorted_paths) {
     g_auto(Opened) paths = open_block(index, BLOCK_OF_PATHS);
     return paths.records && rename_paths(paths.records, sorted_paths) ? write_index(&paths) : NULL;
+}
+
+/* A module's number is its rank. */
+Blob *index_replace_modules(const Blob *index, const GPtrArray *sorted_paths, const ModuleHash *hashes) {
+    g_auto(Opened) paths = open_block(index, BLOCK_OF_PATHS);
+    if (!paths.block)
+        return NULL;
+    g_clear_pointer(&paths.records, g_array_unref);
+    paths.records = bitstream_new_items();
+    for (guint rank = 0; rank < sorted_paths->len; rank++) {
+        bitstream_set_text(bitstream_add_record(paths.records, CODE_OF_PATH, &(uint64_t){rank}, 1),
+                           PATH_START, sorted_paths->pdata[rank]);
+        bitstream_add_record(paths.records, CODE_OF_HASH, hashes[rank].words, HASH_WORDS);
+    }
+    return write_index(&paths);
 }
 
 static bool is_guid(const BitItem *record) {

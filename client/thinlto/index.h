@@ -13,6 +13,14 @@ char *index_name_of(size_t rank);
 /* The same index with those names. NULL if the bytes are no index of just these modules. */
 Blob *index_rename_modules(const Blob *index, const GPtrArray *sorted_paths);
 
+enum { HASH_WORDS = 5 };
+typedef struct {
+    uint64_t words[HASH_WORDS];
+} ModuleHash;
+
+/* The same index with a new table of these modules. Its own is not read. NULL if it has none. */
+Blob *index_replace_modules(const Blob *index, const GPtrArray *sorted_paths, const ModuleHash *hashes);
+
 typedef struct {
     uint64_t guid;
     bool is_local; /* dso_local: the link resolves the global to a definition of its own */

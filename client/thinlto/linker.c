@@ -11,7 +11,8 @@ enum { MOST_ANCESTORS = 4, LARGEST_RESPONSE_FILE = 256 << 20 };
 /* Below -O2, lld still generates code as for -O2, which no command of clang does. With a cache of its own, it
  * lists only some of the jobs. */
 #define SHAPES_BACK_ENDS                                                                                     \
-    "-?(-)@(plugin-opt=*|mllvm*|lto-@(O[01]|CGO*|cs-*|newpm-*|basic-block*)|opt-remarks*|load-pass-plugin*|" \
+    "-?(-)@(plugin-opt=*|mllvm*|lto-@(O[01]|CGO*|cs-*|emit-*|newpm-*|basic-block*)|opt-remarks*|load-pass-"  \
+    "plugin*|"                                                                                               \
     "thinlto-cache-dir*)"
 #define ARRIVES                                                                                              \
     "-?(-)plugin-opt=@(mcpu=*|O[23]|thinlto|jobs=*|sample-profile=*|-@(function|data)-sections*|obj-path=*|" \
@@ -28,6 +29,18 @@ static const char *last_match(char *const *arguments, const char *pattern) {
     return last;
 }
 
+/* -plugin-opt may have its value in a word of its own. */
+static GStrv with_values_joined(char *const *words) {
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    for (; *words; words++) {
+        bool has_value = words[1] && matches("-?(-)plugin-opt", *words);
+        g_autofree char *word = g_strjoin("=", words[0], has_value ? words[1] : NULL, NULL);
+        g_strv_builder_add(builder, word);
+        words += has_value;
+    }
+    return g_strv_builder_end(builder);
+}
+
 static GStrv arguments_of(long process) {
     g_autofree char *path = g_strdup_printf("/proc/%ld/cmdline", process), *line = NULL;
     gsize size = 0;
@@ -38,7 +51,7 @@ static GStrv arguments_of(long process) {
         g_strv_builder_add(builder, word);
     g_auto(GStrv) given = g_strv_builder_end(builder), expanded = NULL;
     g_autoptr(Problem) problem = response_files_expand(given, LARGEST_RESPONSE_FILE, &expanded);
-    return problem ? NULL : g_steal_pointer(&expanded);
+    return problem ? NULL : with_values_joined(expanded);
 }
 
 static long parent_of(long process) {

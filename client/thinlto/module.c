@@ -5,7 +5,7 @@
 #include <nettle/macros.h>
 #include <nettle/md5.h>
 
-enum { BLOCK_OF_METADATA = 15 };
+enum { BLOCK_OF_METADATA = 15, CODE_OF_MODULE_HASH = 17 };
 enum { NAME_OFFSET, NAME_SIZE, CONTENT = 4, LINKAGE };
 enum { LINKAGE_INTERNAL = 3, LINKAGE_PRIVATE = 9 };
 
@@ -48,38 +48,46 @@ static bool find_guid(const BitItem *global, const BitItem *names, uint64_t *gui
     return true;
 }
 
-/* Without `preemptible`, it is the second module. */
-static bool list_globals(const BitItem *module, const BitItem *names, GArray *preemptible,
-                         GArray *split_off) {
+static bool read_module(const BitItem *module, const BitItem *names, bool is_first, ModuleFacts *facts) {
     g_autoptr(GArray) items = bitstream_read_block(module);
     if (!items)
         return false;
     FOR_EACH_BIT_ITEM (item, items) {
+        if (is_first && item->id == CODE_OF_MODULE_HASH && item->values && item->values->len == HASH_WORDS)
+            memcpy(facts->hash.words, item->values->data, sizeof facts->hash.words);
         guint place = place_of_dso_local(item);
         Summary summary = {.is_local = place && place < item->values->len && BIT_VALUE(item, place)};
-        if (!place || (preemptible ? summary.is_local : !is_exported_definition(item)))
+        if (!place || (is_first ? summary.is_local : !is_exported_definition(item)))
             continue;
         if (!find_guid(item, names, &summary.guid))
             return false;
-        if (preemptible)
-            g_array_append_val(preemptible, summary.guid);
+        if (is_first)
+            g_array_append_val(facts->preemptible, summary.guid);
         else
-            g_array_append_val(split_off, summary);
+            g_array_append_val(facts->split_off, summary);
     }
     return true;
 }
 
-bool module_list_globals(const Blob *bitcode, GArray *preemptible, GArray *split_off) {
+void module_facts_free(ModuleFacts *facts) {
+    g_array_unref(facts->preemptible);
+    g_array_unref(facts->split_off);
+    g_free(facts);
+}
+
+ModuleFacts *module_read_facts(const Blob *bitcode) {
     g_autoptr(GArray) blocks = bitstream_read_file(bitcode);
     const BitItem *first = bitstream_find_block(blocks, BLOCK_OF_MODULE),
                   *table = bitstream_find_block(blocks, BLOCK_OF_STRINGS);
     g_autoptr(GArray) strings = table ? bitstream_read_block(table) : NULL;
     if (!first || !strings || strings->len != 1)
-        return false;
+        return NULL;
+    g_autoptr(ModuleFacts) facts = g_new0(ModuleFacts, 1);
+    facts->preemptible = g_array_new(false, false, sizeof(uint64_t));
+    facts->split_off = g_array_new(false, false, sizeof(Summary));
     FOR_EACH_BIT_ITEM (block, blocks)
         if (!block->values && block->id == BLOCK_OF_MODULE &&
-            !list_globals(block, &g_array_index(strings, BitItem, 0), block == first ? preemptible : NULL,
-                          split_off))
-            return false;
-    return true;
+            !read_module(block, &g_array_index(strings, BitItem, 0), block == first, facts))
+            return NULL;
+    return g_steal_pointer(&facts);
 }

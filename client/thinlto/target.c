@@ -19,6 +19,12 @@ GStrv target_command(char *const *command, bool is_pic) {
     return g_strv_builder_end(builder);
 }
 
+bool target_is_mips(char *const *command) {
+    while (*command && !g_str_has_prefix(*command, "--target=mips"))
+        command++;
+    return *command != NULL;
+}
+
 /* lld itself lists no such flag. */
 static bool user_names_target(char *const *command) {
     for (; *command; command++)
@@ -53,7 +59,7 @@ char *target_ask_driver(const char *compiler, char *const *command, char *const 
         return reason;
     if (answer->commands->len > 1 || answer->warnings->len)
         return g_strdup("the driver takes several steps, or has a warning");
-    if (!user_names_target(command)) {
+    if (!user_names_target(command) && !target_is_mips(command)) {
         g_auto(GStrv) given = answer->commands->pdata[0];
         answer->commands->pdata[0] = with_target_of(linker, given);
     }

@@ -9,6 +9,9 @@
 
 bool target_is_pic(const JobList *list, char *const *linker, const ThinJob *job);
 
+/* There lld's back ends take the object's ABI from a function, which no command of clang does. */
+bool target_is_mips(char *const *command);
+
 /* The command, with its relocation model spelt out. */
 GStrv target_command(char *const *command, bool is_pic);
 

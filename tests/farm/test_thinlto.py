@@ -65,6 +65,14 @@ class Links(ThinTest):
         self.folder = shutil.copytree(self.folder, self.scratch() / "another checkout")
         self.assertEqual(self.missed(self.link(inputs)), [])
 
+    def test_paths_with_accents_link_with_and_without_a_server(self):
+        self.compile_all()
+        self.shell("mkdir josé; mv main.o josé; mv a.o café.o; mv shared.o 共; llvm-ar-22 rcs libé.a b.o c.o")
+        inputs = "josé/main.o café.o 共 libé.a"
+        self.assertEqual(self.link(inputs).count(" on the server"), 5)
+        said = self.link(inputs, IRMILL_SERVER=f"unix:{self.folder}/none", IRMILL_RETRIES="0")
+        self.assertEqual(said.count(" locally: "), 5)
+
     def test_a_sample_profile_travels_with_the_jobs(self):
         self.write(profile="c:9000:3000\n 0: 3000\nmain:10:0\n 0: 0\n")
         self.compile_all("-g -fprofile-sample-use=profile")
@@ -91,8 +99,8 @@ class Links(ThinTest):
         self.write(options="--lto-O0\n", wrapper=f'#!/bin/sh\n{BUILD}/irmill-dtlto "$@"\nexit\n')
         (self.folder / "wrapper").chmod(0o755)
         for flags in ("-Wl,--lto-O0,--thinlto-remote-compiler-arg=-w", "-Wl,@options",
-                      "-Wl,--lto-O0 -fthinlto-distributor=./wrapper"):
-            self.assertRegex(self.shell(f"{DISTRIBUTED} {flags} {OBJECTS}"), "warning: .* obey --lto-O0,")
+                      "-Wl,--lto-O0 -fthinlto-distributor=./wrapper", "-Wl,--plugin-opt,O0"):
+            self.assertRegex(self.shell(f"{DISTRIBUTED} {flags} {OBJECTS}"), "warning: .* obey --(lto-|plugin-opt=)O0,")
         self.assertNotIn("warning", self.shell(f"{DISTRIBUTED} -Wl,--lto-O0 -Xthinlto-distributor=--quiet {OBJECTS}"))
 
     def test_a_terminal_shows_progress(self):
@@ -142,6 +150,11 @@ class WhatLldLeavesOut(FarmTest):
                        "riscv64-linux-gnu", "armv7-linux-gnueabihf", "thumbv7em-none-eabihf -mcpu=cortex-m4",
                        "aarch64-linux-gnu", "i686-linux-gnu", "powerpc64le-linux-gnu"):
             self.assert_same(f"--target={target}", "-static")
+
+    def test_mips_gets_a_warning(self):
+        self.shell(f"{CLANG} -O2 -flto=thin --target=mipsel-linux-gnu -fno-pic -c a.c b.c")
+        said = self.shell(f"{DISTRIBUTED} --target=mipsel-linux-gnu -nostdlib -r a.o b.o")
+        self.assertIn("warning: clang takes the ABI flags of MIPS", said)
 
     def test_a_relocatable_link_keeps_each_modules_relocation_model(self):
         for first, second in ("-fPIC", "-fno-pic"), ("-fno-pic", "-fPIC"):

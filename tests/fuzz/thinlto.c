@@ -18,10 +18,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_autoptr(Blob) renamed = index_rename_modules(input, paths);
     g_autoptr(Blob) again = renamed ? index_rename_modules(renamed, names) : NULL;
     g_assert_true(!again || g_str_equal(blob_digest(again)->hex, blob_digest(renamed)->hex));
-    g_autoptr(GArray) guids = g_array_new(false, false, sizeof(uint64_t)),
-                      split_off = g_array_new(false, false, sizeof(Summary));
-    module_list_globals(input, guids, split_off);
-    g_array_append_vals(guids, &(uint64_t){size}, 1);
+    g_autoptr(Blob) replaced = index_replace_modules(input, paths, (ModuleHash[2]){0});
+    g_autoptr(ModuleFacts) facts G_GNUC_UNUSED = module_read_facts(input);
+    blob_unref(replaced ? index_rename_modules(replaced, paths) : NULL);
+    g_autoptr(GArray) guids =
+        g_array_append_vals(g_array_new(false, false, sizeof(uint64_t)), &(uint64_t){size}, 1);
     g_autoptr(Blob) amended = index_add_locals(input, module_is_pic(input), guids);
     g_autoptr(GArray) summaries = amended ? index_summaries(amended) : NULL;
     g_assert_true(!summaries || summaries->len);

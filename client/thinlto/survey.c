@@ -1,4 +1,4 @@
-#include "client/thinlto/locality.h"
+#include "client/thinlto/survey.h"
 
 #include "client/files.h"
 #include "client/thinlto/index.h"
@@ -26,18 +26,19 @@ static bool note_index(GHashTable *is_local, const char *path) {
 static bool note_module(GHashTable *survey, GHashTable *is_local, const char *path) {
     if (g_hash_table_contains(survey, path))
         return true;
-    GArray *preemptible = g_array_new(false, false, sizeof(uint64_t));
-    g_hash_table_insert(survey, g_strdup(path), preemptible);
-    g_autoptr(GArray) split_off = g_array_new(false, false, sizeof(Summary));
     g_autoptr(Blob) bitcode = NULL;
     problem_free(files_read(path, &bitcode));
-    bool is_sound = bitcode && module_list_globals(bitcode, preemptible, split_off);
-    note_summaries(is_local, split_off);
-    return is_sound;
+    ModuleFacts *facts = bitcode ? module_read_facts(bitcode) : NULL;
+    if (!facts)
+        return false;
+    g_hash_table_insert(survey, g_strdup(path), facts);
+    note_summaries(is_local, facts->split_off);
+    return true;
 }
 
-static void keep_local(G_GNUC_UNUSED void *path, void *list, void *is_local) {
-    GArray *guids = list;
+/* Leaves those that the link resolves locally. */
+static void keep_local(G_GNUC_UNUSED void *path, void *facts, void *is_local) {
+    GArray *guids = ((ModuleFacts *)facts)->preemptible;
     guint kept = 0;
     for (guint i = 0; i < guids->len; i++)
         if (g_hash_table_lookup(is_local, &g_array_index(guids, uint64_t, i)))
@@ -45,10 +46,10 @@ static void keep_local(G_GNUC_UNUSED void *path, void *list, void *is_local) {
     g_array_set_size(guids, kept);
 }
 
-GHashTable *locality_survey(const JobList *list) {
+GHashTable *survey_take(const JobList *list) {
     g_autoptr(GHashTable) is_local = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     g_autoptr(GHashTable) survey =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)module_facts_free);
     for (guint i = 0; i < list->jobs->len; i++) {
         const ThinJob *job = &g_array_index(list->jobs, ThinJob, i);
         if (!job->index || !note_index(is_local, job->index))
@@ -61,20 +62,36 @@ GHashTable *locality_survey(const JobList *list) {
     return g_steal_pointer(&survey);
 }
 
+static Blob *with_true_paths(GHashTable *survey, const ThinJob *job, Blob *index) {
+    g_autofree ModuleHash *hashes = g_new(ModuleHash, job->modules->len);
+    bool is_spoilt = false;
+    for (guint i = 0; i < job->modules->len; i++) {
+        hashes[i] = ((const ModuleFacts *)g_hash_table_lookup(survey, job->modules->pdata[i]))->hash;
+        is_spoilt |= !g_str_is_ascii(job->modules->pdata[i]);
+    }
+    return is_spoilt ? index_replace_modules(index, job->modules, hashes) : blob_ref(index);
+}
+
 /* An imported function brings declarations from its module along. */
-Problem *locality_amend_index(GHashTable *survey, const ThinJob *job) {
+static Blob *with_locals(GHashTable *survey, const ThinJob *job, Blob *index) {
     g_autoptr(GArray) guids = g_array_new(false, false, sizeof(uint64_t));
     for (guint i = 0; i < job->modules->len; i++) {
-        const GArray *local = g_hash_table_lookup(survey, job->modules->pdata[i]);
-        g_array_append_vals(guids, local->data, local->len);
+        const ModuleFacts *facts = g_hash_table_lookup(survey, job->modules->pdata[i]);
+        g_array_append_vals(guids, facts->preemptible->data, facts->preemptible->len);
     }
-    g_autoptr(Blob) given = NULL;
-    Problem *problem = guids->len ? files_read(job->index, &given) : NULL;
-    if (!given)
-        return problem;
     guint rank = 0;
     g_ptr_array_find(job->modules, job->module, &rank);
-    g_autoptr(Blob) amended = index_add_locals(given, rank, guids);
-    return amended ? files_write(job->index, amended)
-                   : problem_new(0, "unreadable", "'%s' is no index of the job's inputs", job->index);
+    return guids->len ? index_add_locals(index, rank, guids) : blob_ref(index);
+}
+
+Problem *survey_mend_index(GHashTable *survey, const ThinJob *job) {
+    g_autoptr(Blob) given = NULL;
+    Problem *problem = files_read(job->index, &given);
+    if (problem)
+        return problem;
+    g_autoptr(Blob) named = with_true_paths(survey, job, given),
+                    mended = named ? with_locals(survey, job, named) : NULL;
+    if (!mended)
+        return problem_new(0, "unreadable", "'%s' is no index of the job's inputs", job->index);
+    return mended == given ? NULL : files_write(job->index, mended);
 }
