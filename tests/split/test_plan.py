@@ -120,7 +120,8 @@ class Whole(SplitTest):
                                    "__attribute__((global)) void k(void (**p)()) { *p = f; }"), {"emit": "hsaco"}),
             ("a section of its own", hip('__attribute__((global, section("mine"))) void k() {}'), {"emit": "hsaco"}),
         ] + [("cannot make symbols local", simple, {"llvm": "14"})] * ("14" in VERSIONS)
-        for text in r'nop; \"cell\": nop', "1: cell: nop", "a$b: nop", "/* */ cell: nop", "a%=: b: nop", ".SET c, 1":
+        for text in r'nop; \"cell\": nop', "1: cell: nop", "a$b: nop", "/* */ cell: nop", "a%=: b: nop", ".SET c, 1", \
+                r".irp n, cell; \\n: nop; .endr":
             cases.append(("the assembly in 'f'", front_end(f'void f(void) {{ __asm__("{text}" :); }}'), {}))
         for words, module, fields in cases:
             result = self.daemon.compile(module, **{**FIELDS, "split": "true", **fields})

@@ -85,10 +85,12 @@ class Programs(SplitTest):
             IN_RAM static int inlined(int x) { return x - 1; }
             IN_RAM int third(int x) { return second(x) + 3; }
             IN_RAM void end_marker(void) {}
+            void wrong_size(void);
+            IN_RAM __attribute__((always_inline)) static int load(int n) { if (n != 4) wrong_size(); return 0; }
             extern int __start_numbers[], __stop_numbers[];
             int main(int count, char **words) {
                 for (int *each = __start_numbers; each < __stop_numbers; each++) printf("%d", *each);
-                return second(inlined(count));
+                return second(inlined(count)) + load(4);
             }"""
         for llvm in {"19", "22"} & set(VERSIONS):
             module = front_end(source, llvm=llvm)

@@ -73,7 +73,8 @@ static void on_use(void *data, LLVMValueRef global, ExtUse use) {
 #define SYMBOL "(\"[^\"]*\"|" IN_SYMBOL "(" IN_SYMBOL "|\\d)*+)"
 #define STATEMENT "(^|;|\\*/)\\s*((\\d+|\\S*\\$\\{:uid\\}\\w*):\\s*)*"
 #define DEFINING                                                                                             \
-    "\\.(macro|set|equ|equiv|req|weak|weakref|globa?l|symver|l?comm|include|arch|arch_extension|cpu)\\s"
+    "\\.(macro|irpc?|set|equ|equiv|req|weak|weakref|globa?l|symver|l?comm|include|arch|arch_extension|cpu)"  \
+    "\\s"
 
 /* Assembly that leaves something behind for the text after it. */
 static void on_assembly(void *data, const char *text) {

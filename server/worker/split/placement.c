@@ -176,6 +176,11 @@ static void find_users_of_shared_memory(const Graph *graph) {
 void placement_choose(const Graph *graph, bool optimises, bool is_gpu) {
     const Placement placement = {graph, optimises, is_gpu, graph_new_stamp(), graph_new_stamp()};
     pin_functions(graph);
+    /* Nothing is left of such a function, whatever its section. */
+    FOR_EACH_NODE (node, graph->live)
+        if (node->is_function && node_is_discardable(node) && !node->has_address_taken &&
+            ir_has_attribute(node->value, "alwaysinline"))
+            node->is_in_order = false;
     FOR_EACH_NODE (node, graph->live) {
         if (node->is_defined && node->is_function && node->stamp != placement.weighed)
             weigh_from(&placement, node);
