@@ -215,11 +215,9 @@ class Passes(GrowthTest):
         self.assert_growth(measure, size, most=35, floor_ms=3)
 
     def test_a_long_function(self):
-        def costs(blocks):
-            module, unit = function_of(blocks), "blocks in a row"
-            return self.costs(module, "structurize", unit) | self.costs(module, self.names, unit)
-
-        self.assert_linear(costs, scaled(15_000, 100_000))
+        """A function of 10,000 blocks can fit the processor's cache, so structurize is measured past that."""
+        for passes, most in ("structurize", 300_000), (self.names, 100_000):
+            self.assert_linear(lambda n: self.costs(function_of(n), passes, "blocks in a row"), scaled(15_000, most))
 
     def test_deep_loops_and_a_wide_phi(self):
         """Each block is a loop too, so check-cfg's report on 100,000 would be past the limit on reports."""
